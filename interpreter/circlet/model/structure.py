@@ -1,0 +1,107 @@
+"""A checked, immutable model. Nothing here knows about flatbuffers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Shape = tuple[int, ...]
+ABSENT = -1  # stands in an operator's inputs for an optional tensor that was left out
+
+
+@dataclass(frozen=True, eq=False)
+class Quantization:
+    """real = scale * (stored - zero point), for a whole tensor, by channel or by block."""
+
+    scales: np.ndarray  # float32
+    zero_points: np.ndarray  # int64, shaped like `scales`
+    axis: int = 0  # the channel axis, where there are several scales
+    block_size: int = 0  # above 0: a scale for every so many values along the last axis
+
+    @property
+    def scale(self) -> float:
+        return float(self.scales.flat[0])
+
+    @property
+    def zero_point(self) -> int:
+        return int(self.zero_points.flat[0])
+
+    @property
+    def is_per_tensor(self) -> bool:
+        return self.scales.size == 1
+
+
+@dataclass(frozen=True, eq=False)
+class TensorSpec:
+    """A tensor as the file declares it."""
+
+    index: int
+    name: str
+    type: str  # the schema's name in lower case: "float32", "int4", "string", "resource"
+    dtype: np.dtype  # how numpy holds it: int8 for int4, object for strings and resources
+    shape: Shape
+    shape_signature: Shape  # -1 marks a dynamic dimension
+    quantization: Quantization | None = None
+    is_variable: bool = False
+    # For a constant: gives its values, dense and read-only. Plain data is a view of the file.
+    read: Callable[[], np.ndarray] | None = None
+
+
+class Options:
+    """One options table. Fields are attributes under the schema's names (`stride_w`).
+
+    Enums are their names ("SAME", "RELU6"), tensor types are spelt as in `TensorSpec.type`,
+    vectors are tuples (bytes for `[ubyte]`) and an absent vector or string is empty.
+    """
+
+    def __init__(self, table: str, fields: Mapping[str, Any]) -> None:
+        vars(self).update(fields, table=table)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{vars(self).get('table')} has no field {name}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("options are read-only")
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    index: int
+    name: str  # "CONV_2D", or a custom operator's own name
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    options: Options | None = None
+    is_custom: bool = False
+    custom_options: bytes = b""
+    intermediates: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Subgraph:
+    index: int
+    name: str
+    tensors: tuple[TensorSpec, ...]
+    operators: tuple[Operator, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """A named entry point. `inputs` and `outputs` map names to tensors of its subgraph."""
+
+    key: str
+    subgraph: int
+    inputs: Mapping[str, int]
+    outputs: Mapping[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    format: str  # "circle" or "tflite"
+    subgraphs: tuple[Subgraph, ...]
+    signatures: tuple[Signature, ...]
+    metadata: Mapping[str, memoryview]
+    description: str
+    content: bytes  # the whole file
