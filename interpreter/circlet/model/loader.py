@@ -1,0 +1,107 @@
+"""Reads a whole model."""
+
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from types import MappingProxyType
+
+from circlet.errors import ModelError
+from circlet.model.checks import check_indices, located
+from circlet.model.flow import check_calls, check_data_flow
+from circlet.model.identify import identify_format
+from circlet.model.operators import read_operators
+from circlet.model.structure import Model, Signature, Subgraph
+from circlet.model.tensors import Storage, read_tensors
+from circlet.model.wire import Table, WireReader
+
+
+def load_model(source: str | os.PathLike | bytes | bytearray | memoryview) -> Model:
+    """Reads and checks a Circle or TFLite model, from a path or from its bytes."""
+    if not isinstance(source, str | os.PathLike):
+        return _parse(_private_bytes(source))
+    with located(os.fsdecode(source)):
+        return _parse(_read_file(source))
+
+
+def _private_bytes(source: bytes | bytearray | memoryview) -> bytes:
+    if type(source) is bytes:
+        return source
+    try:
+        return memoryview(source).tobytes()
+    except (TypeError, ValueError):
+        raise ModelError(f"expected a path or bytes, got {type(source).__name__}") from None
+
+
+def _read_file(path: str | os.PathLike) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            if stat.S_ISCHR(os.fstat(file.fileno()).st_mode):  # it may never end
+                raise ModelError("cannot read the model: it is a device")
+            return file.read()
+    except OSError as error:
+        raise ModelError(f"cannot read the model: {error.strerror}") from None
+    except ValueError as error:
+        raise ModelError(f"cannot read the model: {error}") from None
+    except MemoryError:
+        raise ModelError("cannot read the model: it does not fit in memory") from None
+
+
+def _parse(content: bytes) -> Model:
+    reader = WireReader(content, identify_format(content))
+    root = reader.read_root()
+    if not root.subgraphs:
+        raise ModelError("the model has no subgraph")
+    buffers = [
+        reader.inline_or_appended(item.data, item.offset, item.size) for item in root.buffers
+    ]
+    metadata = _read_metadata(root.metadata, buffers)
+    storage = Storage(buffers, reader.budget, "COMPRESSION_METADATA" in metadata)
+    subgraphs = []
+    for index in range(len(root.subgraphs)):
+        with located(f"subgraph {index}") if len(root.subgraphs) > 1 else nullcontext():
+            subgraphs.append(_read_subgraph(index, root, reader, storage))
+    check_calls(subgraphs)
+    return Model(
+        format=reader.format,
+        subgraphs=tuple(subgraphs),
+        signatures=tuple(_read_signature(stored, subgraphs) for stored in root.signature_defs),
+        metadata=metadata,
+        description=root.description,
+        content=content,
+    )
+
+
+def _read_subgraph(index: int, root: Table, reader: WireReader, storage: Storage) -> Subgraph:
+    stored = root.subgraphs[index]
+    inputs, outputs = tuple(stored.inputs.tolist()), tuple(stored.outputs.tolist())
+    check_indices(inputs, len(stored.tensors), "a graph input", "tensor")
+    check_indices(outputs, len(stored.tensors), "a graph output", "tensor")
+    operators = read_operators(stored, root.operator_codes, reader)
+    tensors = read_tensors(stored, operators, storage)
+    subgraph = Subgraph(index, stored.name, tensors, operators, inputs, outputs)
+    check_data_flow(subgraph)
+    return subgraph
+
+
+def _read_metadata(
+    entries: Sequence[Table], buffers: Sequence[memoryview]
+) -> Mapping[str, memoryview]:
+    for entry in entries:
+        check_indices([entry.buffer], len(buffers), f"the metadata {entry.name!r}", "buffer")
+    return MappingProxyType({entry.name: buffers[entry.buffer] for entry in entries})
+
+
+def _read_signature(stored: Table, subgraphs: Sequence[Subgraph]) -> Signature:
+    with located(f"signature {stored.signature_key!r}"):
+        check_indices([stored.subgraph_index], len(subgraphs), "its graph", "subgraph")
+        subgraph = subgraphs[stored.subgraph_index]
+        inputs = _named_tensors(stored.inputs, subgraph, "input")
+        outputs = _named_tensors(stored.outputs, subgraph, "output")
+    return Signature(stored.signature_key, subgraph.index, inputs, outputs)
+
+
+def _named_tensors(entries: Sequence[Table], subgraph: Subgraph, role: str) -> Mapping[str, int]:
+    named = {entry.name: entry.tensor_index for entry in entries}
+    check_indices(named.values(), len(subgraph.tensors), f"an {role}", "tensor")
+    return MappingProxyType(named)

@@ -1,0 +1,134 @@
+"""A subgraph's tensors."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from circlet.errors import ModelError, UnsupportedError
+from circlet.model import element_types
+from circlet.model.checks import WorkBudget, check_indices, located
+from circlet.model.constants import constant_reader
+from circlet.model.quantization import read_quantization
+from circlet.model.structure import Operator, Shape, TensorSpec
+from circlet.model.wire import Table
+
+MAX_RANK = 32
+_MAX_ELEMENTS = 1 << 58  # the size in bytes fits 63 bits in every type
+_NO_DATA = memoryview(b"")
+
+
+@dataclass(frozen=True)
+class Storage:
+    """The file's buffers."""
+
+    buffers: Sequence[memoryview]
+    budget: WorkBudget
+    has_lookup_tables: bool  # tflite-micro's compression, which only the metadata tells of
+
+    def data(self, index: int) -> memoryview:
+        if index == 0 and not self.buffers:
+            return _NO_DATA
+        check_indices([index], len(self.buffers), "its data", "buffer")
+        return self.buffers[index]
+
+
+def describe_tensor(index: int, name: str) -> str:
+    return f"tensor {index} ({name!r})" if name else f"tensor {index}"
+
+
+def read_tensors(
+    subgraph: Table, operators: Sequence[Operator], storage: Storage
+) -> tuple[TensorSpec, ...]:
+    inputs = set(subgraph.inputs.tolist())
+    written = inputs.union(*(operator.outputs for operator in operators))
+    used = written.union(subgraph.outputs.tolist(), *(operator.inputs for operator in operators))
+    tensors = []
+    for index, stored in enumerate(subgraph.tensors):
+        with located(describe_tensor(index, stored.name)):
+            # What the caller feeds takes the place of an input's stored values.
+            data = _NO_DATA if index in inputs else storage.data(stored.buffer)
+            tensors.append(_read_tensor(index, stored, data, index in written, storage))
+    # A second pass, since blockwise scales are themselves tensors.
+    return tuple(
+        _with_quantization(tensor, stored, tensors, tensor.index in used, storage.budget)
+        for tensor, stored in zip(tensors, subgraph.tensors, strict=True)
+    )
+
+
+def _read_tensor(
+    index: int, stored: Table, data: memoryview, is_written: bool, storage: Storage
+) -> TensorSpec:
+    shape = _checked_shape(stored)
+    type_name = _unsupported_form(stored, data, storage) or element_types.type_name(stored.type)
+    # A constant that stores no values looks like a tensor without a buffer.
+    needs_no_data = not is_written and not stored.is_variable and (0 in shape or stored.sparsity)
+    read = None
+    if data or needs_no_data or type_name == element_types.EXTERNAL:
+        read = constant_reader(data, type_name, shape, stored.sparsity, storage.budget)
+    return TensorSpec(
+        index=index,
+        name=stored.name,
+        type=type_name,
+        dtype=element_types.numpy_dtype(type_name),
+        shape=shape,
+        shape_signature=_shape_signature(stored, shape),
+        is_variable=stored.is_variable,
+        read=read,
+    )
+
+
+def _checked_shape(stored: Table) -> Shape:
+    shape = tuple(stored.shape.tolist())
+    if len(shape) > MAX_RANK:
+        raise UnsupportedError(f"the rank {len(shape)} exceeds the limit of {MAX_RANK}")
+    if min(shape, default=0) < 0:
+        raise ModelError(f"the shape {list(shape)} has a negative dimension")
+    if math.prod(filter(None, shape)) > _MAX_ELEMENTS:
+        raise ModelError(f"the shape {list(shape)} has more elements than memory can address")
+    return shape
+
+
+def _shape_signature(stored: Table, shape: Shape) -> Shape:
+    """Only the marks of dynamic dimensions count: tools that edit a shape leave the rest stale."""
+    if len(stored.shape_signature) != len(shape):
+        return shape
+    marks = stored.shape_signature.tolist()
+    return tuple(-1 if mark < 0 else length for mark, length in zip(marks, shape, strict=True))
+
+
+def _unsupported_form(stored: Table, data: memoryview, storage: Storage) -> str | None:
+    if getattr(stored, "compression_type", 0):
+        return element_types.HUFFMAN
+    if getattr(stored, "external_buffer", 0):
+        return element_types.EXTERNAL
+    details = stored.quantization and stored.quantization.details
+    if details and _is_multi_axis(details, len(stored.shape)):
+        return element_types.MULTI_AXIS
+    if storage.has_lookup_tables and data and not stored.sparsity:
+        type_name, count = element_types.type_name(stored.type), math.prod(stored.shape.tolist())
+        if type_name != "string" and len(data) != element_types.stored_bytes(type_name, count):
+            return element_types.LOOKUP_TABLE
+    return None
+
+
+def _is_multi_axis(details: Table, rank: int) -> bool:
+    if details.table == "BlockwiseQuantization" and details.block_shape.size:
+        return details.block_shape.tolist() != [1] * (rank - 1) + [details.block_size]
+    return details.table == "MultiAxisQuantization"
+
+
+def _with_quantization(
+    tensor: TensorSpec,
+    stored: Table,
+    tensors: Sequence[TensorSpec],
+    is_used: bool,
+    budget: WorkBudget,
+) -> TensorSpec:
+    try:
+        with located(describe_tensor(tensor.index, tensor.name)):
+            quantization = read_quantization(stored.quantization, tensor, tensors, budget)
+    except ModelError:
+        if is_used:
+            raise
+        return tensor  # converters leave unused tensors behind, uncalibrated
+    return replace(tensor, quantization=quantization) if quantization else tensor
