@@ -50,6 +50,7 @@ class SubgraphBuilder:
         name: str | None = None,
         signature: Sequence[int] | None = None,
         variable: bool = False,
+        sparsity: schema.SparsityParametersT | None = None,
     ) -> int:
         """`type` is a numpy dtype or the schema's name. `signature` has -1 where a size varies."""
         index = len(self._graph.tensors)
@@ -60,6 +61,7 @@ class SubgraphBuilder:
             isVariable=variable,
             shapeSignature=None if signature is None else list(signature),
             hasRank=True,
+            sparsity=sparsity,
         )
         if scale is not None:
             scales = np.ravel(scale).astype(np.float32)
@@ -81,14 +83,15 @@ class SubgraphBuilder:
     ) -> int:
         """Stores `values` as `type`, by default their own; Python numbers take 32 bits.
 
-        With a `block_size`, `scale` and `zero_point` are shaped [..., blocks].
+        With a `block_size`, `scale` and `zero_point` are shaped [..., blocks]. With a
+        `sparsity`, `values` are the stored ones and `shape` is that of the dense tensor.
         """
         array = np.asarray(values)
         if type is None and not isinstance(values, np.ndarray | np.generic):
             type = {"i": "int32", "f": "float32"}.get(array.dtype.kind)
         name = _type_name(array.dtype if type is None else type)
         blocks = self._blockwise(block_size, details) if block_size else None
-        index = self.tensor(array.shape, name, **details)
+        index = self.tensor(details.pop("shape", array.shape), name, **details)
         tensor = self._graph.tensors[index]
         tensor.quantization = blocks or tensor.quantization
         stored = np.asarray(values, object) if name == "string" else array  # keeps trailing zeros

@@ -65,7 +65,7 @@ def _parse(content: bytes) -> Model:
     return Model(
         format=reader.format,
         subgraphs=tuple(subgraphs),
-        signatures=tuple(_read_signature(stored, subgraphs) for stored in root.signature_defs),
+        signatures=_read_signatures(root.signature_defs, subgraphs),
         metadata=metadata,
         description=root.description,
         content=content,
@@ -90,6 +90,20 @@ def _read_metadata(
     for entry in entries:
         check_indices([entry.buffer], len(buffers), f"the metadata {entry.name!r}", "buffer")
     return MappingProxyType({entry.name: buffers[entry.buffer] for entry in entries})
+
+
+def _read_signatures(
+    entries: Sequence[Table], subgraphs: Sequence[Subgraph]
+) -> tuple[Signature, ...]:
+    """Tools that cut a graph leave its old signature behind. The model runs without it."""
+    inputs = [set(subgraph.inputs) for subgraph in subgraphs]
+    outputs = [set(subgraph.outputs) for subgraph in subgraphs]
+    return tuple(
+        signature
+        for signature in (_read_signature(stored, subgraphs) for stored in entries)
+        if inputs[signature.subgraph].issuperset(signature.inputs.values())
+        and outputs[signature.subgraph].issuperset(signature.outputs.values())
+    )
 
 
 def _read_signature(stored: Table, subgraphs: Sequence[Subgraph]) -> Signature:

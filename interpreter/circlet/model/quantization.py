@@ -18,6 +18,8 @@ def read_quantization(
     if stored is None or tensor.dtype.kind not in "iu":
         return None
     if stored.details and stored.details.table == "BlockwiseQuantization":
+        if 0 in tensor.shape:
+            return None
         quantization = _by_block(stored.details, tensor, tensors, budget)
     elif not stored.scale.size or (tensor.dtype.itemsize > 2 and not stored.scale.any()):
         return None  # old converters give plain integers, such as indices, a scale of 0

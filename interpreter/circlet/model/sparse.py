@@ -38,13 +38,15 @@ class SparseLayout:
             self._add_level(axes[axis], metadata)
 
     def densify(self, values: np.ndarray) -> np.ndarray:
+        dense = np.zeros(self._shape, values.dtype)
+        if not values.size:  # the levels above an empty one could be of any size
+            return dense
         places = np.zeros(1, np.int64)
         for length, stride, segments, indices in self._levels:
             if segments is None or indices is None:
                 places = np.add.outer(places, np.arange(length) * stride).reshape(-1)
             else:
                 places = np.repeat(places, np.diff(segments)) + indices * stride
-        dense = np.zeros(self._shape, values.dtype)
         dense.reshape(-1)[places] = values
         return dense
 

@@ -45,6 +45,7 @@ class TensorSpec:
     quantization: Quantization | None = None
     is_variable: bool = False
     # For a constant: gives its values, dense and read-only. Plain data is a view of the file.
+    # A variable has it only if the file stores its first values.
     read: Callable[[], np.ndarray] | None = None
 
 
