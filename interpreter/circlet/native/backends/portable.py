@@ -1,0 +1,157 @@
+"""The vector vocabulary, in a form that is right on any CPU. Back ends override parts of it."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeVar, cast
+
+import numpy as np
+from llvmlite import ir
+from numpy.typing import DTypeLike
+
+from circlet.native.flow import Flow
+from circlet.native.values import Operand, Pointer, Value, concatenate, llvm_type
+
+Choice = TypeVar("Choice", Value, Pointer)
+
+
+def suffix(value: Value) -> str:
+    """How LLVM spells a type in the name of an intrinsic."""
+    element = f"{'f' if value.dtype.kind == 'f' else 'i'}{8 * value.dtype.itemsize}"
+    return element if value.lanes == 1 else f"v{value.lanes}{element}"
+
+
+class Code(Flow):
+    """What a routine is written with. `count` is how many lanes are in use; None means all."""
+
+    lanes: ClassVar[int] = 4  # of 32 bits
+    registers: ClassVar[int] = 16
+    # The type of the activations in `dot_bytes`, or None without such an instruction.
+    dot_dtype: ClassVar[str | None] = None
+
+    def select(self, condition: Value, chosen: Choice, other: Choice | float) -> Choice:
+        if isinstance(chosen, Pointer):
+            address = self.builder.select(condition.ir, chosen.ir, cast(Pointer, other).ir)
+            return Pointer(self.builder, address, chosen.dtype)
+        first, second = chosen.spread(max(chosen.lanes, condition.lanes)).matched(
+            cast(Operand, other)
+        )
+        return first.like(self.builder.select(condition.ir, first.ir, second.ir))
+
+    def at_most(self, value: Value, limit: Operand) -> Value:
+        """NaN in `value` stays."""
+        value, limit = value.matched(limit)
+        return self.select(value > limit, limit, value)
+
+    def at_least(self, value: Value, limit: Operand) -> Value:
+        """NaN in `value` stays."""
+        value, limit = value.matched(limit)
+        return self.select(value < limit, limit, value)
+
+    def maximum(self, left: Value, right: Value) -> Value:
+        """NaN on either side gives NaN."""
+        return self._keeping_nan(self.at_least(left, right), right)
+
+    def minimum(self, left: Value, right: Value) -> Value:
+        """NaN on either side gives NaN."""
+        return self._keeping_nan(self.at_most(left, right), right)
+
+    def _keeping_nan(self, result: Value, operand: Value) -> Value:
+        if operand.dtype.kind != "f":
+            return result
+        return self.select(operand.differs(operand), operand, result)
+
+    def clamp(self, value: Value, low: Operand, high: Operand) -> Value:
+        return self.at_most(self.at_least(value, low), high)
+
+    def apply(self, name: str, *values: Value) -> Value:
+        """One of LLVM's lane-wise intrinsics: sqrt, fabs, floor, maximum, ..."""
+        first = values[0]
+        arguments = [first.matched(value)[1].ir for value in values]
+        return first.like(self.intrinsic(f"{name}.{suffix(first)}", first.ir.type, *arguments))
+
+    def multiply_add(self, left: Value, right: Operand, addend: Operand) -> Value:
+        if left.dtype.kind != "f":
+            return left * right + addend
+        left, right = left.matched(right)
+        return self.apply("fmuladd", left, right, left.matched(addend)[1])
+
+    def reduce(self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
+        """All lanes combined into a scalar."""
+        while value.lanes > 1:
+            half = value.lanes // 2
+            value = combine(value.part(0, half), value.part(half, half))
+        return value
+
+    def sweep(self, length: Value, lanes: int, body: Callable[[Value, Value | None], None]) -> None:
+        """Call `body(start, count)` for each vector of a row; only the last may be partial."""
+        whole = length & -lanes
+        with self.loop(0, whole, lanes) as start:
+            body(start, None)
+        with self.when(whole < length):
+            body(whole, length - whole)
+
+    def keep(self, value: Value, count: Value | None, filler: float) -> Value:
+        """The first `count` lanes, with `filler` in the others."""
+        if count is None:
+            return value
+        places = self.vector(range(value.lanes), f"i{value.dtype.itemsize}")
+        return self.select(places < count.to(places.dtype), value, filler)
+
+    def load(self, source: Pointer, lanes: int, count: Value | None = None) -> Value:
+        """Lanes past `count` are zero, and their memory is not touched."""
+        return source.load(lanes) if count is None else self._load_part(source, lanes, count)
+
+    def store(self, target: Pointer, value: Value, count: Value | None = None) -> None:
+        if count is None:
+            target.store(value)
+        else:
+            self._store_part(target, value, count)
+
+    def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
+        staging = self.stack(source.dtype, lanes)
+        staging.store(self.constant(0, source.dtype, lanes))
+        self.move(staging, source, self.clamp(count, 0, lanes) * source.dtype.itemsize)
+        return staging.load(lanes)
+
+    def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
+        with self.either(count >= value.lanes) as (whole, partial):
+            with whole:
+                target.store(value)
+            with partial:
+                staging = self.stack(value.dtype, value.lanes)
+                staging.store(value)
+                self.move(target, staging, self.at_least(count, 0) * value.dtype.itemsize)
+
+    def move(self, target: Pointer, source: Pointer, size: Value) -> None:
+        """Copy bytes that do not overlap."""
+        arguments = target.ir, source.ir, size.ir, ir.IntType(1)(0)
+        self.intrinsic("memcpy.p0.p0.i64", ir.VoidType(), *arguments)
+
+    def gather(self, table: Pointer, indices: Value) -> Value:
+        result = llvm_type(table.dtype, indices.lanes)(None)
+        for lane in range(indices.lanes):
+            entry = table[indices.part(lane, 1)]
+            result = self.builder.insert_element(result, entry.ir, ir.IntType(32)(lane))
+        return Value(self.builder, result, table.dtype)
+
+    def look_up_bytes(self, table: Pointer, indices: Value) -> Value:
+        """`gather` for uint8 indices and a table of 256 bytes."""
+        return self.gather(table, indices)
+
+    def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
+        """Add to each int32 lane the products of the two int16 that share its place."""
+        products = left.view(np.int16).to(np.int32) * right.view(np.int16).to(np.int32)
+        even, odd = (products.shuffle(range(first, products.lanes, 2)) for first in (0, 1))
+        return sums + (even + odd)
+
+    def dot_bytes(self, sums: Value, activations: Value, weights: Value) -> Value:
+        """Add to each int32 lane the products of four `dot_dtype` and four int8."""
+        raise NotImplementedError("only for back ends with a dot_dtype")
+
+    def narrow(
+        self, vectors: Sequence[Value], zero_point: Value, low: Value, high: Value, dtype: DTypeLike
+    ) -> Value:
+        """Clamp(int32 + zero point) of one, two or four vectors, as one of a narrower type."""
+        zero_point, low, high = (value.to(np.int32) for value in (zero_point, low, high))
+        # Clamping first keeps the sum from wrapping.
+        clamped = [self.clamp(vector, low - zero_point, high - zero_point) for vector in vectors]
+        return concatenate([(vector + zero_point).to(dtype) for vector in clamped])

@@ -1,0 +1,86 @@
+"""The vocabulary on AVX2 and on AVX-512 with VNNI."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from llvmlite import ir
+from numpy.typing import DTypeLike
+
+from circlet.native.backends.portable import Code, suffix
+from circlet.native.values import BOOL, Pointer, Value, concatenate, llvm_type
+
+
+class Avx2(Code):
+    """Has no `dot_bytes`: vpmaddubsw saturates, so it is not exact."""
+
+    lanes = 8
+    _pack_name = "x86.avx2.{}"
+
+    def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
+        pairs = left.view(np.int16).ir, right.view(np.int16).ir
+        return sums + sums.like(self.intrinsic("x86.avx2.pmadd.wd", sums.ir.type, *pairs))
+
+    def narrow(
+        self, vectors: Sequence[Value], zero_point: Value, low: Value, high: Value, dtype: DTypeLike
+    ) -> Value:
+        dtype = np.dtype(dtype)
+        if dtype.itemsize != 1 or len(vectors) == 1:
+            return super().narrow(vectors, zero_point, low, high, dtype)
+        halves = [self._pack("packssdw", vectors[i], vectors[i + 1], "int16") for i in (0, -2)]
+        first, second = (self.apply("sadd.sat", half, zero_point.to(np.int16)) for half in halves)
+        packed = self._pack("packsswb" if dtype.kind == "i" else "packuswb", first, second, dtype)
+        packed = self.clamp(packed, low.to(dtype), high.to(dtype))
+        # Packing works within each 128 bits, which leaves groups of four bytes transposed.
+        order = [4 * part + v for v in range(len(vectors)) for part in range(self.lanes // 4)]
+        return packed.view(np.int32).shuffle(order).view(dtype)
+
+    def _pack(self, name: str, first: Value, second: Value, dtype: DTypeLike) -> Value:
+        result = llvm_type(np.dtype(dtype), 2 * first.lanes)
+        packed = self.intrinsic(self._pack_name.format(name), result, first.ir, second.ir)
+        return first.like(packed, dtype)
+
+
+class Avx512(Avx2):
+    lanes = 16
+    registers = 32
+    dot_dtype = "uint8"
+    _pack_name = "x86.avx512.{}.512"
+
+    def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
+        pairs = left.view(np.int16).ir, right.view(np.int16).ir
+        return sums.like(self.intrinsic("x86.avx512.vpdpwssd.512", sums.ir.type, sums.ir, *pairs))
+
+    def dot_bytes(self, sums: Value, activations: Value, weights: Value) -> Value:
+        quads = activations.view(np.uint8).ir, weights.view(np.int8).ir
+        return sums.like(self.intrinsic("x86.avx512.vpdpbusd.512", sums.ir.type, sums.ir, *quads))
+
+    def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
+        zeros = self.constant(0, source.dtype, lanes)
+        arguments = source.ir, self._mask(lanes, count), zeros.ir
+        name = f"masked.load.{suffix(zeros)}.p0"
+        return zeros.like(self.intrinsic(name, zeros.ir.type, *arguments))
+
+    def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
+        arguments = value.ir, target.ir, self._mask(value.lanes, count)
+        self.intrinsic(f"masked.store.{suffix(value)}.p0", ir.VoidType(), *arguments)
+
+    def _mask(self, lanes: int, count: Value) -> ir.Value:
+        bits = self.select(count < lanes, (1 << self.clamp(count, 0, 63)) - 1, -1)
+        narrow = self.builder.trunc(bits.ir, ir.IntType(lanes))
+        return self.builder.bitcast(narrow, llvm_type(BOOL, lanes))
+
+
+class Avx512Vbmi(Avx512):
+    def look_up_bytes(self, table: Pointer, indices: Value) -> Value:
+        parts = 64 // indices.lanes
+        wide = concatenate([indices] * parts)
+        quarters = [(table + start).load(64) for start in range(0, 256, 64)]
+        low, high = (
+            first.like(
+                self.intrinsic(
+                    "x86.avx512.vpermi2var.qi.512", first.ir.type, first.ir, wide.ir, second.ir
+                )
+            )
+            for first, second in (quarters[:2], quarters[2:])
+        )
+        return self.select(wide < 128, low, high).part(0, indices.lanes)

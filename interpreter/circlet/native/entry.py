@@ -1,0 +1,228 @@
+"""A whole run as one built-in function, with no Python between the arrays and the routines.
+
+It checks the caller's arrays, makes the results, points the program at both, and runs it.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from circlet.native.backends.portable import Code
+from circlet.native.linker import address_of
+from circlet.native.memory import address_of_array
+from circlet.native.program import Program, pack_record
+from circlet.native.routine import Address, Integer, Routine
+from circlet.native.values import Pointer, Value, pointer_to
+
+# Words of numpy's PyArrayObject after the object header, and its flags. Both are stable ABI.
+_DATA, _RANK, _SHAPE, _DTYPE, _FLAGS = 0, 1, 2, 5, 6
+_CONTIGUOUS_AND_ALIGNED = 0x101
+_PYARRAY_EMPTY = 184  # its place in numpy's table of C functions
+_METH_FASTCALL = 0x80
+_PORT_WORDS = 4  # dtype, rank, shape, data
+_PYTHON_FUNCTIONS = (
+    *("Py_IncRef", "Py_DecRef", "PyList_New", "PyList_SetItem", "PyObject_CallNoArgs"),
+    *("PyErr_Clear", "PyEval_SaveThread", "PyEval_RestoreThread"),
+)
+
+
+class Relocation(NamedTuple):
+    """A pointer in a record that leads into an input or an output."""
+
+    field: int  # where the pointer is stored
+    port: int  # inputs are counted first, then outputs
+    offset: int
+    resting: int  # its value between calls, which leads into the arena
+
+
+class _Job(NamedTuple):
+    is_enabled: Integer
+    functions: Address
+    array_type: Integer
+    empty_array: Integer
+    none: Integer
+    acquire: Integer
+    release: Integer
+    ports: Address
+    input_count: Integer
+    output_count: Integer
+    relocations: Address
+    relocation_count: Integer
+    program_function: Integer
+    program_record: Integer
+    program_length: Integer
+
+
+@dataclass(frozen=True)
+class Enter(Routine):
+    """Has the signature `(self, arguments, count)` of METH_FASTCALL; `self` is a _Job's array."""
+
+    header_words: int
+
+    class Record(NamedTuple):
+        pass
+
+    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+        this = Pointer(code.builder, code.builder.function.args[0], np.int64)
+        fields = pointer_to(this[self.header_words + _DATA], np.int64)
+        _EntryWriter(code, fields, self.header_words).write(pointer_to(begin, np.int64), end)
+
+
+class _EntryWriter:
+    def __init__(self, code: Code, fields: Pointer, header_words: int) -> None:
+        self.code = code
+        self.fields = fields
+        self.header_words = header_words
+        self.job = _Job(*(fields[i] for i in range(len(_Job._fields))))
+
+    def write(self, arguments: Pointer, count: Value) -> None:
+        code, job = self.code, self.job
+        self.decline_if(count.differs(job.input_count))
+        acquired = self.python("PyObject_CallNoArgs", job.acquire)
+        with code.when(acquired.equals(0)):  # interrupted while waiting
+            code.finish(0)
+        self.python("Py_DecRef", acquired)
+        # Read only now: the plan may have been dropped while this thread waited.
+        self.decline_if(self.fields[0].equals(0), is_locked=True)
+        with code.loop(0, count) as position:
+            self.accept_input(arguments[position], self.port(position))
+        results = self.make_results()
+        thread = self.python("PyEval_SaveThread")
+        self.relocate(lambda row: self.port(row[1])[3] + row[2])
+        code.call(job.program_function, job.program_record, 0, job.program_length)
+        self.relocate(lambda row: row[3])
+        self.python("PyEval_RestoreThread", thread)
+        self.unlock()
+        code.finish(results)
+
+    def python(self, name: str, *arguments: Value | int) -> Value:
+        function = pointer_to(self.job.functions, np.int64)[_PYTHON_FUNCTIONS.index(name)]
+        return self.code.call(function, *arguments)
+
+    def port(self, position: Value) -> Pointer:
+        return pointer_to(self.job.ports, np.int64) + position * _PORT_WORDS
+
+    def unlock(self) -> None:
+        self.python("Py_DecRef", self.python("PyObject_CallNoArgs", self.job.release))
+
+    def decline_if(self, condition: Value, is_locked: bool = False) -> None:
+        with self.code.when(condition):
+            if is_locked:
+                self.unlock()
+            self.python("Py_IncRef", self.job.none)
+            self.code.finish(self.job.none)
+
+    def accept_input(self, argument: Value, port: Pointer) -> None:
+        array = pointer_to(argument, np.int64) + self.header_words
+        self.decline_if(array[-1].differs(self.job.array_type), is_locked=True)
+        rank, flags = ((array + word).of(np.int32)[0].to(np.int64) for word in (_RANK, _FLAGS))
+        is_loose = (flags & _CONTIGUOUS_AND_ALIGNED).differs(_CONTIGUOUS_AND_ALIGNED)
+        is_other = array[_DTYPE].differs(port[0]) | rank.differs(port[1])
+        self.decline_if(is_loose | is_other, is_locked=True)
+        shape, expected = pointer_to(array[_SHAPE], np.int64), pointer_to(port[2], np.int64)
+        with self.code.loop(0, rank) as axis:
+            self.decline_if(shape[axis].differs(expected[axis]), is_locked=True)
+        port[3] = array[_DATA]
+
+    def make_results(self) -> Value:
+        code, job = self.code, self.job
+        results = self.python("PyList_New", job.output_count)
+        self.give_up_if_missing(results, results)
+        with code.loop(0, job.output_count) as position:
+            port = self.port(job.input_count + position)
+            self.python("Py_IncRef", port[0])  # PyArray_Empty takes the reference
+            rank, is_fortran = port[1].to(np.int32), code.constant(0, np.int32)
+            array = code.call(job.empty_array, rank, port[2], port[0], is_fortran)
+            self.give_up_if_missing(array, results)
+            self.python("PyList_SetItem", results, position, array)
+            port[3] = pointer_to(array, np.int64)[self.header_words + _DATA]
+        return results
+
+    def give_up_if_missing(self, allocated: Value, results: Value) -> None:
+        """Out of memory: leave it to the Python path to say so."""
+        with self.code.when(allocated.equals(0)):
+            self.python("PyErr_Clear")
+            self.python("Py_DecRef", results)
+        self.decline_if(allocated.equals(0), is_locked=True)
+
+    def relocate(self, address: Callable[[Pointer], Value]) -> None:
+        with self.code.loop(0, self.job.relocation_count) as number:
+            row = pointer_to(self.job.relocations, np.int64) + number * len(Relocation._fields)
+            pointer_to(row[0], np.int64).store(address(row))
+
+
+class Entry:
+    """`function(*inputs)` gives the results, or None if the inputs are not exactly as planned.
+
+    No call of the program may be one that can fail.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        inputs: Sequence[np.ndarray],
+        outputs: Sequence[np.ndarray],
+        relocations: Sequence[Relocation],
+        lock: Any,
+    ) -> None:
+        arrays = [*inputs, *outputs]
+        shapes = [np.array(array.shape, np.int64) for array in arrays]
+        ports = [
+            (id(array.dtype), array.ndim, address_of_array(shape), 0)
+            for array, shape in zip(arrays, shapes, strict=True)
+        ]
+        acquire, release = lock.acquire, lock.release
+        job = _Job(
+            *(True, _python_functions(), id(np.ndarray), _empty_array(), id(None)),
+            *(id(acquire), id(release), np.array(ports, np.int64), len(inputs), len(outputs)),
+            *(np.array(relocations, np.int64), len(relocations)),
+            *(program.function, program.record, len(program.calls)),
+        )
+        self._job = np.frombuffer(bytearray(pack_record(job)), np.int64).view(_Owner)
+        self._job.owned = job, program, arrays, shapes, acquire, release
+        self.function = _new_function(ctypes.addressof(_definition()), self._job, None)
+
+    def enable(self, is_enabled: bool) -> None:
+        self._job[0] = is_enabled
+
+
+class _Owner(np.ndarray):
+    """The function holds this array, and so all that its addresses lead to."""
+
+    owned: Any
+
+
+_new_function = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
+
+
+@functools.cache
+def _definition() -> ctypes.Array:
+    """A PyMethodDef: name, function, flags, documentation."""
+    name = ctypes.addressof(_NAME)
+    function = address_of(Enter(object.__basicsize__ // 8))
+    return (ctypes.c_int64 * 4)(name, function, _METH_FASTCALL, 0)
+
+
+_NAME = ctypes.create_string_buffer(b"run")
+
+
+@functools.cache
+def _python_functions() -> np.ndarray:
+    functions = [getattr(ctypes.pythonapi, name) for name in _PYTHON_FUNCTIONS]
+    return np.array([ctypes.cast(function, ctypes.c_void_p).value for function in functions])
+
+
+@functools.cache
+def _empty_array() -> int:
+    from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+
+    open_capsule = ctypes.PYFUNCTYPE(
+        ctypes.POINTER(ctypes.c_int64), ctypes.py_object, ctypes.c_char_p
+    )(("PyCapsule_GetPointer", ctypes.pythonapi))
+    return open_capsule(_multiarray_umath._ARRAY_API, None)[_PYARRAY_EMPTY]

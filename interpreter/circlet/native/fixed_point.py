@@ -1,0 +1,46 @@
+"""The exponential and the reciprocal in 32-bit fixed point, as quantised activations use them."""
+
+from typing import Any
+
+import numpy as np
+
+from circlet.native.rounding import INT32_MAX, multiply_high, saturate_32, shift_away
+
+# With 31 fraction bits: exp(-1/4), exp(-1/2), exp(-1), ... exp(-16); exp(-1/8); 1/3.
+_POWERS = (1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242)
+_CENTRE = 1895147668
+_THIRD = 715827883
+
+
+def exp_of_negative(value: np.ndarray, integer_bits: int) -> np.ndarray:
+    """exp(value) with 31 fraction bits, for a value <= 0 with `integer_bits` whole bits."""
+    quarter_bit = 29 - integer_bits
+    rest = (value & (2**quarter_bit - 1)) - 2**quarter_bit
+    result = _exp_in_last_quarter(rest << integer_bits)
+    for bit, power in enumerate(_POWERS[: integer_bits + 2], quarter_bit):
+        result = np.where(((rest - value) >> bit) & 1, multiply_high(result, power), result)
+    return np.where(value == 0, INT32_MAX, result)
+
+
+def _exp_in_last_quarter(value: np.ndarray) -> np.ndarray:
+    """Four terms of Taylor's series around -1/8."""
+    offset = value + 2**28
+    square = multiply_high(offset, offset)
+    higher = shift_away(multiply_high(square, square), 2) + multiply_high(square, offset)
+    series = offset + shift_away(multiply_high(higher, _THIRD) + square, 1)
+    return _CENTRE + multiply_high(_CENTRE, series)
+
+
+def two_over_one_plus(value: Any) -> Any:
+    """2 / (1 + value) with 29 fraction bits, for 0 <= value < 1 with 31: three Newton steps."""
+    half = (value + 2**31) >> 1
+    estimate = 1515870810 + multiply_high(half, -1010580540)  # 48/17 - 32/17 * half
+    for _ in range(3):
+        error = 2**29 - multiply_high(half, estimate)
+        estimate = estimate + saturate_32(4 * multiply_high(estimate, error))
+    return estimate
+
+
+def one_over_one_plus(value: Any) -> Any:
+    """1 / (1 + value), both with 31 fraction bits."""
+    return saturate_32(2 * two_over_one_plus(value))

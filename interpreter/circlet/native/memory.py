@@ -1,0 +1,55 @@
+"""Arrays as routines see them."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+ALIGNMENT = 64  # a cache line, and the widest vector
+
+
+def address_of_array(array: np.ndarray) -> int:
+    return array.__array_interface__["data"][0]
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> np.ndarray:
+    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
+    storage = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -address_of_array(storage) % ALIGNMENT
+    return storage[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
+    """A contiguous copy that starts on a cache line."""
+    values = np.asarray(values)
+    result = aligned_zeros(values.shape, values.dtype if dtype is None else dtype)
+    np.copyto(result, values, casting="unsafe")
+    return result
+
+
+def grid_offsets(counts: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
+    """The offset of every point of a grid, in row-major order."""
+    offsets = np.zeros(1, np.int64)
+    for count, step in zip(counts, steps, strict=True):
+        offsets = np.add.outer(offsets, np.arange(count) * step).ravel()
+    return offsets
+
+
+def merge_axes(
+    shape: tuple[int, ...], *strides: tuple[int, ...]
+) -> tuple[list[int], list[list[int]]]:
+    """The fewest axes that walk several arrays of one shape in the same order."""
+    counts: list[int] = []
+    steps: list[list[int]] = [[] for _ in strides]
+    for axis, count in enumerate(shape):
+        if count == 1:
+            continue
+        pairs = list(zip(steps, strides, strict=True))
+        if counts and all(merged[-1] == own[axis] * count for merged, own in pairs):
+            count *= counts.pop()
+            for merged in steps:
+                merged.pop()
+        counts.append(count)
+        for merged, own in pairs:
+            merged.append(own[axis])
+    return counts, steps

@@ -1,0 +1,72 @@
+"""Each rounding rule, defined once.
+
+The functions on integers work alike on Python ints, int64 arrays and inside numba's loops.
+`routines/rescale.py` holds their vector forms, which the tests hold equal to these.
+"""
+
+from typing import Any
+
+import numpy as np
+
+INT32_MAX = 2**31 - 1
+
+
+def round_away(real: Any) -> np.ndarray:
+    """To the nearest integer, halves away from zero, still as floats."""
+    whole = np.trunc(real)
+    with np.errstate(invalid="ignore"):  # infinity has no fraction
+        return whole + np.copysign(np.abs(real - whole) >= 0.5, real)
+
+
+def split_multiplier(ratio: Any) -> tuple[np.ndarray, np.ndarray]:
+    """ratio = multiplier * 2**(exponent - 31), with a multiplier of 31 bits. Tiny ratios are 0."""
+    fraction, exponent = np.frexp(np.asarray(ratio, np.float64))
+    multiplier = round_away(fraction * 2.0**31).astype(np.int64)
+    carry = multiplier == 2**31
+    exponent = exponent.astype(np.int64) + carry
+    is_kept = exponent >= -31
+    return (multiplier >> carry) * is_kept, exponent * is_kept
+
+
+def wrap_32(value: Any) -> Any:
+    """What is left in an int32."""
+    return ((value + 2**31) & (2**32 - 1)) - 2**31
+
+
+def saturate_32(value: Any) -> Any:
+    return np.minimum(np.maximum(value, -(2**31)), INT32_MAX)
+
+
+def multiply_high(left: Any, right: Any) -> Any:
+    """The product of two numbers with 31 fraction bits; halves round up."""
+    return (left * right + 2**30) >> 31
+
+
+def shift_away(value: Any, bits: Any) -> Any:
+    """value / 2**bits; halves round away from zero."""
+    return (value + ((1 << bits) >> 1) - (value < 0) * (bits > 0)) >> bits
+
+
+def rescale_twice(value: Any, multiplier: Any, exponent: Any) -> Any:
+    """tflite-micro's rule for 32-bit sums. It rounds in the product, and again in the shift.
+
+    A left shift that leaves 32 bits wraps, as it does on the device.
+    """
+    shifted = wrap_32(value << np.minimum(np.maximum(exponent, 0), 31))
+    return shift_away(multiply_high(shifted, multiplier), np.maximum(-exponent, 0))
+
+
+def shorten_multiplier(multiplier: Any) -> Any:
+    """Its upper 15 bits, rounded."""
+    return np.minimum((multiplier + 2**15) >> 16, 32767)
+
+
+def rescale_wide(value: Any, multiplier: Any, exponent: Any) -> Any:
+    """tflite-micro's rule for 64-bit sums. It rounds once, with a multiplier of 15 bits."""
+    bits = 15 - np.minimum(exponent, 14)
+    return (value * shorten_multiplier(multiplier) + (1 << (bits - 1))) >> bits
+
+
+def rescale(value: Any, ratio: Any) -> np.ndarray:
+    """`rescale_twice` by a real ratio."""
+    return rescale_twice(np.asarray(value, np.int64), *split_multiplier(ratio))

@@ -1,0 +1,47 @@
+"""What a routine is, and a call of one.
+
+Every routine has the C signature `int64 f(int64 *record, int64 begin, int64 end)`. It does the
+work items `begin..end` of the job that the record describes, and returns 0 unless data is bad.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from circlet.native.backends.portable import Code
+from circlet.native.values import Value
+
+# The kinds of field in a record. Callers give the first type; `emit` sees the second.
+Address = Annotated[Any, "address"]  # a numpy array or None; a Pointer to bytes
+Integer = Annotated[Any, "integer"]  # an int; an int64 Value
+Real = Annotated[Any, "real"]  # a float; a float64 Value
+
+
+class Routine:
+    """A routine written in the vector vocabulary.
+
+    A subclass is a frozen dataclass whose fields select a variant, and so are known when it is
+    compiled; its `repr` names it in the cache. `Record` is a NamedTuple of what each call gives.
+    """
+
+    Record: ClassVar[Any]
+
+    def emit(self, code: Code, record: Any, begin: Value, end: Value) -> None:
+        raise NotImplementedError
+
+
+class ScalarRoutine(Routine):
+    """A routine written as plain loops, which numba compiles."""
+
+    def loops(self) -> Callable[..., int]:
+        """Give the function `(begin, end, *fields of the record) -> status`.
+
+        Addresses arrive as pointers to bytes; `jit.typed` turns them into others.
+        """
+        raise NotImplementedError
+
+
+class Call(NamedTuple):
+    routine: Routine
+    record: Any
+    items: int = 1  # pieces of work that are independent of each other
+    cost: int = 0  # a rough count of vector instructions, to judge whether threads will pay

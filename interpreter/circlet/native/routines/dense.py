@@ -1,0 +1,158 @@
+"""Matrix products and convolutions, as one routine with no im2col.
+
+An output pixel's operands lie at `source + pixels[pixel] + steps[step]`. A step is as many
+neighbouring values as one lane multiplies at once. Weights are packed
+[block of channels][step][channel][value of the step].
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from circlet.native.backends.portable import Code
+from circlet.native.flow import Variable
+from circlet.native.routine import Address, Integer, Routine
+from circlet.native.routines.finish import Finish, Finisher
+from circlet.native.values import Pointer, Value
+
+
+class Products(NamedTuple):
+    """How a lane multiplies and adds."""
+
+    group: int  # values in a step
+    source_dtype: str
+    weight_dtype: str
+    sum_dtype: str
+
+
+FLOATS = Products(1, "float32", "float32", "float32")
+
+
+@dataclass(frozen=True)
+class Dense(Routine):
+    """An item is one block of channels for one chunk of pixels."""
+
+    products: Products
+    rows: int  # pixels in a tile
+    columns: int  # vectors of channels in a tile
+    finish: Finish
+    is_ragged: bool  # the last block is not full
+    flips_sign: bool = False  # turns int8 into uint8 or back, on the way
+    has_pixel_terms: bool = False
+
+    class Record(NamedTuple):
+        source: Address
+        pixels: Address  # int32 offsets in bytes
+        pixel_count: Integer  # at least `rows`
+        chunk: Integer  # pixels in an item, a multiple of `rows`
+        steps: Address  # int32 offsets in bytes
+        step_count: Integer
+        weights: Address
+        constants: Address
+        limits: Address
+        block_count: Integer
+        channel_count: Integer
+        target: Address
+        target_stride: Integer  # in bytes
+        residual: Address = None
+        pixel_terms: Address = None  # an int32 for each pixel, added to all of its sums
+
+    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+        with code.loop(begin, end) as item:
+            block, first = item % record.block_count, item // record.block_count * record.chunk
+            stop = code.at_most(first + record.chunk, record.pixel_count)
+            with code.loop(first, stop, self.rows, once=True) as pixel:
+                # The last tile overlaps the one before it rather than being partial.
+                self._tile(code, record, block, code.at_most(pixel, record.pixel_count - self.rows))
+
+    def _tile(self, code: Code, record: Record, block: Value, pixel: Value) -> None:
+        finisher = Finisher(code, self.finish, record.limits)
+        width = self.columns * code.lanes
+        constant_bytes = self.columns * self.finish.constant_bytes(code.lanes)
+        constants = record.constants + block * constant_bytes
+        sums = self._start(code, record, finisher, constants, pixel)
+        offsets = record.pixels.of(np.int32) + pixel
+        sources = [record.source + offsets[row] for row in range(self.rows)]
+        step_size = width * self.products.group
+        weights = record.weights.of(self.products.weight_dtype)
+        weights += block * record.step_count * step_size
+        with code.loop(0, record.step_count, once=True) as step:
+            offset = record.steps.of(np.int32)[step]
+            self._step(code, sums, [row + offset for row in sources], weights + step * step_size)
+        target = (record.target.of(self.finish.dtype) + block * width).of(np.uint8)
+        finisher.store(
+            [[total.value for total in row] for row in sums],
+            constants,
+            [target + (pixel + row) * record.target_stride for row in range(self.rows)],
+            record.channel_count - block * width if self.is_ragged else None,
+            record.residual.address() - record.target.address(),
+        )
+
+    def _start(
+        self, code: Code, record: Record, finisher: Finisher, constants: Pointer, pixel: Value
+    ) -> list[list[Variable]]:
+        dtype = self.products.sum_dtype
+        biases = [finisher.start(constants, column, dtype) for column in range(self.columns)]
+        if not self.has_pixel_terms:
+            return [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
+        terms = [record.pixel_terms.of(np.int32)[pixel + row] for row in range(self.rows)]
+        return [[code.variable(bias + term) for bias in biases] for term in terms]
+
+    def _step(
+        self, code: Code, sums: list[list[Variable]], sources: list[Pointer], weights: Pointer
+    ) -> None:
+        size = code.lanes * self.products.group
+        vectors = [(weights + column * size).load(size) for column in range(self.columns)]
+        for row, source in zip(sums, sources, strict=True):
+            if self.products.group == 1:
+                operand = source.of(self.products.source_dtype).load()
+            else:
+                operand = source.of(np.int32).load().spread(code.lanes)
+            if self.flips_sign:
+                operand = operand ^ -0x7F7F7F80  # the top bit of each byte
+            for total, vector in zip(row, vectors, strict=True):
+                total.value = self._multiply_add(code, total.value, operand, vector)
+
+    def _multiply_add(self, code: Code, total: Value, operand: Value, weights: Value) -> Value:
+        if self.products.group == 4:
+            return code.dot_bytes(total, operand, weights)
+        if self.products.group == 2:
+            return code.dot_pairs(total, operand, weights.to(np.int16))
+        return code.multiply_add(weights.to(total.dtype), operand.to(total.dtype), total)
+
+
+@dataclass(frozen=True)
+class PixelTerms(Routine):
+    """factor * the sum of each pixel's operands: what a zero point of the weights contributes.
+
+    An item is a pixel. Its operands are runs of bytes, summed as `Code.dot_dtype`.
+    """
+
+    flips_sign: bool
+
+    class Record(NamedTuple):
+        source: Address
+        pixels: Address
+        runs: Address  # int32 offsets in bytes
+        run_count: Integer
+        run_length: Integer
+        factor: Integer
+        target: Address
+
+    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+        size = 4 * code.lanes
+        ones = code.constant(1, np.int8, size)
+        with code.loop(begin, end) as pixel:
+            total = code.variable(code.constant(0, np.int32, code.lanes))
+            with code.loop(0, record.run_count, once=True) as run:
+                source = record.source + record.pixels.of(np.int32)[pixel]
+                source += record.runs.of(np.int32)[run]
+
+                def add(start: Value, count: Value | None) -> None:
+                    values = code.load(source + start, size, count) ^ (128 * self.flips_sign)
+                    total.value = code.dot_bytes(total.value, values, code.keep(ones, count, 0))
+
+                code.sweep(record.run_length, size, add)
+            term = code.reduce(total.value, Value.__add__) * record.factor.to(np.int32)
+            record.target.of(np.int32)[pixel] = term

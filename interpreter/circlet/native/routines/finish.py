@@ -1,0 +1,162 @@
+"""From a tile of sums to stored results: bias, rescaling, activation. Shared by all products."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from circlet.native.backends.portable import Code
+from circlet.native.memory import aligned
+from circlet.native.rounding import shorten_multiplier
+from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler, rescale_constants
+from circlet.native.values import Pointer, Value
+
+# Vectors of 32-bit lanes that a rule's constants take for one vector of channels, bias included.
+_ROWS = {"float": 1, "raw": 2, "wide": 6, "real": 3} | {
+    form: 1 + rows for form, rows in CONSTANT_ROWS.items()
+}
+
+
+class Finish(NamedTuple):
+    """The rule is one of:
+
+    - "float": clamp.
+    - "raw": store the integer sums as they are.
+    - a form of `rescale.py`; "wide" for `rounding.rescale_wide`; or "real", which multiplies in
+      float64 and rounds away. All go on to add the zero point and clamp.
+    """
+
+    rule: str
+    dtype: str
+    adds_residual: bool = False  # a tensor like the output, added before the clamp; floats only
+
+    @property
+    def bias_dtype(self) -> str:
+        return {"float": "float32", "raw": "int64", "wide": "int64"}.get(self.rule, "int32")
+
+    def constant_bytes(self, lanes: int) -> int:
+        return _ROWS[self.rule] * lanes * 4
+
+
+def pack_constants(
+    finish: Finish, channels: np.ndarray, bias: np.ndarray, factors: tuple[np.ndarray, ...]
+) -> np.ndarray:
+    """The constants for `channels` [vectors, lanes].
+
+    `factors` is (multiplier, exponent) by channel; (ratio,) for "real"; else empty.
+    """
+    rows = [factor[channels] for factor in factors]
+    if finish.rule == "wide":
+        rows = [shorten_multiplier(rows[0]), 15 - np.minimum(rows[1], 14)]
+    elif finish.rule in CONSTANT_ROWS:
+        rows = rescale_constants(finish.rule, *rows)
+    return pack_rows([bias[channels].astype(finish.bias_dtype), *rows])
+
+
+def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
+    """Arrays of shape [vectors, any], joined as bytes."""
+    return aligned(np.concatenate([np.ascontiguousarray(row).view(np.uint8) for row in rows], 1))
+
+
+class Finisher:
+    """`limits` holds low and high as float32, or zero point, low and high as int32."""
+
+    def __init__(self, code: Code, finish: Finish, limits: Pointer) -> None:
+        self.code = code
+        self.finish = finish
+        self.limits = limits.of(np.float32 if finish.rule == "float" else np.int32)
+
+    def start(self, constants: Pointer, column: int, dtype: str) -> Value:
+        """What the sums of a column begin with: its bias, unless that needs 64 bits."""
+        if self.finish.bias_dtype == "int64":
+            return self.code.constant(0, dtype, self.code.lanes)
+        bias = self._column(constants, column).of(self.finish.bias_dtype)
+        return bias.load(self.code.lanes).to(dtype)
+
+    def store(
+        self,
+        sums: list[list[Value]],
+        constants: Pointer,
+        targets: list[Pointer],
+        count: Value | None,
+        residual_distance: Value,
+    ) -> None:
+        """Finish `sums[row][column]`; store `count` channels of each row at its target."""
+        columns = []
+        for column, values in enumerate(zip(*sums, strict=True)):
+            rule = self._rule(self._column(constants, column))
+            columns.append([rule(value) for value in values])
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        if self.finish.rule in ("float", "raw"):
+            pieces = self._plain(rows, targets, count, residual_distance)
+        else:
+            pieces = self._narrowed(rows)
+        for row, start, piece in pieces:
+            left = None if count is None else count - start
+            self.code.store(targets[row].of(self.finish.dtype) + start, piece, left)
+
+    def _column(self, constants: Pointer, column: int) -> Pointer:
+        return constants + column * self.finish.constant_bytes(self.code.lanes)
+
+    def _rule(self, constants: Pointer) -> Callable[[Value], Value]:
+        code, lanes, rule = self.code, self.code.lanes, self.finish.rule
+        if rule == "float":
+            return lambda value: value
+        if rule == "real":
+            ratio = (constants + 4 * lanes).of(np.float64).load(lanes)
+            return lambda value: round_to_int32(code, value.to(np.float64) * ratio)
+        if rule in CONSTANT_ROWS:
+            rescaler = Rescaler(code, rule, constants + 4 * lanes)
+            return lambda value: rescaler(value.to(np.int32))
+        longs = constants.of(np.int64)
+        bias = longs.load(lanes)
+        if rule == "raw":
+            return lambda value: (value.to(np.int64) + bias).to(self.finish.dtype)
+        multiplier, bits = (longs + lanes).load(lanes), (longs + 2 * lanes).load(lanes)
+
+        def wide(value: Value) -> Value:
+            scaled = ((value.to(np.int64) + bias) * multiplier + (1 << (bits - 1))) >> bits
+            return code.clamp(scaled, -(2**31), 2**31 - 1).to(np.int32)
+
+        return wide
+
+    def _plain(
+        self, rows: list[list[Value]], targets: list[Pointer], count: Value | None, distance: Value
+    ) -> Iterator[tuple[int, int, Value]]:
+        code = self.code
+        limits = [self.limits[0], self.limits[1]] if self.finish.rule == "float" else []
+        for row, values in enumerate(rows):
+            for column, value in enumerate(values):
+                start = column * code.lanes
+                if self.finish.adds_residual:
+                    residual = (targets[row] + distance).of(np.float32) + start
+                    left = None if count is None else count - start
+                    value = value + code.load(residual, code.lanes, left)
+                yield row, start, code.clamp(value, *limits) if limits else value
+
+    def _narrowed(self, rows: list[list[Value]]) -> Iterator[tuple[int, int, Value]]:
+        """Narrowing is cheapest on four vectors at once, so short rows share it."""
+        lanes = self.code.lanes
+        zero_point, low, high = (self.limits[i] for i in range(3))
+        column = 0
+        while remaining := len(rows[0]) - column:
+            width = next(size for size in (4, 2, 1) if size <= remaining)
+            for first in range(0, len(rows), 4 // width):
+                group = rows[first : first + 4 // width]
+                vectors = [value for row in group for value in row[column : column + width]]
+                vectors += vectors[-1:] * (len(vectors) == 3)
+                narrow = self.code.narrow(vectors, zero_point, low, high, self.finish.dtype)
+                for row in range(len(group)):
+                    piece = narrow.part(row * width * lanes, width * lanes)
+                    yield first + row, column * lanes, piece
+            column += width
+
+
+def round_to_int32(code: Code, real: Value) -> Value:
+    """Halves away from zero. Saturates, and NaN becomes the lowest value."""
+    limit = 2.0**31 - 128  # the largest float32 that fits
+    real = code.select(real > -(2.0**31), code.at_most(real, limit), -(2.0**31))
+    # The float just below one half: a whole half would push 0.49999997 over.
+    almost_half = 0.5 - float(np.finfo(real.dtype).eps) / 4
+    half = code.apply("copysign", code.constant(almost_half, real.dtype, real.lanes), real)
+    return (real + half).to(np.int32)

@@ -1,0 +1,138 @@
+"""Element-wise functions of quantised values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from circlet.native.backends import instruction_set
+from circlet.native.backends.portable import Code
+from circlet.native.rounding import split_multiplier
+from circlet.native.routines.elementwise import Function
+from circlet.native.routines.finish import pack_rows, round_to_int32
+from circlet.native.routines.rescale import (
+    CONSTANT_ROWS,
+    Rescaler,
+    cheapest_form,
+    rescale_constants,
+)
+from circlet.native.values import Pointer, Value, concatenate
+
+_HEADER_WORDS = 16
+
+
+@dataclass(frozen=True)
+class LookUp(Function):
+    """Parameters: a table with an entry for every bit pattern of the operand."""
+
+    dtype: str  # of the entries
+
+    def lanes(self, code: Code) -> int:
+        return 4 * code.lanes // np.dtype(self.dtype).itemsize
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        table = parameters.of(self.dtype)
+
+        def look_up(value: Value) -> Value:
+            indices = value.view(f"u{value.dtype.itemsize}")
+            are_bytes = value.dtype.itemsize == table.dtype.itemsize == 1
+            return code.look_up_bytes(table, indices) if are_bytes else code.gather(table, indices)
+
+        return look_up
+
+
+@dataclass(frozen=True)
+class Quantize(Function):
+    """Parameters, 32 bits each: zero point, low, high, and the scale as a float."""
+
+    dtype: str
+    cost = 10
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        zero_point, low, high, scale = (parameters.of(np.int32)[i] for i in range(4))
+
+        def quantize(real: Value) -> Value:
+            steps = round_to_int32(code, real / scale.view(np.float32))
+            return code.narrow([steps], zero_point, low, high, self.dtype)
+
+        return quantize
+
+
+@dataclass(frozen=True)
+class Dequantize(Function):
+    """Parameters, 32 bits each: the zero point, and the scale as a float."""
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        zero_point, scale = parameters.of(np.int32)[0], parameters.of(np.float32)[1]
+        return lambda value: (value.to(np.int32) - zero_point).to(np.float32) * scale
+
+
+@dataclass(frozen=True)
+class Rescaled(Function):
+    """Arithmetic on operands less their zero points, then rescaled to the result.
+
+    "identity" and "multiply" take the operands as they are. "add", "subtract" and
+    "squared_difference" first shift each to the left and rescale it to a common scale.
+    """
+
+    name: str
+    dtype: str
+    forms: tuple[str, ...]  # of the result's rescaling, then of each operand's
+    cost = 30
+
+    def lanes(self, code: Code) -> int:
+        return 4 * code.lanes
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        zero_point, low, high, shift, *offsets = (parameters.of(np.int32)[i] for i in range(6))
+        constants = parameters + 4 * _HEADER_WORDS
+        rescalers = []
+        for form in self.forms:
+            rescalers.append(Rescaler(code, form, constants))
+            constants += CONSTANT_ROWS[form] * 4 * code.lanes
+
+        def one_vector(operands: Sequence[Value]) -> Value:
+            values = [value.to(np.int32) - offsets[i] for i, value in enumerate(operands)]
+            if len(rescalers) > 1:
+                values = [rescalers[1 + i](value << shift) for i, value in enumerate(values)]
+            return rescalers[0](_COMBINE[self.name](*values))
+
+        def compute(*operands: Value) -> Value:
+            starts = range(0, 4 * code.lanes, code.lanes)
+            vectors = [one_vector([x.part(s, code.lanes) for x in operands]) for s in starts]
+            if self.dtype == "int32":
+                return concatenate(vectors) + zero_point
+            return code.narrow(vectors, zero_point, low, high, self.dtype)
+
+        return compute
+
+
+_COMBINE: dict[str, Callable[..., Value]] = {
+    "identity": lambda x: x,
+    "add": lambda x, y: x + y,
+    "subtract": lambda x, y: x - y,
+    "multiply": lambda x, y: x * y,
+    "squared_difference": lambda x, y: (x - y) * (x - y),
+}
+
+
+def rescaled(
+    name: str,
+    dtype: np.dtype,
+    limits: tuple[int, int, int],
+    zero_points: Sequence[int],
+    ratios: Sequence[float],
+    shift: int = 0,
+) -> tuple[Rescaled, np.ndarray]:
+    """The function and its parameters.
+
+    `limits` is the result's zero point, low and high. `ratios` starts with the result's.
+    """
+    header = np.zeros((1, _HEADER_WORDS), np.int32)
+    header[0, : 4 + len(zero_points)] = *limits, shift, *zero_points
+    forms, rows = [], [header]
+    for position, ratio in enumerate(ratios):
+        factors = split_multiplier(np.full((1, instruction_set().code.lanes), ratio))
+        forms.append(cheapest_form(*factors, position == 0 and limits[1] >= limits[0]))
+        rows += rescale_constants(forms[-1], *factors)
+    return Rescaled(name, dtype.name, tuple(forms)), pack_rows(rows)

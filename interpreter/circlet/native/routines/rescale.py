@@ -1,0 +1,78 @@
+"""`rounding.rescale_twice` in vectors.
+
+Both of its roundings fold into one 64-bit sum. For a right shift s >= 1 the result is
+`(value * multiplier + 2**30 + 2**(30 + s) - [value < 0] * 2**31) >> (31 + s)`.
+The forms, cheapest first:
+
+- "rectified": s >= 1, and results below zero are clamped, so they need not be exact.
+- "signed": s >= 1.
+- "general": any shift.
+"""
+
+import numpy as np
+
+from circlet.native.backends.portable import Code
+from circlet.native.values import Pointer, Value
+
+# How many vectors of constants each form reads.
+CONSTANT_ROWS = {"rectified": 5, "signed": 5, "general": 9}
+
+
+def cheapest_form(multiplier: np.ndarray, exponent: np.ndarray, is_rectified: bool) -> str:
+    if np.any((exponent >= 0) & (multiplier != 0)):
+        return "general"
+    return "rectified" if is_rectified else "signed"
+
+
+def rescale_constants(form: str, multiplier: np.ndarray, exponent: np.ndarray) -> list[np.ndarray]:
+    """The rows that `Rescaler` reads, from int64 arrays of shape [vectors, lanes]."""
+    right = np.maximum(-exponent, 0 if form == "general" else 1)
+    addend = 2**30 + np.where(right > 0, 1 << (30 + right), 0)
+    rows = [*_by_parity(multiplier), *_by_parity(addend)]
+    if form != "general":
+        return [*rows, (right - 1).astype(np.int32)]
+    left = np.clip(exponent, 0, 31).astype(np.int32)
+    return [*rows, left, *_by_parity(31 + right), *_by_parity(np.where(right > 0, 2**31, 0))]
+
+
+def _by_parity(values: np.ndarray) -> list[np.ndarray]:
+    return [values[:, 0::2], values[:, 1::2]]
+
+
+class Rescaler:
+    """Holds one vector of channels' constants in registers, and applies them."""
+
+    def __init__(self, code: Code, form: str, constants: Pointer) -> None:
+        self.code = code
+        self.form = form
+        rows = constants.of(np.int64)
+        half = code.lanes // 2
+        self.rows = [(rows + row * half).load(half) for row in range(CONSTANT_ROWS[form])]
+
+    def __call__(self, value: Value) -> Value:
+        lanes, shift = self.code.lanes, self.rows[4].view(np.int32)
+        if self.form == "general":
+            value = value << shift
+        odd = value.shuffle([lane | 1 for lane in range(lanes)])
+        sums = [self._sum(half.view(np.int64), parity) for parity, half in enumerate((value, odd))]
+        if self.form == "general":
+            shifted = [total >> bits for total, bits in zip(sums, self.rows[5:7], strict=True)]
+            return _interleave(shifted, word=0)
+        return _interleave(sums, word=1) >> shift
+
+    def _sum(self, pairs: Value, parity: int) -> Value:
+        total = _low_word(pairs) * _low_word(self.rows[parity]) + self.rows[2 + parity]
+        if self.form == "rectified":
+            return total
+        return total - (pairs & (self.rows[7 + parity] if self.form == "general" else 2**31))
+
+
+def _low_word(pairs: Value) -> Value:
+    """LLVM turns a product of two of these into one 32 x 32 -> 64 multiply."""
+    return (pairs << 32) >> 32
+
+
+def _interleave(halves: list[Value], word: int) -> Value:
+    even, odd = (half.view(np.int32) for half in halves)
+    order = [(lane & ~1) + word + (lane & 1) * even.lanes for lane in range(even.lanes)]
+    return even.shuffle(order, odd)
