@@ -9,6 +9,10 @@ class ModelError(CircletError):
     """The file is no valid model."""
 
 
+class DeclarationError(ModelError):
+    """A wrong type, arity, option or quantisation, which no choice of input shapes can cure."""
+
+
 class UnsupportedError(CircletError):
     """The model is valid, but needs something that circlet lacks."""
 

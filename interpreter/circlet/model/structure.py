@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from circlet.errors import InputError
+
 Shape = tuple[int, ...]
 ABSENT = -1  # stands in an operator's inputs for an optional tensor that was left out
 
@@ -30,6 +32,27 @@ class Quantization:
     @property
     def is_per_tensor(self) -> bool:
         return self.scales.size == 1
+
+    def broadcast(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """The scales and zero points, shaped to broadcast against a tensor's values."""
+        if self.block_size:
+            blocks = np.arange(shape[-1]) // self.block_size
+            return self.scales[..., blocks], self.zero_points[..., blocks]
+        if self.is_per_tensor:
+            return self.scales.reshape(()), self.zero_points.reshape(())
+        if shape[self.axis : self.axis + 1] != self.scales.shape:
+            raise InputError(
+                f"shape {list(shape)} does not suit {self.scales.size} scales on axis {self.axis}"
+            )
+        lengths = (-1, *[1] * (len(shape) - 1 - self.axis))
+        return self.scales.reshape(lengths), self.zero_points.reshape(lengths)
+
+    def real_values(self, stored: np.ndarray) -> np.ndarray:
+        """As float32, rounded once."""
+        scales, zero_points = self.broadcast(stored.shape)
+        exact = np.float32 if stored.itemsize <= 2 else np.float64
+        steps = stored.astype(exact) - zero_points.astype(exact)
+        return np.asarray(steps * scales, np.float32)
 
 
 @dataclass(frozen=True, eq=False)

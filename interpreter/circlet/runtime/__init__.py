@@ -1,0 +1,8 @@
+"""Planning and running graphs. Knows no particular operator."""
+
+from circlet.runtime.graph import RuntimeGraph
+from circlet.runtime.node import Node
+from circlet.runtime.registry import register
+from circlet.runtime.tensor import Tensor
+
+__all__ = ["Node", "RuntimeGraph", "Tensor", "register"]

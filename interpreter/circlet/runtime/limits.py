@@ -1,0 +1,24 @@
+"""How much a model may ask for."""
+
+import math
+
+import numpy as np
+
+from circlet.errors import UnsupportedError
+
+ARRAY_BYTES = 2**31 - 1  # routines keep offsets in 32 bits
+ARENA_BYTES = 2**33
+RANK = 32
+PLANS_KEPT = 8  # for each place in a graph where a plan starts
+
+
+def check_array(what: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if len(shape) > RANK:
+        raise UnsupportedError(f"{what} would have rank {len(shape)}; the limit is {RANK}")
+    # An empty array's other dimensions must be countable too.
+    size = math.prod(length or 1 for length in shape) * dtype.itemsize
+    if size > ARRAY_BYTES:
+        raise UnsupportedError(
+            f"{what} of shape {list(shape)} would take {size:,} bytes; "
+            f"the limit for one array is {ARRAY_BYTES:,}"
+        )

@@ -1,0 +1,53 @@
+"""The recorded work of one plan. Neighbouring native calls are replayed as one."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from circlet.errors import CircletError, ExecutionError, ModelError
+from circlet.native.program import Program
+from circlet.native.routine import Call
+
+
+class Step(NamedTuple):
+    label: str  # names the operator in errors
+    work: Call | Callable[[], object]
+    explain: Callable[[], str] | None = None  # for a call that can fail: what is wrong
+
+
+class Tape:
+    def __init__(self, steps: list[Step]) -> None:
+        self.steps = steps
+        self._stretches: list[tuple[Program | None, list[Step]]] = []
+        for is_native, group in groupby(steps, lambda step: isinstance(step.work, Call)):
+            stretch = list(group)
+            program = Program([cast(Call, step.work) for step in stretch]) if is_native else None
+            self._stretches.append((program, stretch))
+
+    @property
+    def sure_program(self) -> Program | None:
+        """The whole tape as one program, if it is all native and nothing in it can fail."""
+        if len(self._stretches) != 1 or any(step.explain for step in self.steps):
+            return None
+        return self._stretches[0][0]
+
+    def replay(self) -> None:
+        for program, steps in self._stretches:
+            if program is None:
+                _replay_python(steps)
+            elif (failed := program.run()) is not None:
+                label, _, explain = steps[failed]
+                raise ExecutionError(f"{label}: {explain() if explain else 'failed'}")
+
+
+def _replay_python(steps: list[Step]) -> None:
+    with np.errstate(all="ignore"):  # NaN, infinity and wrapping are results, not events
+        for label, work, _ in steps:
+            try:
+                cast(Callable[[], object], work)()
+            except CircletError as error:
+                # A check shared with configure has failed on data, not on the file.
+                kind = ExecutionError if isinstance(error, ModelError) else type(error)
+                raise kind(f"{label}: {error}") from error.__cause__
