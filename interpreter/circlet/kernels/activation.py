@@ -1,0 +1,58 @@
+"""Fused activations, as the bounds of a clamp."""
+
+import math
+
+import numpy as np
+
+from circlet.errors import UnsupportedError
+from circlet.native.rounding import round_away
+from circlet.native.routines.elementwise import map_call
+from circlet.native.routines.float_functions import FloatFunction
+from circlet.runtime import RuntimeGraph, Tensor
+
+_RANGES = {
+    "NONE": (-math.inf, math.inf),
+    "RELU": (0.0, math.inf),
+    "RELU6": (0.0, 6.0),
+    "RELU_N1_TO_1": (-1.0, 1.0),
+    "RELU_0_TO_1": (0.0, 1.0),
+    "TANH": (-math.inf, math.inf),  # floats go on to `finish_activation`; the device ignores it
+}
+
+
+def real_range(activation: str) -> tuple[float, float]:
+    if activation not in _RANGES:
+        raise UnsupportedError(f"the fused activation {activation} has no established meaning")
+    return _RANGES[activation]
+
+
+def float_limits(activation: str = "NONE") -> np.ndarray:
+    return np.array(real_range(activation), np.float32)
+
+
+def stored_range(output: Tensor, activation: str) -> tuple[float, float]:
+    """The activation's bounds among the output's own values, quantised or not."""
+    low, high = real_range(activation)
+    if output.dtype.kind not in "iu":
+        return low, high
+    if output.is_quantized:
+        with np.errstate(over="ignore"):
+            steps = round_away(float_limits(activation) / np.float32(output.scale))
+        low, high = (step + output.zero_point for step in steps.tolist())
+    limits = np.iinfo(output.dtype)
+    return int(max(low, limits.min)), int(min(high, limits.max))
+
+
+def quantized_limits(output: Tensor, activation: str = "NONE") -> tuple[int, int, int]:
+    """The zero point, and the lowest and highest stored value."""
+    zero_point, (low, high) = output.zero_point, stored_range(output, activation)
+    return zero_point, int(low), int(high)
+
+
+def finish_activation(graph: RuntimeGraph, output: Tensor, activation: str) -> None:
+    """What a clamp cannot do."""
+    array = output.array
+    if activation == "TANH" and output.type == "float32":
+        graph.launch(map_call(FloatFunction("tanh"), array, [array], float_limits()))
+    elif activation == "TANH" and output.dtype.kind == "f":
+        graph.call(lambda: np.tanh(array, out=array))

@@ -1,0 +1,1 @@
+"""Convolutions and matrix products, all on the same few native routines."""

@@ -1,0 +1,201 @@
+"""Plans a convolution or a matrix product as calls of the Dense routine."""
+
+import math
+
+import numpy as np
+
+from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.products import choose_products, weights_for
+from circlet.kernels.linear.staging import stage
+from circlet.kernels.linear.tiling import dense_tile
+from circlet.kernels.window import Window, pointwise
+from circlet.native.backends import instruction_set
+from circlet.native.memory import aligned_zeros, grid_offsets
+from circlet.native.routine import Call
+from circlet.native.routines.dense import Dense, PixelTerms
+from circlet.runtime import Node, RuntimeGraph
+
+_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
+
+
+def multiply(
+    op: Node,
+    graph: RuntimeGraph,
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: Weights,
+    scaling: Scaling,
+    residual: np.ndarray | None = None,
+) -> None:
+    """target [rows, channels] from source [rows, depth], with weights of height and width 1."""
+    windows = pointwise(1), pointwise(len(source))
+    convolve(op, graph, source[None, None], target, weights, scaling, windows, residual)
+
+
+def convolve(
+    op: Node,
+    graph: RuntimeGraph,
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: Weights,
+    scaling: Scaling,
+    windows: tuple[Window, Window],
+    residual: np.ndarray | None = None,
+) -> None:
+    """From a contiguous NHWC source to a target that reshapes, as a view, to [pixels, channels].
+
+    The source may have a multiple of the weights' input channels, which makes groups.
+    """
+    if source.size == 0 or 0 in weights.shape:
+        source, weights, windows = _bias_alone(target, weights, scaling, source.dtype)
+    plan = _Plan(op, graph, source, weights, scaling, windows)
+    rows = target.reshape(-1, weights.shape[0], copy=False)
+    for group in range(plan.groups):
+        plan.launch(group, rows, None if residual is None else residual.reshape(rows.shape))
+
+
+def _bias_alone(
+    target: np.ndarray, weights: Weights, scaling: Scaling, dtype: np.dtype
+) -> tuple[np.ndarray, Weights, tuple[Window, Window]]:
+    """A sum of nothing, restated as a sum of one real zero."""
+    shape = weights.shape[0], 1, 1, 1
+    pixels = target.size // shape[0]
+    source = np.full((1, 1, pixels, 1), scaling.source_zero_point, dtype)
+    zeros = weights._replace(shape=shape, values=lambda: np.zeros(shape, weights.dtype))
+    return source, zeros._replace(key=(weights.key, "empty")), (pointwise(1), pointwise(pixels))
+
+
+class _Plan:
+    def __init__(
+        self,
+        op: Node,
+        graph: RuntimeGraph,
+        source: np.ndarray,
+        weights: Weights,
+        scaling: Scaling,
+        windows: tuple[Window, Window],
+    ) -> None:
+        self.op, self.graph, self.weights, self.scaling = op, graph, weights, scaling
+        self.code = instruction_set().code
+        self.products = choose_products(op, graph, source.dtype, weights, scaling)
+        channels, height, width, depth = weights.shape
+        self.groups = source.shape[3] // depth
+        self.channels = channels // self.groups
+        # A run is a stretch of operands that lie side by side: a filter's row, or else a tap.
+        is_row_a_run = windows[1].dilation == 1 and self.groups == 1
+        self.run_grid = height, 1 if is_row_a_run else width
+        self.run = depth * (width if is_row_a_run else 1)
+        self._prepare_source(source, windows)
+        self._prepare_offsets(windows)
+        registers = self.code.registers // (2 if self.products.sum_dtype == "int64" else 1)
+        vectors = -(-self.channels // self.code.lanes)
+        self.tile = dense_tile(len(self.pixels), vectors, len(self.steps), registers)
+        self.width = self.tile.columns * self.code.lanes
+        self.blocks = -(-self.channels // self.width)
+
+    def _prepare_source(self, source: np.ndarray, windows: tuple[Window, Window]) -> None:
+        wanted = np.dtype(self.products.source_dtype)
+        is_flipped = source.dtype != wanted and source.itemsize == wanted.itemsize
+        self.zero_point = self.scaling.source_zero_point
+        if is_flipped:
+            self.zero_point += 128 if wanted.kind == "u" else -128
+        is_padded = any(window.padded_size > window.size for window in windows)
+        if is_padded or source.itemsize != wanted.itemsize or self.run < self.products.group:
+            source = stage(self.graph, source, *windows, wanted.name, self.zero_point)
+        self.source = source
+        self.flips_sign = source.dtype != wanted
+
+    def _prepare_offsets(self, windows: tuple[Window, Window]) -> None:
+        down, across = windows
+        _, height, width, depth = self.source.shape
+        pixel = depth * self.source.itemsize
+        row, group = width * pixel, self.products.group
+        self.pixels = grid_offsets(
+            (len(self.source), down.outputs, across.outputs),
+            (height * row, down.stride * row, across.stride * pixel),
+        ).astype(np.int32)
+        self.runs = grid_offsets(self.run_grid, (down.dilation * row, across.dilation * pixel))
+        # A last step that is not full moves back to end with its run, so that it reads no further.
+        self.step_starts = np.minimum(np.arange(0, self.run, group), max(self.run - group, 0))
+        steps = np.add.outer(self.runs, self.step_starts * self.source.itemsize)
+        self.steps = steps.ravel().astype(np.int32)
+
+    def _pack(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and constants, each with a first axis of groups."""
+        values = self._by_step(weights_for(self.products, self.weights))
+        values = values.reshape(self.groups, self.channels, len(self.steps), self.products.group)
+        shape = self.groups, self.blocks, len(self.steps), self.width, self.products.group
+        packed = aligned_zeros(shape, self.products.weight_dtype)
+        for block in range(self.blocks):
+            part = values[:, block * self.width :][:, : self.width]
+            packed[:, block, :, : part.shape[1]] = part.swapaxes(1, 2)
+        places = np.minimum(np.arange(self.blocks * self.width), self.channels - 1)
+        channels = np.add.outer(np.arange(self.groups) * self.channels, places)
+        bias = self.weights.folded_bias(self.zero_point)
+        constants = self.scaling.constants(channels.reshape(-1, self.code.lanes), bias)
+        return packed, constants.reshape(self.groups, -1)
+
+    def _by_step(self, values: np.ndarray) -> np.ndarray:
+        """Runs made whole steps, with zeros against what is read twice or is no operand."""
+        runs = values.reshape(len(values), len(self.runs), self.run)
+        group = self.products.group
+        if self.run % group == 0:
+            return runs
+        place = self.run if self.run < group else self.run - self.run % group
+        return np.insert(runs, [place] * (-self.run % group), 0, axis=2)
+
+    def launch(self, group: int, target: np.ndarray, residual: np.ndarray | None) -> None:
+        weights, scaling = self.weights, self.scaling
+        if group == 0:
+            key = weights.key, self.products, self.tile.columns, self.run, self.groups
+            self.packed = self.graph.derive(self.op, key, weights.tensors, self._pack)
+        source = self.source[..., group * weights.shape[3] :]
+        first = group * self.channels
+        terms = self._pixel_terms(source)
+        chunk = self._chunk()
+        record = Dense.Record(
+            source=source,
+            pixels=self.pixels,
+            pixel_count=len(self.pixels),
+            chunk=chunk,
+            steps=self.steps,
+            step_count=len(self.steps),
+            weights=self.packed[0][group],
+            constants=self.packed[1][group],
+            limits=scaling.limits,
+            block_count=self.blocks,
+            channel_count=self.channels,
+            target=target[:, first:],
+            target_stride=target.strides[0],
+            residual=None if residual is None else residual[:, first:],
+            pixel_terms=terms,
+        )
+        routine = Dense(
+            self.products,
+            *self.tile,
+            scaling.finish._replace(adds_residual=residual is not None),
+            is_ragged=self.channels % self.width != 0,
+            flips_sign=self.flips_sign,
+            has_pixel_terms=terms is not None,
+        )
+        items = -(-len(self.pixels) // chunk) * self.blocks
+        vectors = len(self.pixels) * self.blocks * self.tile.columns
+        self.graph.launch(Call(routine, record, items, vectors * (len(self.steps) + 6)))
+
+    def _chunk(self) -> int:
+        """Pixels that stay cached while every block passes: more where there are more weights."""
+        budget = min(max(self.packed[0][0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
+        pixels = budget / max(self.source.nbytes / len(self.pixels), self.width)
+        return math.ceil(pixels / self.tile.rows) * self.tile.rows
+
+    def _pixel_terms(self, source: np.ndarray) -> np.ndarray | None:
+        """Bytes are multiplied as int8, which leaves out a multiple of each pixel's own sum."""
+        factor = 128 * (self.weights.dtype.kind == "u") - int(self.weights.zero_points[0])
+        if self.products.group != 4 or factor == 0:
+            return None
+        terms = self.graph.scratch(self.pixels.shape, np.int32)
+        runs = self.runs.astype(np.int32)
+        record = PixelTerms.Record(source, self.pixels, runs, len(runs), self.run, factor, terms)
+        cost = len(terms) * (8 + len(runs) * (1 + self.run // 64))
+        self.graph.launch(Call(PixelTerms(self.flips_sign), record, len(terms), cost))
+        return terms

@@ -1,0 +1,140 @@
+"""Plans a depthwise convolution as a call of the Depthwise routine."""
+
+import numpy as np
+
+from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.products import needs_long_sums
+from circlet.kernels.linear.staging import stage
+from circlet.kernels.linear.tiling import depthwise_tile
+from circlet.kernels.window import Window
+from circlet.native.backends import instruction_set
+from circlet.native.memory import aligned
+from circlet.native.routine import Call
+from circlet.native.routines.depthwise import Depthwise
+from circlet.runtime import Node, RuntimeGraph
+
+_LONGEST_SPAN = 5
+
+
+def convolve_depthwise(
+    op: Node,
+    graph: RuntimeGraph,
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: Weights,
+    scaling: Scaling,
+    windows: tuple[Window, Window],
+) -> None:
+    """Between contiguous NHWC arrays. The weights have one input channel."""
+    plan = _Plan(op, graph, weights, scaling, windows)
+    plan.prepare_source(_with_repeated_channels(graph, source, weights.shape[0]))
+    plan.launch(target)
+
+
+def _with_repeated_channels(graph: RuntimeGraph, source: np.ndarray, channels: int) -> np.ndarray:
+    """A depth multiplier, turned into more input channels."""
+    if source.shape[3] == channels:
+        return source
+    repeated = graph.scratch((*source.shape, channels // source.shape[3]), source.dtype)
+    graph.copy(repeated, source[..., None])
+    return repeated.reshape(*source.shape[:3], channels)
+
+
+class _Plan:
+    def __init__(
+        self,
+        op: Node,
+        graph: RuntimeGraph,
+        weights: Weights,
+        scaling: Scaling,
+        windows: tuple[Window, Window],
+    ) -> None:
+        self.op, self.graph, self.weights, self.scaling = op, graph, weights, scaling
+        self.code = instruction_set().code
+        self.down, self.across = windows
+        self.channels = weights.shape[0]
+        self.pixels_joined = 1
+        self.sum_dtype = "float32"
+        if weights.dtype.kind != "f":
+            self.sum_dtype = "int64" if needs_long_sums(op, graph, weights, scaling) else "int32"
+
+    def prepare_source(self, source: np.ndarray) -> None:
+        if self.across.size == self.across.taps == 1:
+            # One column is the same memory as one row, and tiles run along rows.
+            self.down, self.across = self.across, self.down
+            source = source.reshape(len(source), 1, -1, self.channels)
+        if self.channels < self.code.lanes:
+            zero_point = self.scaling.source_zero_point
+            source = stage(
+                self.graph, source, self.down, self.across, source.dtype.name, zero_point
+            )
+            self.down, self.across = (w._replace(before=0) for w in (self.down, self.across))
+            self._join_pixels()
+        self.source = source
+
+    def _join_pixels(self) -> None:
+        """With few channels, neighbouring pixels can share a vector."""
+        if self.across.stride == 1:
+            most = self.code.lanes // self.channels
+            joined = next(n for n in range(most, 0, -1) if self.across.outputs % n == 0)
+            self.across = self.across._replace(stride=joined, outputs=self.across.outputs // joined)
+            self.pixels_joined = joined
+            self.channels *= joined
+
+    def launch(self, target: np.ndarray) -> None:
+        down, across, lanes = self.down, self.across, self.code.lanes
+        span = self._span()
+        groups = [
+            (y * down.dilation - down.before, x * across.dilation - across.before)
+            for y in range(down.taps)
+            for x in range(0, across.taps, span)
+        ]
+        registers = self.code.registers // (2 if self.sum_dtype == "int64" else 1)
+        tile = depthwise_tile(
+            across.outputs, self.channels, lanes, len(groups), span, across.stride, registers
+        )
+        key = self.weights.key, tile.columns, span, self.pixels_joined
+        packed, constants = self.graph.derive(
+            self.op, key, self.weights.tensors, lambda: self._pack(tile.columns, span)
+        )
+        _, height, width, depth = self.source.shape
+        padding = np.full(tile.columns * lanes, self.scaling.source_zero_point, self.source.dtype)
+        record = Depthwise.Record(
+            source=self.source,
+            padding=aligned(padding),
+            height=height,
+            width=width,
+            pixel_bytes=depth * self.source.itemsize,
+            stride_height=down.stride,
+            groups=np.array(groups, np.int64),
+            group_count=len(groups),
+            weights=packed,
+            constants=constants,
+            limits=self.scaling.limits,
+            channel_count=self.channels,
+            target=target,
+            target_height=down.outputs,
+            target_width=across.outputs,
+        )
+        routine = Depthwise(
+            *(self.source.dtype.name, self.sum_dtype, *tile, span, across.stride),
+            *(self.scaling.finish, self.channels < lanes),
+        )
+        cost = target.size // lanes * (len(groups) * span + 8)
+        self.graph.launch(Call(routine, record, len(self.source) * down.outputs, cost))
+
+    def _span(self) -> int:
+        if self.across.dilation > 1:
+            return 1
+        return next(n for n in range(_LONGEST_SPAN, 0, -1) if self.across.taps % n == 0)
+
+    def _pack(self, columns: int, span: int) -> tuple[np.ndarray, np.ndarray]:
+        lanes, width = self.code.lanes, columns * self.code.lanes
+        starts = np.minimum(np.arange(0, self.channels, width), max(self.channels - width, 0))
+        channels = np.add.outer(starts, np.arange(width)) % self.weights.shape[0]
+        values = self.weights.centred(self.sum_dtype)[channels]
+        if self.sum_dtype == "int32":
+            values &= 0xFFFF
+        by_group = values.reshape(len(starts), columns, lanes, -1, span).transpose(0, 3, 1, 4, 2)
+        bias = self.weights.folded_bias(self.scaling.source_zero_point)
+        return aligned(by_group), self.scaling.constants(channels.reshape(-1, lanes), bias)

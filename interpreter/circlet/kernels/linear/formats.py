@@ -1,0 +1,94 @@
+"""The number formats of an operator with weights: their checks, and their rounding rule."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from circlet.kernels.activation import float_limits, quantized_limits
+from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.native.rounding import split_multiplier
+from circlet.native.routines.finish import Finish
+from circlet.native.routines.rescale import cheapest_form
+from circlet.runtime import Tensor
+
+_WEIGHT_TYPES = {
+    "float32": ("float32", "float16", "bfloat16"),
+    "int8": ("int8", "int4", "int2"),
+    "uint8": ("uint8", "uint4"),
+    "int16": ("int8", "int4", "int2", "uint8", "uint4", "int16"),
+}
+_BIAS_TYPES = {"float32": ("float32", "float16"), "int16": ("int32", "int64")}
+
+
+def check_formats(
+    source: Tensor, weights: Tensor, bias: Tensor | None, output: Tensor, channels: int
+) -> None:
+    require_same_type(source, output)
+    require_type(weights, _WEIGHT_TYPES[source.type])
+    if bias is not None:
+        require_type(bias, _BIAS_TYPES.get(source.type, ["int32"]))
+        require(bias.size == channels, f"{bias} has {bias.size} values for {channels} channels")
+    if weights.dtype.kind != "f":
+        count = weights.quantization.scales.size
+        is_by_channel = count in (1, channels) and not weights.quantization.block_size
+        require(is_by_channel, f"{weights} has {count} scales for {channels} channels")
+
+
+def describe_weights(
+    weights: Tensor,
+    bias: Tensor | None,
+    shape: tuple[int, ...],
+    arrange: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    keeps_signed_zero_point: bool = False,
+) -> Weights:
+    """`arrange` orders the stored values as [output channel, height, width, input channel].
+
+    Convolutions ignore a zero point on signed weights, and files do have stray ones.
+    """
+    channels, height, width, depth = shape
+    described = Weights(
+        (channels, height, width, depth),
+        weights.dtype,
+        lambda: arrange(weights.array).reshape(shape),
+        None if bias is None else lambda: bias.array.ravel(),
+        (weights, bias),
+    )
+    if weights.dtype.kind == "u" or (weights.dtype.kind == "i" and keeps_signed_zero_point):
+        zero_points, limits = weights.quantization.zero_points, np.iinfo(weights.dtype)
+        is_in_range = limits.min <= zero_points.min() and zero_points.max() <= limits.max
+        require(is_in_range, f"{weights} has a zero point outside {weights.type}")
+        return described._replace(zero_points=zero_points)
+    return described
+
+
+def float_scaling(activation: str = "NONE") -> Scaling:
+    return Scaling(Finish("float", "float32"), float_limits(activation))
+
+
+def raw_scaling(dtype: str, source_zero_point: int = 0) -> Scaling:
+    """The sums themselves, as int32 or int64."""
+    return Scaling(Finish("raw", dtype), np.zeros(3, np.int32), (), source_zero_point)
+
+
+def quantized_scaling(
+    rule: str, ratios: np.ndarray, source_zero_point: int, dtype: str, limits: tuple[int, int, int]
+) -> Scaling:
+    """`rule` is "twice", "wide" or "real". `limits` is the result's zero point, low and high."""
+    factors: tuple[np.ndarray, ...] = (ratios,)
+    if rule != "real":
+        factors = multiplier, exponent = split_multiplier(ratios)
+    if rule == "twice":
+        rule = cheapest_form(multiplier, exponent, is_rectified=limits[1] >= limits[0])
+    return Scaling(Finish(rule, dtype), np.array(limits, np.int32), factors, source_zero_point)
+
+
+def layer_scaling(
+    source: Tensor, weights: Tensor, output: Tensor, channels: int, activation: str, rule: str
+) -> Scaling:
+    if source.type == "float32":
+        return float_scaling(activation)
+    scales = np.broadcast_to(weights.quantization.scales.astype(np.float64), channels)
+    ratios = source.scale * scales / output.scale
+    limits = quantized_limits(output, activation)
+    return quantized_scaling(rule, ratios, source.zero_point, output.type, limits)

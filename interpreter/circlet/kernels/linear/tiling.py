@@ -1,0 +1,51 @@
+"""The shape of a register tile, from a rough count of cycles."""
+
+import functools
+from typing import NamedTuple
+
+_LATENCY = 8  # independent sums that keep two multipliers of four cycles busy
+_FINISH = 7  # a tile's finish, for each vector, in multiply-adds
+_OVERHEAD = 24  # and for the whole tile
+
+
+class Tile(NamedTuple):
+    rows: int
+    columns: int
+
+
+@functools.lru_cache(1024)
+def dense_tile(pixels: int, vectors: int, steps: int, registers: int) -> Tile:
+    def cost(tile: Tile) -> float:
+        rows, columns = tile
+        step = max(rows * columns, rows + columns + 1, _LATENCY) + 0.2 * rows + 0.4 * columns
+        finish = (_FINISH * rows + 4) * columns + 2 * rows + _OVERHEAD
+        return -(-pixels // rows) * -(-vectors // columns) * (steps * step + finish)
+
+    tiles = [
+        Tile(rows, columns)
+        for rows in (1, 2, 3, 4, 5, 6, 8, 10)
+        for columns in (1, 2, 3, 4, 5, 8)
+        if rows <= pixels and rows * columns + (columns if rows > 1 else 1) + 2 <= registers
+    ]
+    return min(tiles, key=cost)
+
+
+@functools.lru_cache(1024)
+def depthwise_tile(
+    pixels: int, channels: int, lanes: int, groups: int, span: int, stride: int, registers: int
+) -> Tile:
+    def cost(tile: Tile) -> float:
+        rows, columns = tile
+        loads = min((rows - 1) * stride + span, rows * span)
+        group = (rows * span + 0.5 * (loads + span)) * columns + loads + 4
+        finish = (_FINISH * rows + 4) * columns + 2 * rows + _OVERHEAD
+        return -(-pixels // rows) * -(-channels // (lanes * columns)) * (groups * group + finish)
+
+    tiles = [
+        Tile(rows, columns)
+        for rows in (1, 2, 3, 4, 5, 6, 7, 8)
+        for columns in (1, 2, 3, 4)
+        if rows <= pixels and (columns == 1 or columns * lanes <= channels)
+        if rows * columns + span + 3 <= registers or rows == columns == 1
+    ]
+    return min(tiles, key=cost)

@@ -1,0 +1,80 @@
+"""CONCATENATION."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from circlet.kernels.activation import finish_activation, real_range, stored_range
+from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
+from circlet.kernels.element_types import ANY, NUMBERS, QUANTIZED
+from circlet.native.memory import aligned
+from circlet.native.rounding import round_away
+from circlet.native.routines.elementwise import map_call
+from circlet.native.routines.quantized_functions import LookUp
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime.registry import MANY
+
+
+def configure_kernel_concatenation(op: Node, graph: RuntimeGraph) -> None:
+    first = op.inputs[0]
+    require_same_type(*op.inputs, op.output)
+    axis = normalize_axis(op.options.axis, first.rank)
+    before, after = first.shape[:axis], first.shape[axis + 1 :]
+    for other in op.inputs:
+        require(
+            other.rank == first.rank
+            and (other.shape[:axis], other.shape[axis + 1 :]) == (before, after),
+            f"{other} has shape {list(other.shape)}, which differs from {list(first.shape)} "
+            f"in more than axis {axis}",
+        )
+    if op.options.fused_activation_function != "NONE":
+        require_type(op.output, NUMBERS)
+        real_range(op.options.fused_activation_function)
+    ends = list(accumulate(tensor.shape[axis] for tensor in op.inputs))
+    op.output.shape = (*before, ends[-1], *after)
+    op.prepared = axis, ends
+
+
+def execute_kernel_concatenation(op: Node, graph: RuntimeGraph) -> None:
+    (axis, ends), joined = op.prepared, op.output.array
+    for source, piece in zip(op.inputs, np.split(joined, ends[:-1], axis), strict=True):
+        graph.copy(piece, _as_output_stores(source, op.output, graph))
+    activation = op.options.fused_activation_function
+    if activation != "NONE":
+        low, high = stored_range(op.output, activation)
+        graph.call(lambda: np.clip(joined, low, high, out=joined))
+        finish_activation(graph, op.output, activation)
+
+
+def _as_output_stores(source: Tensor, output: Tensor, graph: RuntimeGraph) -> np.ndarray:
+    """The peers rescale only uint8, and refuse or mangle the others. All get uint8's formula."""
+    is_scaled = source.type in QUANTIZED and source.is_quantized and output.is_quantized
+    if not is_scaled or not source.size or _is_quantized_alike(source, output):
+        return source.array
+    patterns = np.arange(256**source.dtype.itemsize, dtype=f"u{source.dtype.itemsize}")
+    limits = np.iinfo(output.dtype)
+    with np.errstate(all="ignore"):
+        ratio = np.float32(source.scale) * (1 / np.float32(output.scale))
+        real = patterns.view(source.dtype) * ratio + np.float32(-source.zero_point) * ratio
+        steps = np.clip(round_away(real) + output.zero_point, limits.min, limits.max)
+        table = aligned(steps, output.dtype)
+    rescaled = graph.scratch(source.shape, source.dtype)
+    graph.launch(map_call(LookUp(patterns.dtype.name), rescaled, [source.array], table))
+    return rescaled
+
+
+def _is_quantized_alike(first: Tensor, second: Tensor) -> bool:
+    one, other = first.quantization, second.quantization
+    return np.array_equal(one.scales, other.scales) and np.array_equal(
+        one.zero_points, other.zero_points
+    )
+
+
+register(
+    "CONCATENATION",
+    configure_kernel_concatenation,
+    execute_kernel_concatenation,
+    types=ANY,
+    inputs=(1, MANY),
+    options="ConcatenationOptions",
+)

@@ -1,0 +1,85 @@
+"""SPLIT and SPLIT_V. Both copy stored values and never requantise."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from circlet.kernels.checks import (
+    integer_of,
+    integers_of,
+    normalize_axis,
+    require,
+    require_same_type,
+    require_shape,
+)
+from circlet.kernels.element_types import ANY
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime.registry import MANY
+
+
+def configure_kernel_split(op: Node, graph: RuntimeGraph) -> None:
+    axis_tensor, source = op.inputs
+    _check_outputs(op, source)
+    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank)
+    length, count = source.shape[axis], len(op.outputs)
+    require(length % count == 0, f"axis {axis} has length {length}, no multiple of {count} pieces")
+    _cut(op, graph, source, axis, [length // count] * count)
+
+
+def configure_kernel_split_v(op: Node, graph: RuntimeGraph) -> None:
+    source, sizes_tensor, axis_tensor = op.inputs
+    _check_outputs(op, source)
+    require_shape(sizes_tensor, (len(op.outputs),))
+    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank)
+    sizes = _resolve_sizes(integers_of(graph, sizes_tensor), source.shape[axis])
+    _cut(op, graph, source, axis, sizes)
+
+
+def execute_kernel_split(op: Node, graph: RuntimeGraph) -> None:
+    source, axis, ends = op.prepared
+    for output, piece in zip(op.outputs, np.split(source.array, ends[:-1], axis), strict=True):
+        graph.copy(output.array, piece)
+
+
+def _check_outputs(op: Node, source: Tensor) -> None:
+    require_same_type(source, *op.outputs)
+    count, declared = len(op.outputs), op.options.num_splits
+    require(count == declared, f"it has {count} outputs, but num_splits is {declared}")
+
+
+def _resolve_sizes(sizes: list[int], length: int) -> list[int]:
+    require(min(sizes) >= -1, f"the sizes {sizes} have a negative one other than -1")
+    require(sizes.count(-1) <= 1, f"the sizes {sizes} have more than one -1")
+    rest = length - sum(size for size in sizes if size != -1)
+    is_whole = rest >= 0 if -1 in sizes else rest == 0
+    require(is_whole, f"the sizes {sizes} do not add up to the axis's length, {length}")
+    return [rest if size == -1 else size for size in sizes]
+
+
+def _cut(op: Node, graph: RuntimeGraph, source: Tensor, axis: int, sizes: list[int]) -> None:
+    for output, size in zip(op.outputs, sizes, strict=True):
+        output.shape = (*source.shape[:axis], size, *source.shape[axis + 1 :])
+        if output.shape == source.shape:
+            graph.alias(output, source)
+    op.prepared = source, axis, list(accumulate(sizes))
+
+
+register(
+    "SPLIT",
+    configure_kernel_split,
+    execute_kernel_split,
+    types=ANY,
+    typed_by=1,
+    inputs=2,
+    outputs=(1, MANY),
+    options="SplitOptions",
+)
+register(
+    "SPLIT_V",
+    configure_kernel_split_v,
+    execute_kernel_split,
+    types=ANY,
+    inputs=3,
+    outputs=(1, MANY),
+    options="SplitVOptions",
+)

@@ -1,0 +1,1 @@
+"""Operators that scale values by a statistic of their neighbours."""

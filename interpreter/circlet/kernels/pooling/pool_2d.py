@@ -1,0 +1,64 @@
+"""AVERAGE_POOL_2D and MAX_POOL_2D. Both work on stored values and never rescale."""
+
+import numpy as np
+
+from circlet.kernels.activation import finish_activation, stored_range
+from circlet.kernels.checks import require_rank, require_same_type
+from circlet.kernels.element_types import QUANTIZED
+from circlet.kernels.window import Window, slide_2d
+from circlet.native.routine import Call
+from circlet.native.routines.pool import Pool
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
+    source, options = op.inputs[0], op.options
+    require_same_type(source, op.output)
+    require_rank(source, 4)
+    down, across = slide_2d(source.shape, (options.filter_height, options.filter_width), options)
+    op.output.shape = source.shape[0], down.outputs, across.outputs, source.shape[3]
+    limits = np.array(stored_range(op.output, options.fused_activation_function), source.dtype)
+    op.prepared = down, across, limits
+
+
+def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
+    (down, across, limits), source, target = op.prepared, op.inputs[0].array, op.output.array
+    taps = min(down.taps, down.size) * min(across.taps, across.size)
+    sum_dtype = None if op.name == "MAX_POOL_2D" else _sum_dtype(source.dtype, taps)
+    ranges = tap_ranges(down), tap_ranges(across)
+    record = Pool.Record(
+        source,
+        down.size,
+        across.size,
+        source.shape[3],
+        *ranges,
+        limits,
+        target,
+        down.outputs,
+        across.outputs,
+    )
+    routine = Pool(source.dtype.name, sum_dtype)
+    graph.launch(Call(routine, record, len(target) * down.outputs, target.size * taps // 8))
+    finish_activation(graph, op.output, op.options.fused_activation_function)
+
+
+def tap_ranges(window: Window) -> np.ndarray:
+    """Each window's (start, stop) inside the image."""
+    starts = np.arange(window.outputs, dtype=np.int64) * window.stride - window.before
+    return np.clip(np.stack([starts, starts + window.taps], 1), 0, window.size)
+
+
+def _sum_dtype(dtype: np.dtype, taps: int) -> str:
+    if dtype.kind == "f":
+        return "float32"
+    return "int32" if taps * 256**dtype.itemsize < 2**31 else "int64"
+
+
+for _name in ("AVERAGE_POOL_2D", "MAX_POOL_2D"):
+    register(
+        _name,
+        configure_kernel_pool_2d,
+        execute_kernel_pool_2d,
+        types=("float32", *QUANTIZED),
+        options="Pool2DOptions",
+    )

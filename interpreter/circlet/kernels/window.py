@@ -1,0 +1,57 @@
+"""Where a sliding window lies along one axis."""
+
+from typing import NamedTuple
+
+from circlet.errors import ModelError
+from circlet.kernels.checks import require_positive
+from circlet.model import Options
+
+
+class Window(NamedTuple):
+    size: int  # of the input
+    taps: int
+    stride: int
+    dilation: int
+    before: int  # padding
+    outputs: int
+
+    @property
+    def reach(self) -> int:
+        """The length of padded input that all windows cover together."""
+        return (self.outputs - 1) * self.stride + (self.taps - 1) * self.dilation + 1
+
+    @property
+    def padded_size(self) -> int:
+        return max(self.reach, self.before + self.size)
+
+
+def slide(size: int, taps: int, stride: int, dilation: int, padding: str) -> Window:
+    require_positive(stride=stride, dilation=dilation, filter_size=taps)
+    extent = (taps - 1) * dilation + 1
+    if padding == "SAME":
+        count = -(-size // stride)
+        before = max(0, (count - 1) * stride + extent - size) // 2
+    elif padding == "VALID":
+        count, before = (size - extent) // stride + 1 if size else 0, 0
+    else:
+        raise ModelError(f"the padding is {padding}, expected SAME or VALID")
+    if count < 0:
+        raise ModelError(f"a window of {extent} does not fit an axis of {size} without padding")
+    return Window(
+        size, taps, stride if count > 1 else 1, dilation if taps > 1 else 1, before, count
+    )
+
+
+def slide_2d(
+    shape: tuple[int, ...], taps: tuple[int, ...], options: Options
+) -> tuple[Window, Window]:
+    """Down and across an NHWC shape."""
+    down, across = (getattr(options, f"dilation_{axis}_factor", 1) for axis in "hw")
+    return (
+        slide(shape[1], taps[0], options.stride_h, down, options.padding),
+        slide(shape[2], taps[1], options.stride_w, across, options.padding),
+    )
+
+
+def pointwise(size: int) -> Window:
+    return Window(size, 1, 1, 1, 0, size)
