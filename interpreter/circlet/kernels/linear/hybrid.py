@@ -1,0 +1,126 @@
+"""Float activations with int8 weights: each run quantises its input and multiplies integers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from circlet.kernels.activation import float_limits
+from circlet.kernels.linear.convolve import convolve, multiply
+from circlet.kernels.linear.formats import raw_scaling
+from circlet.kernels.linear.layer import Weights
+from circlet.kernels.window import Window, pointwise
+from circlet.native.backends import instruction_set
+from circlet.native.memory import aligned
+from circlet.native.routine import Call
+from circlet.native.routines.hybrid import DequantizeSums, QuantizeImages
+from circlet.runtime import Node, RuntimeGraph
+
+
+class Hybrid(NamedTuple):
+    """What takes the place of a Scaling."""
+
+    scales: np.ndarray  # of the weights: one, or one for each output channel
+    activation: str
+    is_asymmetric: bool
+
+
+def multiply_hybrid(
+    op: Node,
+    graph: RuntimeGraph,
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: Weights,
+    scales: np.ndarray,
+    activation: str,
+    is_asymmetric: bool,
+) -> None:
+    """target [rows, channels] from source [rows, depth], each row quantised by its own range.
+
+    Rows may lie apart. The weights are int8, and their bias is float. TANH is left to the caller.
+    """
+    hybrid = Hybrid(scales, activation, is_asymmetric)
+    windows = pointwise(1), pointwise(1)
+    steps, parameters = _quantize(graph, source[:, None, None], windows, is_asymmetric)
+    sums = graph.scratch(target.shape, np.int32)
+    multiply(op, graph, steps[:, 0, 0], sums, weights._replace(bias=None), raw_scaling("int32"))
+    _dequantize(op, graph, sums, parameters, target, weights, hybrid)
+
+
+def convolve_hybrid(
+    op: Node,
+    graph: RuntimeGraph,
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: Weights,
+    hybrid: Hybrid,
+    windows: tuple[Window, Window],
+    plan: Callable[..., None] = convolve,
+) -> None:
+    """Like `plan`, with each image quantised by its own range."""
+    steps, parameters = _quantize(graph, source, windows, hybrid.is_asymmetric)
+    padded = tuple(window._replace(size=window.padded_size, before=0) for window in windows)
+    sums = graph.scratch(target.shape, np.int32)
+    plan(op, graph, steps, sums, weights._replace(bias=None), raw_scaling("int32"), padded)
+    rows = target.reshape(-1, weights.shape[0], copy=False)
+    _dequantize(op, graph, sums, parameters, rows, weights, hybrid)
+
+
+def _quantize(
+    graph: RuntimeGraph, source: np.ndarray, windows: tuple[Window, Window], is_asymmetric: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Padded images in the type that the product reads, and the parameters of each."""
+    (down, across), (images, height, width, depth) = windows, source.shape
+    dtype = instruction_set().code.dot_dtype or "int16"
+    steps = graph.scratch((images, down.padded_size, across.padded_size, depth), dtype)
+    parameters = graph.scratch((images, 2), np.int32)
+    if across.padded_size == width:
+        height, width = 1, height * width
+    record = QuantizeImages.Record(
+        source=source,
+        source_stride=source.strides[0],
+        height=height,
+        length=width * depth,
+        target=steps,
+        target_size=steps[0].size,
+        target_length=across.padded_size * depth,
+        start=(down.before * across.padded_size + across.before) * depth,
+        parameters=parameters,
+    )
+    cost = 60 * images + steps.size * 3 // 4
+    graph.launch(Call(QuantizeImages(dtype, is_asymmetric), record, images, cost))
+    return steps, parameters
+
+
+def _dequantize(
+    op: Node,
+    graph: RuntimeGraph,
+    sums: np.ndarray,
+    parameters: np.ndarray,
+    target: np.ndarray,
+    weights: Weights,
+    hybrid: Hybrid,
+) -> None:
+    pixels, channels = target.shape
+
+    def constants() -> list[np.ndarray]:
+        return [
+            aligned(weights.centred("int16").sum((1, 2, 3)), np.int32),
+            aligned(np.broadcast_to(hybrid.scales, channels), np.float32),
+            aligned(weights.folded_bias(0), np.float32),
+        ]
+
+    totals, scales, bias = graph.derive(op, (weights.key, "hybrid"), weights.tensors, constants)
+    record = DequantizeSums.Record(
+        sums=sums,
+        parameters=parameters,
+        image_pixels=pixels // len(parameters),
+        channel_count=channels,
+        totals=totals,
+        scales=scales,
+        bias=bias,
+        limits=float_limits(hybrid.activation),
+        target=target,
+        target_stride=target.strides[0],
+    )
+    graph.launch(Call(DequantizeSums(), record, pixels, target.size // 2))
