@@ -14,7 +14,8 @@ import numpy as np
 from circlet.native.backends.portable import Code
 from circlet.native.linker import address_of
 from circlet.native.memory import address_of_array
-from circlet.native.program import Program, pack_record
+from circlet.native.program import Program
+from circlet.native.records import c_function, pack_record
 from circlet.native.routine import Address, Integer, Routine
 from circlet.native.values import Pointer, Value, pointer_to
 
@@ -214,8 +215,7 @@ _NAME = ctypes.create_string_buffer(b"run")
 
 @functools.cache
 def _python_functions() -> np.ndarray:
-    functions = [getattr(ctypes.pythonapi, name) for name in _PYTHON_FUNCTIONS]
-    return np.array([ctypes.cast(function, ctypes.c_void_p).value for function in functions])
+    return np.array([c_function(name) for name in _PYTHON_FUNCTIONS])
 
 
 @functools.cache

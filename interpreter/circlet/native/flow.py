@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from circlet.native.values import POINTER, Pointer, Value, constant, llvm_type, pointer_to
+from circlet.native.values import POINTER, Pointer, Value, constant, llvm_type
 
 
 class Variable:
@@ -96,9 +96,22 @@ class Flow:
         """Call the C function at an address. Pointers travel as int64."""
         values = [(a if isinstance(a, Value) else self.constant(a)).ir for a in arguments]
         signature = ir.FunctionType(llvm_type(np.dtype(result)), [v.type for v in values])
-        function = self.builder.bitcast(pointer_to(address).ir, ir.PointerType(signature))
-        function.type = ir.PointerType(signature)
+        function = self.builder.inttoptr(address.ir, ir.PointerType(signature))
         return Value(self.builder, self.builder.call(function, values), result)
+
+    def read_shared(self, word: Pointer) -> Value:
+        """An int64 that other threads write, and after it all that they wrote before."""
+        loaded = self.builder.load_atomic(word.ir, "seq_cst", 8, typ=ir.IntType(64))
+        return Value(self.builder, loaded, np.int64)
+
+    def write_shared(self, word: Pointer, value: int) -> None:
+        self.builder.store_atomic(self.constant(value).ir, _typed(word), "release", 8)
+
+    def exchange_if(self, word: Pointer, expected: int, value: int) -> Value:
+        """Atomically replace an expected int64. Gives whether it was there."""
+        numbers = self.constant(expected).ir, self.constant(value).ir
+        outcome = self.builder.cmpxchg(_typed(word), *numbers, "seq_cst")
+        return Value(self.builder, self.builder.extract_value(outcome, 1), bool)
 
     def intrinsic(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
         """Call `llvm.<name>`. LLVM mends the type suffix of an overloaded one."""
@@ -108,3 +121,8 @@ class Flow:
         if function is None:
             function = ir.Function(module, ir.FunctionType(result, types), f"llvm.{name}")
         return self.builder.call(function, arguments)
+
+
+def _typed(word: Pointer) -> ir.Value:
+    """llvmlite's atomic instructions still want a pointer that has a type."""
+    return word.builder.inttoptr(word.address().ir, ir.IntType(64).as_pointer())

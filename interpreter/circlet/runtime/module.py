@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from circlet.errors import UnsupportedError
 from circlet.model import Model
+from circlet.native.team import Team
 from circlet.runtime.observers import Observer
 from circlet.runtime.registry import Kernel
 from circlet.runtime.runner import SubgraphRunner
@@ -21,7 +22,7 @@ class RuntimeModule:
             raise UnsupportedError("\n  ".join(["the model needs what circlet lacks:", *lacks]))
         self.model = model
         self.kernels = kernels
-        self.threads = threads
+        self.team = Team(threads)
         self.lock = threading.RLock()  # held for a whole run
         self.state = State()
         self.observers: list[Observer] = []

@@ -43,9 +43,8 @@ class Planner:
         for node in nodes:
             self._execute(node, is_observed)
             authors += [node] * (len(self.graph.steps) - len(authors))
-        segment = Segment(
-            stop, self._inputs, outputs, Tape(self.graph.steps), placement.arena_bytes
-        )
+        tape = Tape(self.graph.steps, self.runner.module.team)
+        segment = Segment(stop, self._inputs, outputs, tape, placement.arena_bytes)
         if start == 0 and stop == len(self.runner.schedule) and not self.graph.consulted:
             return segment._replace(entry=make_entry(self.runner, segment, placement, authors))
         return segment

@@ -9,6 +9,7 @@ import numpy as np
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.native.program import Program
 from circlet.native.routine import Call
+from circlet.native.team import Team
 
 
 class Step(NamedTuple):
@@ -18,13 +19,13 @@ class Step(NamedTuple):
 
 
 class Tape:
-    def __init__(self, steps: list[Step]) -> None:
+    def __init__(self, steps: list[Step], team: Team | None = None) -> None:
         self.steps = steps
         self._stretches: list[tuple[Program | None, list[Step]]] = []
         for is_native, group in groupby(steps, lambda step: isinstance(step.work, Call)):
             stretch = list(group)
-            program = Program([cast(Call, step.work) for step in stretch]) if is_native else None
-            self._stretches.append((program, stretch))
+            calls = [cast(Call, step.work) for step in stretch]
+            self._stretches.append((Program(calls, team) if is_native else None, stretch))
 
     @property
     def sure_program(self) -> Program | None:

@@ -185,8 +185,11 @@ class _Plan:
     def _chunk(self) -> int:
         """Pixels that stay cached while every block passes: more where there are more weights."""
         budget = min(max(self.packed[0][0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
-        pixels = budget / max(self.source.nbytes / len(self.pixels), self.width)
-        return math.ceil(pixels / self.tile.rows) * self.tile.rows
+        chunks = math.ceil(max(self.source.nbytes, len(self.pixels) * self.width) / budget)
+        threads = self.graph.module.team.size
+        if chunks > 1 or (self.blocks % threads and self.blocks < 4 * threads):
+            chunks += -chunks % threads
+        return math.ceil(len(self.pixels) / chunks / self.tile.rows) * self.tile.rows
 
     def _pixel_terms(self, source: np.ndarray) -> np.ndarray | None:
         """Bytes are multiplied as int8, which leaves out a multiple of each pixel's own sum."""

@@ -26,6 +26,10 @@ class Code(Flow):
     registers: ClassVar[int] = 16
     # The type of the activations in `dot_bytes`, or None without such an instruction.
     dot_dtype: ClassVar[str | None] = None
+    patience: ClassVar[int] = 200_000  # rounds of `pause` in about a fifth of a millisecond
+
+    def pause(self) -> None:
+        """Tell the CPU that this thread is only waiting."""
 
     def select(self, condition: Value, chosen: Choice, other: Choice | float) -> Choice:
         if isinstance(chosen, Pointer):

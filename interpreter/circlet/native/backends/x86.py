@@ -14,7 +14,11 @@ class Avx2(Code):
     """Has no `dot_bytes`: vpmaddubsw saturates, so it is not exact."""
 
     lanes = 8
+    patience = 10_000
     _pack_name = "x86.avx2.{}"
+
+    def pause(self) -> None:
+        self.intrinsic("x86.sse2.pause", ir.VoidType())
 
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         pairs = left.view(np.int16).ir, right.view(np.int16).ir

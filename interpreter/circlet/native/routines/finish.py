@@ -157,6 +157,6 @@ def round_to_int32(code: Code, real: Value) -> Value:
     limit = 2.0**31 - 128  # the largest float32 that fits
     real = code.select(real > -(2.0**31), code.at_most(real, limit), -(2.0**31))
     # The float just below one half: a whole half would push 0.49999997 over.
-    almost_half = 0.5 - float(np.finfo(real.dtype).eps) / 4
+    almost_half = 0.5 - 2.0 ** (-25 if real.dtype == np.float32 else -54)
     half = code.apply("copysign", code.constant(almost_half, real.dtype, real.lanes), real)
     return (real + half).to(np.int32)
