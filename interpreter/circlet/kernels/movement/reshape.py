@@ -1,15 +1,15 @@
-"""RESHAPE."""
+"""RESHAPE, SQUEEZE, EXPAND_DIMS and DENSIFY: the same values in the same order."""
 
 import math
 
-from circlet.kernels.checks import integers_of, require, require_same_type
-from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.checks import integer_of, integers_of, normalize_axis, require
+from circlet.kernels.element_types import ANY, FIXED_SIZE, INDICES
+from circlet.kernels.movement.views import configure_new_shape, execute_kernel_view
 from circlet.runtime import Node, RuntimeGraph, register
 
 
 def configure_kernel_reshape(op: Node, graph: RuntimeGraph) -> None:
     source = op.inputs[0]
-    require_same_type(source, op.output)
     wanted = _wanted_shape(op, graph)
     require(min(wanted, default=0) >= -1, f"the new shape {wanted} has a negative length")
     require(wanted.count(-1) <= 1, f"the new shape {wanted} has more than one -1")
@@ -22,12 +22,27 @@ def configure_kernel_reshape(op: Node, graph: RuntimeGraph) -> None:
         math.prod(shape) == source.size,
         f"the new shape {wanted} does not hold the {source.size} values of {list(source.shape)}",
     )
-    op.output.shape = shape
-    graph.alias(op.output, source)
+    configure_new_shape(op, graph, shape)
 
 
-def execute_kernel_reshape(op: Node, graph: RuntimeGraph) -> None:
-    graph.copy(op.output.array, op.inputs[0].array.reshape(op.output.shape))
+def configure_kernel_squeeze(op: Node, graph: RuntimeGraph) -> None:
+    shape = op.inputs[0].shape
+    axes = {normalize_axis(axis, len(shape)) for axis in op.options.squeeze_dims}
+    for axis in axes:
+        require(shape[axis] == 1, f"axis {axis} of {list(shape)} is not of length 1")
+    axes = axes or {axis for axis, length in enumerate(shape) if length == 1}
+    configure_new_shape(op, graph, [n for axis, n in enumerate(shape) if axis not in axes])
+
+
+def configure_kernel_expand_dims(op: Node, graph: RuntimeGraph) -> None:
+    source, axis_tensor = op.inputs
+    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank + 1)
+    configure_new_shape(op, graph, (*source.shape[:axis], 1, *source.shape[axis:]))
+
+
+def configure_kernel_densify(op: Node, graph: RuntimeGraph) -> None:
+    """The loader has already expanded the sparse constant."""
+    configure_new_shape(op, graph, op.inputs[0].shape)
 
 
 def _wanted_shape(op: Node, graph: RuntimeGraph) -> list[int]:
@@ -43,9 +58,14 @@ def _wanted_shape(op: Node, graph: RuntimeGraph) -> list[int]:
 register(
     "RESHAPE",
     configure_kernel_reshape,
-    execute_kernel_reshape,
+    execute_kernel_view,
     types=ANY,
     inputs=(1, 2),
     optional=[1],
     options="ReshapeOptions",
 )
+register(
+    "SQUEEZE", configure_kernel_squeeze, execute_kernel_view, types=ANY, options="SqueezeOptions"
+)
+register("EXPAND_DIMS", configure_kernel_expand_dims, execute_kernel_view, types=ANY, inputs=2)
+register("DENSIFY", configure_kernel_densify, execute_kernel_view, types=FIXED_SIZE)

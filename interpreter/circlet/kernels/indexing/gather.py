@@ -1,0 +1,100 @@
+"""GATHER and GATHER_ND. A negative index does not count from the end."""
+
+import math
+
+import numpy as np
+
+from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
+from circlet.kernels.element_types import ANY, INDICES
+from circlet.model import Shape
+from circlet.native.routines.gather import gather_call
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+
+
+def configure_kernel_gather(op: Node, graph: RuntimeGraph) -> None:
+    source, indices = _checked_inputs(op)
+    axis = normalize_axis(op.options.axis, source.rank)
+    declared, most = op.options.batch_dims, min(axis, indices.rank)
+    batch_rank = declared + indices.rank if declared < 0 else declared
+    require(0 <= batch_rank <= most, f"batch_dims is {declared}, expected 0 to {most} batch axes")
+    require(
+        source.shape[:batch_rank] == indices.shape[:batch_rank],
+        f"the shapes {list(source.shape)} and {list(indices.shape)} differ "
+        f"in their {batch_rank} batch axes",
+    )
+    op.output.shape = (*source.shape[:axis], *indices.shape[batch_rank:], *source.shape[axis + 1 :])
+    op.prepared = batch_rank, axis, 1
+
+
+def configure_kernel_gather_nd(op: Node, graph: RuntimeGraph) -> None:
+    source, indices = _checked_inputs(op)
+    require(indices.rank > 0, f"{indices} is a scalar, expected rows of index components")
+    depth = indices.shape[-1]
+    require(depth <= source.rank, f"indices have {depth} components for rank {source.rank}")
+    op.output.shape = (*indices.shape[:-1], *source.shape[depth:])
+    if indices.size and not op.output.size:  # nothing will run, so this is the only chance
+        check_indices(graph.value_of(indices), source.shape[:depth])
+    op.prepared = 0, 0, depth
+
+
+def execute_kernel_gather(op: Node, graph: RuntimeGraph) -> None:
+    (source, indices), (batch_rank, axis, depth) = op.inputs, op.prepared
+    if depth == 0:
+        graph.copy(op.output.array, source.array)
+        return
+    shape = source.shape
+    outer = math.prod(shape[:batch_rank]), math.prod(shape[batch_rank:axis])
+    width = math.prod(shape[axis + depth :])
+    table = source.array.reshape(*outer, *shape[axis : axis + depth], width)
+    gather_slices(graph, op.output.array.reshape(*outer, -1, width), table, indices)
+
+
+def gather_slices(
+    graph: RuntimeGraph, target: np.ndarray, table: np.ndarray, indices: Tensor
+) -> None:
+    """target[batch, block, row] = table[batch, block, *indices[batch, row]]."""
+    dimensions = table.shape[2:-1]
+    rows = indices.array.reshape(len(table), -1, len(dimensions))
+
+    def gather_strings() -> None:
+        check_indices(rows, dimensions)
+        for batch, picks in enumerate(rows):
+            target[batch] = table[batch][:, *picks.T]
+
+    if table.dtype == object:
+        graph.call(gather_strings)
+    elif indices.is_constant:
+        check_indices(rows, dimensions)
+        graph.launch(gather_call(target, table, rows))
+    else:
+        graph.launch(gather_call(target, table, rows), lambda: _first_fault(rows, dimensions))
+
+
+def check_indices(rows: np.ndarray, dimensions: Shape) -> None:
+    """The last axis of `rows` has a component for each of the dimensions."""
+    fault = _first_fault(rows, dimensions)
+    require(not fault, fault)
+
+
+def _first_fault(rows: np.ndarray, dimensions: Shape) -> str:
+    faulty = rows[((rows < 0) | (rows >= dimensions)).any(axis=-1)]
+    if not len(faulty):
+        return ""
+    return f"the index {faulty[0].tolist()} is out of range for the axes {list(dimensions)}"
+
+
+def _checked_inputs(op: Node) -> list[Tensor]:
+    require_same_type(op.inputs[0], op.output)
+    require_type(op.inputs[1], ("int16", *INDICES))
+    return op.inputs
+
+
+register(
+    "GATHER",
+    configure_kernel_gather,
+    execute_kernel_gather,
+    types=ANY,
+    inputs=2,
+    options="GatherOptions",
+)
+register("GATHER_ND", configure_kernel_gather_nd, execute_kernel_gather, types=ANY, inputs=2)

@@ -1,0 +1,66 @@
+"""PACK and UNPACK. Both copy stored values and never requantise."""
+
+import numpy as np
+
+from circlet.kernels.checks import normalize_axis, require, require_same_type, require_shape
+from circlet.kernels.element_types import ANY
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime.registry import MANY
+
+
+def configure_kernel_pack(op: Node, graph: RuntimeGraph) -> None:
+    first, count, declared = op.inputs[0], len(op.inputs), op.options.values_count
+    require(count == declared, f"it has {count} inputs, but values_count is {declared}")
+    require_same_type(*op.inputs, op.output)
+    for other in op.inputs:
+        require_shape(other, first.shape)
+    axis = op.prepared = normalize_axis(op.options.axis, first.rank + 1)
+    op.output.shape = (*first.shape[:axis], count, *first.shape[axis:])
+    if count == 1:
+        graph.alias(op.output, first)
+
+
+def execute_kernel_pack(op: Node, graph: RuntimeGraph) -> None:
+    for layer, source in zip(_layers(op.output, op.prepared), op.inputs, strict=True):
+        graph.copy(layer, source.array)
+
+
+def configure_kernel_unpack(op: Node, graph: RuntimeGraph) -> None:
+    source, count, declared = op.inputs[0], len(op.outputs), op.options.num
+    require(count == declared, f"it has {count} outputs, but num is {declared}")
+    require_same_type(source, *op.outputs)
+    axis = op.prepared = normalize_axis(op.options.axis, source.rank)
+    length = source.shape[axis]
+    require(length == count, f"axis {axis} has length {length}, but there are {count} outputs")
+    for output in op.outputs:
+        output.shape = (*source.shape[:axis], *source.shape[axis + 1 :])
+    if count == 1:
+        graph.alias(op.output, source)
+
+
+def execute_kernel_unpack(op: Node, graph: RuntimeGraph) -> None:
+    for output, layer in zip(op.outputs, _layers(op.inputs[0], op.prepared), strict=True):
+        graph.copy(output.array, layer)
+
+
+def _layers(tensor: Tensor, axis: int) -> list[np.ndarray]:
+    stacked = np.moveaxis(tensor.array, axis, 0)
+    return [stacked[place, ...] for place in range(len(stacked))]  # views, even of one value
+
+
+register(
+    "PACK",
+    configure_kernel_pack,
+    execute_kernel_pack,
+    types=ANY,
+    inputs=(1, MANY),
+    options="PackOptions",
+)
+register(
+    "UNPACK",
+    configure_kernel_unpack,
+    execute_kernel_unpack,
+    types=ANY,
+    outputs=(1, MANY),
+    options="UnpackOptions",
+)

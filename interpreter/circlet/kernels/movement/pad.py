@@ -1,0 +1,101 @@
+"""PAD, PADV2 and MIRROR_PAD."""
+
+import numpy as np
+
+from circlet.kernels.checks import require, require_same_type, require_shape, require_type
+from circlet.kernels.element_types import ANY, INTEGERS
+from circlet.kernels.movement.views import along, fill, zero_of
+from circlet.model import Shape
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+
+Margins = list[list[int]]  # before and after, for each axis
+
+
+def configure_kernel_pad(op: Node, graph: RuntimeGraph) -> None:
+    source, paddings = op.inputs[:2]
+    require_same_type(source, op.output)
+    if value := op.optional_input(2):
+        require_filler(value, op.output)
+    op.prepared = margins_of(graph, paddings, source.rank)
+    op.output.shape = padded_shape(source.shape, op.prepared)
+    if op.output.shape == source.shape:
+        graph.alias(op.output, source)
+
+
+def execute_kernel_pad(op: Node, graph: RuntimeGraph) -> None:
+    value = op.optional_input(2) or zero_of(op.output)
+    graph.copy(fill_border(graph, op.output.array, op.prepared, value), op.inputs[0].array)
+
+
+def configure_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
+    configure_kernel_pad(op, graph)
+    for axis, (length, margin) in enumerate(zip(op.inputs[0].shape, op.prepared, strict=True)):
+        most = max(length - _skipped_edge(op), 0)
+        require(
+            max(margin) <= most,
+            f"axis {axis} is padded by {margin}, but {op.options.mode} has {most} values to mirror",
+        )
+
+
+def execute_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
+    padded, margins, skipped = op.output.array, op.prepared, _skipped_edge(op)
+    inside = _inside(padded.shape, margins)
+    graph.copy(padded[(*inside, ...)], op.inputs[0].array)
+    # From the last axis outwards, so that each mirrors the borders made so far, in long runs.
+    for axis, (before, after) in reversed(list(enumerate(margins))):
+        line = padded[inside[:axis]]
+        for side, count in (line, before), (np.flip(line, axis), after):
+            if count:
+                mirrored = side[along(axis, slice(count + skipped, 2 * count + skipped))]
+                border = np.flip(side[along(axis, slice(count))], axis)
+                graph.copy(border, mirrored)
+
+
+def require_filler(value: Tensor, output: Tensor) -> None:
+    require_same_type(output, value)
+    require(value.size == 1, f"{value} has shape {list(value.shape)}, expected one value")
+
+
+def margins_of(graph: RuntimeGraph, tensor: Tensor, rank: int) -> Margins:
+    require_type(tensor, (*INTEGERS, "bool"))
+    require_shape(tensor, (rank, 2))
+    margins = [[int(before), int(after)] for before, after in graph.value_of(tensor)]
+    require(min(map(min, margins), default=0) >= 0, f"the margins {margins} have a negative one")
+    return margins
+
+
+def padded_shape(shape: Shape, margins: Margins) -> Shape:
+    return tuple(length + sum(margin) for length, margin in zip(shape, margins, strict=True))
+
+
+def fill_border(
+    graph: RuntimeGraph, padded: np.ndarray, margins: Margins, value: Tensor | np.ndarray
+) -> np.ndarray:
+    """Returns the view of what is left inside."""
+    inside = _inside(padded.shape, margins)
+    for axis, kept in enumerate(inside):
+        for border in slice(kept.start), slice(kept.stop, None):
+            fill(graph, padded[(*inside[:axis], border)], value)
+    return padded[(*inside, ...)]
+
+
+def _inside(shape: Shape, margins: Margins) -> tuple[slice, ...]:
+    return tuple(slice(low, n - high) for n, (low, high) in zip(shape, margins, strict=True))
+
+
+def _skipped_edge(op: Node) -> int:
+    return 1 if op.options.mode == "REFLECT" else 0
+
+
+for _name in ("PAD", "PADV2"):
+    register(
+        _name, configure_kernel_pad, execute_kernel_pad, types=ANY, inputs=(2, 3), optional=[2]
+    )
+register(
+    "MIRROR_PAD",
+    configure_kernel_mirror_pad,
+    execute_kernel_mirror_pad,
+    types=ANY,
+    inputs=2,
+    options="MirrorPadOptions",
+)

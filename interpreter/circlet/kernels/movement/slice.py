@@ -1,0 +1,126 @@
+"""SLICE and STRIDED_SLICE."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from circlet.kernels.checks import (
+    require,
+    require_rank,
+    require_same_type,
+    require_shape,
+    require_type,
+)
+from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.movement.views import configure_view, execute_kernel_view
+from circlet.model import Options, Shape
+from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime.limits import RANK
+
+Index = tuple[Any, ...]
+
+
+def configure_kernel_slice(op: Node, graph: RuntimeGraph) -> None:
+    source, begin, size = op.inputs
+    require_shape(begin, (source.rank,))
+    _configure(op, graph, partial(_box, source.shape))
+    if op.output.is_dynamic and size.is_constant and -1 not in size.array:
+        _box(source.shape, [0] * source.rank, size.array.tolist())
+        op.output.is_dynamic, op.output.shape = False, size.array
+
+
+def configure_kernel_strided_slice(op: Node, graph: RuntimeGraph) -> None:
+    source, begin = op.inputs[:2]
+    require_rank(begin, 1)
+    require(begin.size <= RANK, f"it has {begin.size} indices, expected at most {RANK}")
+    _configure(op, graph, partial(_strided_index, source.shape, op.options))
+
+
+def execute_kernel_slice(op: Node, graph: RuntimeGraph) -> None:
+    if _has_constant_bounds(op):
+        execute_kernel_view(op, graph)
+    else:
+        graph.compute(op, op.prepared)
+
+
+def _configure(op: Node, graph: RuntimeGraph, make_index: Callable[..., Index]) -> None:
+    """Bounds that come at run time tend to move, as in a loop, so no plan is made for each."""
+    source, *bounds = op.inputs
+    for tensor in bounds:
+        require_type(tensor, INDICES)
+        require_shape(tensor, bounds[0].shape)
+    if _has_constant_bounds(op):
+        index = make_index(*(tensor.array.tolist() for tensor in bounds))
+        configure_view(op, graph, lambda values: values[index])
+    else:
+        require_same_type(source, op.output)
+        op.output.is_dynamic = True
+        op.prepared = lambda values, *rest: values[make_index(*map(np.ndarray.tolist, rest))]
+
+
+def _has_constant_bounds(op: Node) -> bool:
+    return all(tensor.is_constant for tensor in op.inputs[1:])
+
+
+def _box(shape: Shape, begin: list[int], size: list[int]) -> Index:
+    index = []
+    for length, start, count in zip(shape, begin, size, strict=True):
+        stop = length if count == -1 else start + count
+        require(
+            0 <= start <= stop <= length,
+            f"the slice of size {size} at {begin} does not lie within {list(shape)}",
+        )
+        index.append(slice(start, stop))
+    return (*index, ...)
+
+
+def _strided_index(
+    shape: Shape, options: Options, begin: list[int], end: list[int], strides: list[int]
+) -> Index:
+    """The masks spell Python's own indexing, with one bit for each entry."""
+    entries = range(len(begin))
+    ellipses = [entry for entry in entries if options.ellipsis_mask >> entry & 1]
+    require(len(ellipses) <= 1, f"the entries {ellipses} are all ellipses, expected at most one")
+    added = [e for e in entries if options.new_axis_mask >> e & 1 and e not in ellipses]
+    named = len(begin) - len(added) - len(ellipses)
+    require(named <= len(shape), f"it slices {named} axes, but the shape is {list(shape)}")
+    index: list[Any] = []
+    lengths = iter(shape)
+    for entry, bounds in enumerate(zip(begin, end, strides, strict=True)):
+        if entry in added:
+            index.append(None)
+        elif entry in ellipses:
+            index += [slice(next(lengths)) for _ in range(len(shape) - named)]
+        else:
+            index.append(_axis_index(options, entry, next(lengths), *bounds))
+    return (*index, ...)
+
+
+def _axis_index(
+    options: Options, entry: int, length: int, begin: int, end: int, stride: int
+) -> int | slice:
+    require(stride, f"stride {entry} is 0")
+    first = None if options.begin_mask >> entry & 1 else begin
+    start = slice(first, None, stride).indices(length)[0]
+    if options.shrink_axis_mask >> entry & 1:
+        position = start if first is None else first
+        require(-length <= position < length, f"index {position} is outside a length of {length}")
+        return position
+    if options.end_mask >> entry & 1:
+        return slice(first, None, stride)
+    if not options.offset:
+        return slice(first, end, stride)
+    return slice(first, start + end if start + end >= 0 else -length - 1, stride)
+
+
+register("SLICE", configure_kernel_slice, execute_kernel_slice, types=ANY, inputs=3)
+register(
+    "STRIDED_SLICE",
+    configure_kernel_strided_slice,
+    execute_kernel_slice,
+    types=ANY,
+    inputs=4,
+    options="StridedSliceOptions",
+)

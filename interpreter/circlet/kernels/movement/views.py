@@ -1,0 +1,70 @@
+"""Operators whose output is a numpy view of their first input, and filling a view."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from circlet.kernels.checks import require_same_type
+from circlet.runtime import Node, RuntimeGraph, Tensor
+
+View = Callable[[np.ndarray], np.ndarray]
+
+_FILL_ROW_BYTES = 256  # enough for the widest copies
+
+
+def configure_view(
+    op: Node, graph: RuntimeGraph, view: View, shape: Iterable[int] | None = None
+) -> None:
+    """The output gets the values of `view(input)` in order, by default in the same shape too."""
+    source = op.inputs[0]
+    require_same_type(source, op.output)
+    seen = view(_layout(source))
+    op.output.shape = seen.shape if shape is None else shape
+    if seen.size == source.size and seen.flags.c_contiguous:
+        graph.alias(op.output, source)
+    op.prepared = view
+
+
+def configure_new_shape(op: Node, graph: RuntimeGraph, shape: Iterable[int]) -> None:
+    configure_view(op, graph, np.ravel, shape)
+
+
+def execute_kernel_view(op: Node, graph: RuntimeGraph) -> None:
+    seen = op.prepared(op.inputs[0].array)
+    graph.copy(op.output.array.reshape(seen.shape), seen)
+
+
+def along(axis: int, part: slice) -> tuple[slice, ...]:
+    """The index that takes `part` of one axis."""
+    return (*[slice(None)] * axis, part)
+
+
+def fill(graph: RuntimeGraph, target: np.ndarray, value: Tensor | np.ndarray) -> None:
+    """Write one value all over a view. It is spread over a row first, so that copies are wide."""
+    if not target.size:
+        return
+    shape = target.shape
+    while math.prod(shape[1:]) * target.itemsize >= _FILL_ROW_BYTES:
+        shape = shape[1:]
+    stored = (value.array if isinstance(value, Tensor) else value).reshape(())
+    if isinstance(value, np.ndarray) or value.is_constant:
+        graph.copy(target, np.broadcast_to(stored, shape).copy())
+    else:
+        row = np.empty(shape, target.dtype)
+        graph.copy(row, stored)
+        graph.copy(target, row)
+
+
+def zero_of(tensor: Tensor) -> np.ndarray:
+    """How the tensor stores a real 0, or an empty string."""
+    if tensor.dtype == object:
+        return np.array(b"", object)
+    return np.array(tensor.zero_point if tensor.is_quantized else 0).astype(tensor.dtype)
+
+
+def _layout(tensor: Tensor) -> np.ndarray:
+    """An array with the tensor's shape and order, but no memory behind it: never read it."""
+    strides = [math.prod(tensor.shape[axis + 1 :]) for axis in range(tensor.rank)]
+    return as_strided(np.empty(1, np.uint8), tensor.shape, strides, writeable=False)
