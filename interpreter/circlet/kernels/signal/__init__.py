@@ -1,0 +1,1 @@
+"""Spectra, filter banks and the buffers of streaming audio."""

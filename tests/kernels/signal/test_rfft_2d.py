@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+import circlet
+from comparison import Constant, Input, Output, assert_gives, assert_like_litert, single_operator
+
+
+def rfft_2d(values, lengths):
+    return single_operator("RFFT2D", [Input(values), lengths], [Output([], "complex64")])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_crops_and_pads_like_litert(seed):
+    rng = np.random.default_rng(seed)
+    shape = [*rng.integers(1, 4, seed % 3), *rng.integers(1, 20, 2)]
+    values = rng.normal(size=shape).astype(np.float32)
+    lengths = (2 ** rng.integers([0, 1], 6)).astype(np.int32)
+    assert_like_litert(rfft_2d(values, Input(lengths)), [values, lengths])
+
+
+def test_weak_bins_stay_accurate_beside_a_loud_tone():
+    values = (30000 * np.sin(np.arange(512) * np.pi / 8)).astype(np.float32)[None]
+    assert_like_litert(rfft_2d(values, Constant([1, 512])), [values])
+
+
+def test_lengths_need_not_be_powers_of_two():
+    values = np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
+    rows, columns = (np.exp(-2j * np.pi * np.outer(range(n), range(n)) / n) for n in (3, 5))
+    expected = (rows @ values @ columns)[:, :3].astype(np.complex64)
+    assert_gives(rfft_2d(values, Constant([3, 5])), [values], [expected])
+
+
+def test_no_samples_give_a_spectrum_of_zeros():
+    values = np.zeros((2, 0), np.float32)
+    assert_gives(rfft_2d(values, Constant([2, 4])), [values], [np.zeros((2, 3), np.complex64)])
+
+
+def test_refuses_a_length_of_zero():
+    with pytest.raises(circlet.ModelError, match=r"fft_length is \[0, 4\], expected at least 1"):
+        circlet.Interpreter(rfft_2d(np.zeros((2, 2), np.float32), Constant([0, 4])))
