@@ -1,4 +1,4 @@
-"""The exponential and the reciprocal in 32-bit fixed point, as quantised activations use them."""
+"""The exponential, reciprocal and square root in 32-bit fixed point, for quantised kernels."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from circlet.native.rounding import INT32_MAX, multiply_high, saturate_32, shift
 _POWERS = (1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242)
 _CENTRE = 1895147668
 _THIRD = 715827883
+_HALF_ROOT_TWO = 1518500250
 
 
 def exp_of_negative(value: np.ndarray, integer_bits: int) -> np.ndarray:
@@ -44,3 +45,20 @@ def two_over_one_plus(value: Any) -> Any:
 def one_over_one_plus(value: Any) -> Any:
     """1 / (1 + value), both with 31 fraction bits."""
     return saturate_32(2 * two_over_one_plus(value))
+
+
+def bit_length(value: np.ndarray) -> np.ndarray:
+    """Of integers from 0 to 2**53."""
+    return np.frexp(value)[1].astype(np.int64)
+
+
+def inverse_square_root(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """1 / sqrt(value) as a multiplier and an exponent, for integers from 1 to 2**29."""
+    pairs = (31 - bit_length(value)) // 2 - 1
+    half = value << (2 * pairs) >> 2  # with 28 fraction bits, as the estimate has
+    estimate = np.full_like(value, 2**28)
+    for _ in range(5):  # Newton's steps
+        cube = saturate_32(multiply_high(multiply_high(estimate, estimate), estimate) << 6)
+        estimate = saturate_32((multiply_high(3 << 27, estimate) - multiply_high(half, cube)) << 3)
+    multiplier = multiply_high(estimate, _HALF_ROOT_TWO) << np.maximum(pairs - 11, 0)
+    return np.where(value > 1, multiplier, INT32_MAX), np.minimum(pairs - 11, 0)

@@ -70,3 +70,11 @@ def rescale_wide(value: Any, multiplier: Any, exponent: Any) -> Any:
 def rescale(value: Any, ratio: Any) -> np.ndarray:
     """`rescale_twice` by a real ratio."""
     return rescale_twice(np.asarray(value, np.int64), *split_multiplier(ratio))
+
+
+def round_to_bfloat16(real: Any) -> np.ndarray:
+    """To the nearest float32 whose low 16 bits are zero, halves to even."""
+    single = np.asarray(real, np.float32)
+    bits = single.view(np.uint32).astype(np.int64)
+    rounded = np.asarray((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000).astype(np.uint32)
+    return np.where(np.isnan(single), single, rounded.view(np.float32))

@@ -1,4 +1,4 @@
-"""ADD, SUB and MUL."""
+"""ADD, SUB, MUL and SQUARED_DIFFERENCE."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,65 +6,121 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.kernels.activation import finish_activation, quantized_limits, real_range, stored_range
-from circlet.kernels.element_types import COMPLEX, NUMBERS, QUANTIZED
-from circlet.kernels.elementwise.mapping import configure_elementwise, launch_formula, launch_map
-from circlet.native.routines.quantized_functions import Rescaled, rescaled
+from circlet.kernels.checks import broadcast_shape, require_same_type
+from circlet.kernels.element_types import COMPLEX, NUMBERS
+from circlet.kernels.elementwise.mapping import (
+    Native,
+    formula,
+    is_quantized,
+    launch_or_compute,
+    plain_formula,
+)
+from circlet.kernels.elementwise.real_values import rounded_once
+from circlet.native.rounding import rescale_twice
+from circlet.native.routines.plain_functions import PLAIN_FORMULAS
+from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Node, RuntimeGraph, register
+
+Binary = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class _Operation(NamedTuple):
     formula: str
-    function: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    options: str
+    function: Binary
+    options: str | None
 
 
 _OPERATIONS = {
     "ADD": _Operation("add", np.add, "AddOptions"),
     "SUB": _Operation("subtract", np.subtract, "SubOptions"),
     "MUL": _Operation("multiply", np.multiply, "MulOptions"),
+    "SQUARED_DIFFERENCE": _Operation("squared_difference", lambda x, y: np.square(x - y), None),
 }
 
 
 def configure_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
-    configure_elementwise(op)
-    real_range(op.options.fused_activation_function)
-    if op.output.type in QUANTIZED and any(t.is_quantized for t in (*op.inputs, op.output)):
-        op.prepared = _product(op) if op.name == "MUL" else _sum(op)
+    left, right = op.inputs
+    require_same_type(left, right, *([] if _is_narrowing(op) else op.outputs))
+    op.output.shape = broadcast_shape(left.shape, right.shape)
+    name, activation = _OPERATIONS[op.name].formula, _activation(op)
+    real_range(activation)
+    if is_quantized(op):
+        op.prepared = _quantized(op)
+    elif left.type == "float32":
+        op.prepared = formula(name, activation)
+    elif activation == "NONE" and name in PLAIN_FORMULAS and left.type != "int16":
+        op.prepared = plain_formula(op, name)
 
 
 def execute_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
-    operation, activation = _OPERATIONS[op.name], op.options.fused_activation_function
-    if op.prepared:
-        launch_map(op, graph, *op.prepared)
-    elif op.output.type == "float32":
-        launch_formula(op, graph, operation.formula, activation)
-    elif activation == "NONE":
-        graph.compute(op, operation.function)
+    function, activation = _OPERATIONS[op.name].function, _activation(op)
+    if not is_quantized(op):
+        function = clamped(op, function, activation)
+    elif _is_narrowing(op):
+        function = _product_of_fractions(op)
     else:
-        low, high = stored_range(op.output, activation)
-        graph.compute(op, lambda left, right: np.clip(operation.function(left, right), low, high))
+        function = rounded_once(op, function, activation)
+    launch_or_compute(op, graph, function)
     finish_activation(graph, op.output, activation)
 
 
-def _sum(op: Node) -> tuple[Rescaled, np.ndarray]:
-    """Both operands move to half of the larger scale's range, with room for fraction bits."""
+def clamped(op: Node, function: Binary, activation: str) -> Binary:
+    """With its fused activation. As in LiteRT, plain int16 saturates and other integers wrap."""
+    low, high = stored_range(op.output, activation)
+    if op.output.type == "int16":
+        return lambda x, y: np.clip(function(x.astype(np.int64), y), low, high)
+    return function if activation == "NONE" else lambda x, y: np.clip(function(x, y), low, high)
+
+
+def sum_ratios(op: Node, shift: int, power: int = 1) -> list[float]:
+    """The result's ratio, then each operand's.
+
+    Operands get `shift` fraction bits and move to twice the largest scale among them.
+    """
+    common = 2 * max(tensor.scale for tensor in op.inputs) or 1.0  # zeros may have the scale 0
+    result = (common / 2**shift) ** power / op.output.scale
+    return [result, *(tensor.scale / common for tensor in op.inputs)]
+
+
+def _activation(op: Node) -> str:
+    return op.options.fused_activation_function if _OPERATIONS[op.name].options else "NONE"
+
+
+def _quantized(op: Node) -> Native | None:
     left, right = op.inputs
-    shift = 15 if op.output.type == "int16" else 20
-    common = 2 * max(left.scale, right.scale)
-    ratios = common / (2**shift * op.output.scale), left.scale / common, right.scale / common
-    return _rescaled(op, ratios, shift)
+    limits, is_wide = quantized_limits(op.output, _activation(op)), left.type == "int16"
+    if op.name == "MUL":
+        shift, ratios = 0, [left.scale * right.scale / op.output.scale]
+        if _is_narrowing(op) and ratios == [2.0**-23]:
+            return None
+    elif op.name == "SQUARED_DIFFERENCE":
+        shift = 0 if is_wide else 7
+        ratios = sum_ratios(op, shift, power=2)
+    else:
+        shift = 15 if is_wide else 20
+        ratios = sum_ratios(op, shift)
+        if ratios[0] >= 1:  # the peers abort
+            return None
+    zero_points = [left.zero_point, right.zero_point]
+    name = _OPERATIONS[op.name].formula
+    return rescaled(name, op.output.dtype, limits, zero_points, ratios, shift)
 
 
-def _product(op: Node) -> tuple[Rescaled, np.ndarray]:
-    left, right = op.inputs
-    return _rescaled(op, (left.scale * right.scale / op.output.scale,), 0)
+def _is_narrowing(op: Node) -> bool:
+    """LiteRT multiplies int16 into 8 bits too, for the gates of an unrolled LSTM."""
+    types = op.inputs[0].type, op.output.type
+    return (
+        op.name == "MUL" and is_quantized(op) and types in (("int16", "int8"), ("int16", "uint8"))
+    )
 
 
-def _rescaled(op: Node, ratios: tuple[float, ...], shift: int) -> tuple[Rescaled, np.ndarray]:
-    limits = quantized_limits(op.output, op.options.fused_activation_function)
-    zero_points = [tensor.zero_point for tensor in op.inputs]
-    formula = _OPERATIONS[op.name].formula
-    return rescaled(formula, op.output.dtype, limits, zero_points, ratios, shift)
+def _product_of_fractions(op: Node) -> Binary:
+    """From 30 fraction bits to 15, and then to 7."""
+    zero_point, low, high = quantized_limits(op.output, _activation(op))
+    left, right = (np.int64(tensor.zero_point) for tensor in op.inputs)
+    return lambda x, y: np.clip(
+        rescale_twice((x - left) * (y - right), 2**16, -8) + zero_point, low, high
+    )
 
 
 for _name, _operation in _OPERATIONS.items():
@@ -72,7 +128,7 @@ for _name, _operation in _OPERATIONS.items():
         _name,
         configure_kernel_arithmetic,
         execute_kernel_arithmetic,
-        types=(*NUMBERS, *COMPLEX),
+        types=(*NUMBERS, *COMPLEX) if _operation.options else NUMBERS,
         inputs=2,
         options=_operation.options,
     )

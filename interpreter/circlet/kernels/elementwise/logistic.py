@@ -1,43 +1,98 @@
-"""LOGISTIC."""
+"""LOGISTIC and TANH."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from circlet.kernels.checks import require
+from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
+    Native,
     configure_elementwise,
-    launch_formula,
-    launch_map,
+    formula,
+    launch_or_compute,
     tabulate,
 )
-from circlet.native.fixed_point import exp_of_negative, one_over_one_plus
-from circlet.native.rounding import INT32_MAX, rescale_twice, shift_away, split_multiplier
+from circlet.kernels.elementwise.real_values import Curve, in_double, tabulate_curve
+from circlet.kernels.elementwise.sigmoid_table import (
+    is_power_of_two,
+    logistic_at,
+    positions,
+    tanh_at,
+)
+from circlet.native.fixed_point import exp_of_negative, one_over_one_plus, two_over_one_plus
+from circlet.native.rounding import (
+    INT32_MAX,
+    rescale_twice,
+    saturate_32,
+    shift_away,
+    split_multiplier,
+)
 from circlet.runtime import Node, RuntimeGraph, register
 
 
-def configure_kernel_logistic(op: Node, graph: RuntimeGraph) -> None:
-    configure_elementwise(op)
-    source, output = op.inputs[0], op.output
-    if output.type == "int8":
-        found = output.scale, output.zero_point
-        require(found == (1 / 256, -128), f"{output} is quantised as {found}, not (1/256, -128)")
-        scale, zero_point = source.scale, source.zero_point
-        op.prepared = tabulate(op, graph, lambda values: _logistic(values - zero_point, scale))
+class _Sigmoid(NamedTuple):
+    real: Curve
+    int8: Callable[[np.ndarray], np.ndarray]  # of a number with 27 fraction bits
+    int8_output: tuple[int, int]  # the power of two that is its scale, and its zero point
+    int16: Callable[[np.ndarray], np.ndarray]
+    int16_powers: tuple[int, ...]  # input scales that need no multiplier
 
 
-def execute_kernel_logistic(op: Node, graph: RuntimeGraph) -> None:
-    if op.prepared:
-        launch_map(op, graph, *op.prepared)
-    else:
-        launch_formula(op, graph, "logistic")
-
-
-def _logistic(steps: np.ndarray, scale: float) -> np.ndarray:
-    multiplier, exponent = split_multiplier(scale * 2**27)
-    radius = np.floor(15 * 2.0 ** (27 - exponent))
-    value = rescale_twice(steps * (np.abs(steps) < radius), multiplier, exponent)
+def _logistic_int8(value: np.ndarray) -> np.ndarray:
     upper_half = one_over_one_plus(exp_of_negative(-np.abs(value), 4))
     result = np.select([value > 0, value < 0], [upper_half, INT32_MAX - upper_half], 2**30)
-    return np.select([steps <= -radius, steps >= radius], [-128, 127], shift_away(result, 23) - 128)
+    return shift_away(result, 23) - 128
 
 
-register("LOGISTIC", configure_kernel_logistic, execute_kernel_logistic, types=("float32", "int8"))
+def _tanh_int8(value: np.ndarray) -> np.ndarray:
+    size = saturate_32(4 * (two_over_one_plus(exp_of_negative(-np.abs(value), 5)) - 2**29))
+    return shift_away(np.sign(value) * size, 24)
+
+
+def _logistic(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + in_double(np.exp)(-x))
+
+
+_SIGMOIDS = {
+    "LOGISTIC": _Sigmoid(_logistic, _logistic_int8, (-8, -128), logistic_at, (-12,)),
+    "TANH": _Sigmoid(in_double(np.tanh), _tanh_int8, (-7, 0), tanh_at, (-12, -11)),
+}
+
+
+def configure_kernel_sigmoid(op: Node, graph: RuntimeGraph) -> None:
+    configure_elementwise(op)
+    if op.output.type == "float32":
+        op.prepared = formula(op.name.lower())
+    elif op.output.type in QUANTIZED:
+        op.prepared = _table(op, graph, _SIGMOIDS[op.name])
+
+
+def execute_kernel_sigmoid(op: Node, graph: RuntimeGraph) -> None:
+    launch_or_compute(op, graph, in_double(_SIGMOIDS[op.name].real))
+
+
+def _table(op: Node, graph: RuntimeGraph, sigmoid: _Sigmoid) -> Native:
+    """tflite-micro's rules each assume one quantisation of the output."""
+    source, output = op.inputs[0], op.output
+    scale, offset = source.scale, source.zero_point
+    power, zero_point = (-15, 0) if output.type == "int16" else sigmoid.int8_output
+    is_usual = is_power_of_two(output.scale, power) and output.zero_point == zero_point
+    if output.type == "uint8" or not is_usual:
+        return tabulate_curve(op, graph, sigmoid.real)
+    if output.type == "int8":
+        return tabulate(op, graph, lambda x: _saturating(sigmoid.int8, x - offset, scale))
+    powers = sigmoid.int16_powers
+    return tabulate(op, graph, lambda x: sigmoid.int16(positions(x - offset, scale, powers)))
+
+
+def _saturating(function: Curve, steps: np.ndarray, scale: float) -> np.ndarray:
+    multiplier, exponent = split_multiplier(scale * 2**27)
+    # tflite-micro lets the radius reach 0, and then saturates even an input of zero.
+    radius = max(np.floor(15 * 2.0 ** (27 - exponent)), 1)
+    value = rescale_twice(steps * (np.abs(steps) < radius), multiplier, exponent)
+    return np.select([steps <= -radius, steps >= radius], [-128, 127], function(value))
+
+
+for _name in _SIGMOIDS:
+    register(_name, configure_kernel_sigmoid, execute_kernel_sigmoid, types=(*FLOATS, *QUANTIZED))

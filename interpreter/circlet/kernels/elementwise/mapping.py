@@ -1,16 +1,23 @@
 """What element-wise kernels share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from circlet.kernels.activation import float_limits
 from circlet.kernels.checks import broadcast_shape, require_same_type
+from circlet.kernels.element_types import QUANTIZED
+from circlet.kernels.elementwise.broadcasting import join_short_rows
 from circlet.native.memory import aligned
+from circlet.native.rounding import round_to_bfloat16
 from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.float_functions import FloatFunction
+from circlet.native.routines.plain_functions import PlainFunction
 from circlet.native.routines.quantized_functions import LookUp
 from circlet.runtime import Node, RuntimeGraph
+
+Native = tuple[Function, np.ndarray | None]  # a function and its parameters
 
 
 def configure_elementwise(op: Node) -> None:
@@ -19,19 +26,58 @@ def configure_elementwise(op: Node) -> None:
     op.output.shape = broadcast_shape(*(tensor.shape for tensor in op.inputs))
 
 
-def launch_map(op: Node, graph: RuntimeGraph, function: Function, parameters: np.ndarray) -> None:
-    operands = [tensor.array for tensor in op.inputs]
-    graph.launch(map_call(function, op.output.array, operands, parameters))
+def is_quantized(op: Node) -> bool:
+    """Whether its 8- or 16-bit integers stand for real numbers, and not for themselves."""
+    tensors = (*op.inputs, op.output)
+    return op.inputs[0].type in QUANTIZED and any(tensor.is_quantized for tensor in tensors)
 
 
-def launch_formula(op: Node, graph: RuntimeGraph, name: str, activation: str = "NONE") -> None:
+def formula(name: str, activation: str = "NONE") -> Native:
     """One of the native float32 `FORMULAS`."""
-    launch_map(op, graph, FloatFunction(name), float_limits(activation))
+    return FloatFunction(name), float_limits(activation)
 
 
-def tabulate(
-    op: Node, graph: RuntimeGraph, function: Callable[[np.ndarray], np.ndarray]
-) -> tuple[Function, np.ndarray]:
+def plain_formula(op: Node, name: str) -> Native | None:
+    """One of the native `PLAIN_FORMULAS`, if it suits the inputs.
+
+    Arithmetic on constants, such as shapes, runs once and is not worth compiling.
+    """
+    dtype = op.inputs[0].dtype
+    is_native = dtype.kind in "biu" or op.inputs[0].type == "float32"
+    if not is_native or all(tensor.is_constant for tensor in op.inputs):
+        return None
+    return PlainFunction(name, dtype.itemsize), None
+
+
+def launch_or_compute(op: Node, graph: RuntimeGraph, function: Callable[..., Any]) -> None:
+    """The `Native` that configure has left in `op.prepared`, or else a numpy function."""
+    if op.prepared:
+        launch_map(op, graph, *op.prepared)
+    elif op.output.type == "bfloat16":
+        graph.compute(op, lambda *arrays: round_to_bfloat16(function(*arrays)))
+    else:
+        graph.compute(op, function)
+
+
+def launch_map(
+    op: Node,
+    graph: RuntimeGraph,
+    function: Function,
+    parameters: np.ndarray | None,
+    operands: Sequence[np.ndarray] | None = None,
+    target: np.ndarray | None = None,
+) -> None:
+    """`operands` and `target` may stand in for the arrays of the inputs and the output."""
+    operands = operands or [tensor.array for tensor in op.inputs]
+    constants = [tensor.array for tensor in op.inputs if tensor.is_constant]
+    are_constant = [any(np.may_share_memory(x, known) for known in constants) for x in operands]
+    target = op.output.array if target is None else target
+    target, *operands = (x.view(np.uint8) if x.dtype == bool else x for x in (target, *operands))
+    target, *operands = join_short_rows(graph, target, operands, are_constant, function.cost)
+    graph.launch(map_call(function, target, operands, parameters))
+
+
+def tabulate(op: Node, graph: RuntimeGraph, function: Callable[[np.ndarray], np.ndarray]) -> Native:
     """Any function of an 8- or 16-bit input, as the arguments of `launch_map`.
 
     `function` gets every stored value as int64. Its results are clamped to the output's type.

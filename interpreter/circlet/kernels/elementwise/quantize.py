@@ -5,9 +5,9 @@ import numpy as np
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import FLOATS, QUANTIZED
-from circlet.kernels.elementwise.mapping import launch_map, tabulate
+from circlet.kernels.elementwise.mapping import Native, launch_or_compute, tabulate
 from circlet.native.rounding import rescale, round_away
-from circlet.native.routines.elementwise import Function
+from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.quantized_functions import Dequantize, Quantize, rescaled
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 
@@ -29,10 +29,7 @@ def configure_kernel_quantize(op: Node, graph: RuntimeGraph) -> None:
 
 
 def execute_kernel_quantize(op: Node, graph: RuntimeGraph) -> None:
-    if op.prepared:
-        launch_map(op, graph, *op.prepared)
-    else:
-        graph.compute(op, lambda values: quantize_values(values, op.output))
+    launch_or_compute(op, graph, lambda values: quantize_values(values, op.output))
 
 
 def configure_kernel_dequantize(op: Node, graph: RuntimeGraph) -> None:
@@ -49,15 +46,11 @@ def configure_kernel_dequantize(op: Node, graph: RuntimeGraph) -> None:
 
 def execute_kernel_dequantize(op: Node, graph: RuntimeGraph) -> None:
     source = op.inputs[0]
-    if op.prepared:
-        launch_map(op, graph, *op.prepared)
-    else:
-        graph.compute(op, np.asarray if source.type in FLOATS else source.quantization.real_values)
+    function = np.asarray if source.type in FLOATS else source.quantization.real_values
+    launch_or_compute(op, graph, function)
 
 
-def requantizer(
-    op: Node, graph: RuntimeGraph, limits: tuple[int, int, int]
-) -> tuple[Function, np.ndarray]:
+def requantizer(op: Node, graph: RuntimeGraph, limits: tuple[int, int, int]) -> Native:
     """From the quantisation of the operator's input to its output's."""
     source, output = op.inputs[0], op.output
     ratio, offset = source.scale / output.scale, source.zero_point
@@ -67,6 +60,23 @@ def requantizer(
             op, graph, lambda x: np.clip(rescale(x - offset, ratio) + zero_point, low, high)
         )
     return rescaled("identity", output.dtype, limits, [offset], [ratio])
+
+
+def quantized_like_output(op: Node, graph: RuntimeGraph, source: Tensor) -> np.ndarray:
+    """For execute: an input's values in the output's quantisation, for operators that pick values.
+
+    The peers take them as they are, which is right only if the two quantisations agree.
+    """
+    output = op.output
+    if output.type not in QUANTIZED or not (source.is_quantized and output.is_quantized):
+        return source.array
+    if (source.scale, source.zero_point) == (output.scale, output.zero_point):
+        return source.array
+    limits, ratio = quantized_limits(output), source.scale / output.scale
+    function, parameters = rescaled("identity", output.dtype, limits, [source.zero_point], [ratio])
+    converted = graph.scratch(source.shape, source.dtype)
+    graph.launch(map_call(function, converted, [source.array], parameters))
+    return converted
 
 
 def type_range(tensor: Tensor) -> tuple[int, int]:

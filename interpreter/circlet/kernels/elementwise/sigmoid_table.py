@@ -40,12 +40,17 @@ def tanh_at(position: np.ndarray) -> np.ndarray:
 def positions(values: np.ndarray, scale: float, exact_powers: tuple[int, ...]) -> np.ndarray:
     """Of int64 `values`. A scale very near 2**power, for one of `exact_powers`, is that."""
     for power in exact_powers:
-        if abs(math.log2(scale) - power) < 1e-3:
+        if is_power_of_two(scale, power):
             return values * (3 << (12 + power))
     factor, shift = 12288 * scale, 0
     while factor <= 16383.5 and shift <= 30:
         factor, shift = 2 * factor, shift + 1
     return (values * int(min(factor, 2**31)) + (1 << shift >> 1)) >> shift
+
+
+def is_power_of_two(scale: float, power: int) -> bool:
+    """With the tolerance that tflite-micro allows."""
+    return scale > 0 and abs(math.log2(scale) - power) < 1e-3
 
 
 def _interpolate(position: np.ndarray, bits: int, beyond: int) -> np.ndarray:

@@ -13,6 +13,11 @@ from circlet.native.values import Pointer, Value
 _LN2_HIGH = 0.693359375  # few bits, so that its multiples are exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+# Chebyshev's fit of log(erfc(z) / t) + z * z in t = 1 / (1 + z / 2), from Numerical Recipes.
+_ERFC_FIT = [
+    *(-1.26551223, 1.00002368, 0.37409196, 0.09678418, -0.18628806),
+    *(0.27886807, -1.13520398, 1.48851587, -0.82215223, 0.17087277),
+]
 
 
 def exp(code: Code, x: Value) -> Value:
@@ -51,6 +56,39 @@ def tanh(code: Code, x: Value) -> Value:
     return code.apply("copysign", result, x)
 
 
+def log(code: Code, x: Value) -> Value:
+    is_subnormal = x < 2.0**-126
+    bits = code.select(is_subnormal, x * 2.0**23, x).view(np.int32)
+    # x = fraction * 2**exponent, with the fraction between sqrt(1/2) and sqrt(2).
+    exponent = (bits - int(np.float32(math.sqrt(0.5)).view(np.int32))) >> 23
+    fraction = (bits - (exponent << 23)).view(np.float32)
+    power = code.select(is_subnormal, exponent - 23, exponent).to(np.float32)
+    ratio = (fraction - 1.0) / (fraction + 1.0)
+    series = ratio * polynomial(code, ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
+    result = code.multiply_add(power, _LN2_HIGH, code.multiply_add(power, _LN2_LOW, series))
+    result = code.select(x < math.inf, result, x)
+    return code.select(x.differs(0), code.select(x > 0, result, math.nan), -math.inf)
+
+
+def _elu(code: Code, x: Value) -> Value:
+    series = x * polynomial(code, x, [1 / math.factorial(n) for n in range(1, 8)])
+    below = code.select(x > -0.25, series, exp(code, code.at_most(x, 0.0)) - 1.0)
+    return code.select(x < 0, below, x)
+
+
+def _gelu(code: Code, x: Value) -> Value:
+    size = code.apply("fabs", x) * math.sqrt(0.5)
+    t = 1.0 / code.multiply_add(size, 0.5, 1.0)
+    tail = 0.5 * t * exp(code, polynomial(code, t, _ERFC_FIT) - size * size)
+    return x * code.select(x < 0, tail, 1.0 - tail)
+
+
+def _gelu_by_tanh(code: Code, x: Value) -> Value:
+    """(1 + tanh(u)) / 2 is the logistic of 2u."""
+    gain = 2 * math.sqrt(2 / math.pi)
+    return x * logistic(code, x * code.multiply_add(x * x, 0.044715 * gain, gain))
+
+
 def _hard_swish(code: Code, x: Value) -> Value:
     return x * code.clamp(x + 3.0, 0.0, 6.0) / 6.0
 
@@ -62,7 +100,14 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "square": lambda code, x: x * x,
     "sqrt": lambda code, x: code.apply("sqrt", x),
     "rsqrt": lambda code, x: 1.0 / code.apply("sqrt", x),
+    "floor": lambda code, x: code.apply("floor", x),
+    "ceil": lambda code, x: code.apply("ceil", x),
+    "round": lambda code, x: code.apply("rint", x),
     "exp": exp,
+    "log": log,
+    "elu": _elu,
+    "gelu": _gelu,
+    "gelu_by_tanh": _gelu_by_tanh,
     "logistic": logistic,
     "tanh": tanh,
     "hard_swish": _hard_swish,
@@ -75,6 +120,7 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "squared_difference": lambda code, x, y: (x - y) * (x - y),
     "prelu": lambda code, x, slope: code.select(x < 0, x * slope, x),
 }
+_SERIES = ("exp", "log", "elu", "gelu", "gelu_by_tanh", "logistic", "tanh")
 
 
 @dataclass(frozen=True)
@@ -82,6 +128,10 @@ class FloatFunction(Function):
     """One of FORMULAS, then a clamp. Parameters: float32 low and high."""
 
     name: str
+
+    @property
+    def cost(self) -> int:  # type: ignore[override]
+        return 30 if self.name in _SERIES else 2
 
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         low, high = parameters.of(np.float32)[0], parameters.of(np.float32)[1]

@@ -73,6 +73,7 @@ class Rescaled(Function):
 
     "identity" and "multiply" take the operands as they are. "add", "subtract" and
     "squared_difference" first shift each to the left and rescale it to a common scale.
+    "prelu" rescales either its first operand or, with the second ratio, the product of both.
     """
 
     name: str
@@ -93,6 +94,9 @@ class Rescaled(Function):
 
         def one_vector(operands: Sequence[Value]) -> Value:
             values = [value.to(np.int32) - offsets[i] for i, value in enumerate(operands)]
+            if self.name == "prelu":
+                value, slope = values
+                return code.select(value < 0, rescalers[1](value * slope), rescalers[0](value))
             if len(rescalers) > 1:
                 values = [rescalers[1 + i](value << shift) for i, value in enumerate(values)]
             return rescalers[0](_COMBINE[self.name](*values))

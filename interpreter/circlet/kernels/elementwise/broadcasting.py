@@ -1,0 +1,65 @@
+"""Keeps vectors full where operands broadcast along a short last axis."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from circlet.native.memory import aligned, merge_axes
+from circlet.runtime import RuntimeGraph
+
+_SHORT_ROW_BYTES = 256
+_JOINED_ROW = 1024  # elements, at least
+
+
+def join_short_rows(
+    graph: RuntimeGraph,
+    target: np.ndarray,
+    operands: Sequence[np.ndarray],
+    are_constant: Sequence[bool],
+    cost: int,
+) -> list[np.ndarray]:
+    """The target and the operands, reshaped so that several rows make one.
+
+    An operand that varies along only one of the last two axes is tiled: now if it is constant,
+    and otherwise in each run, unless that takes longer than a function of this `cost` gains.
+    """
+    arrays = [target, *operands]
+    strides = [np.broadcast_to(array, target.shape).strides for array in arrays]
+    counts, steps = merge_axes(target.shape, *strides)
+    if len(counts) < 2 or counts[-1] * target.itemsize >= _SHORT_ROW_BYTES:
+        return arrays
+    group = _rows_to_join(*counts[-2:])
+    views = [_grouped(a, counts, step, group) for a, step in zip(arrays, steps, strict=True)]
+    pairs = list(zip(views, (False, *are_constant), strict=True))
+    copied = sum(view.size for view, known in pairs if not (known or view.flags.c_contiguous))
+    if 8 * copied > cost * target.size:
+        return arrays
+    return [_contiguous(graph, *pair).reshape(*pair[0].shape[:-2], -1) for pair in pairs]
+
+
+def _rows_to_join(rows: int, length: int) -> int:
+    """The smallest divisor of `rows` that makes a long row, or else all of them."""
+    small = [count for count in range(1, math.isqrt(rows) + 1) if rows % count == 0]
+    divisors = (*small, *(rows // count for count in small))
+    return min((count for count in divisors if count * length >= _JOINED_ROW), default=rows)
+
+
+def _grouped(array: np.ndarray, counts: list[int], steps: list[int], group: int) -> np.ndarray:
+    """A view shaped [..., groups, group, row], which repeats values in the last two axes only."""
+    view = array.reshape([count if step else 1 for count, step in zip(counts, steps, strict=True)])
+    *outer, rows, length = view.shape
+    view = view.reshape(*outer, -1, min(rows, group), length)
+    if (rows > 1) == (length > 1):
+        return view
+    return np.broadcast_to(view, (*view.shape[:-2], group, counts[-1]))
+
+
+def _contiguous(graph: RuntimeGraph, view: np.ndarray, is_constant: bool) -> np.ndarray:
+    if view.flags.c_contiguous:
+        return view
+    if is_constant:
+        return aligned(view)
+    tiled = graph.scratch(view.shape, view.dtype)
+    graph.copy(tiled, view)
+    return tiled

@@ -1,0 +1,25 @@
+"""REAL, IMAG and COMPLEX_ABS."""
+
+import numpy as np
+
+from circlet.kernels.checks import require_type
+from circlet.kernels.element_types import COMPLEX
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_complex_part(op: Node, graph: RuntimeGraph) -> None:
+    source = op.inputs[0]
+    require_type(op.output, (np.finfo(source.dtype).dtype.name,))
+    op.output.shape = source.shape
+
+
+def execute_kernel_complex_part(op: Node, graph: RuntimeGraph) -> None:
+    source = op.inputs[0].array
+    if op.name == "COMPLEX_ABS":
+        graph.compute(op, np.abs)
+    else:
+        graph.copy(op.output.array, source.real if op.name == "REAL" else source.imag)
+
+
+for _name in ("REAL", "IMAG", "COMPLEX_ABS"):
+    register(_name, configure_kernel_complex_part, execute_kernel_complex_part, types=COMPLEX)

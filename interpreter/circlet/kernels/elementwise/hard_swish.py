@@ -1,0 +1,62 @@
+"""HARD_SWISH."""
+
+import numpy as np
+
+from circlet.kernels.element_types import FLOATS, QUANTIZED
+from circlet.kernels.elementwise.mapping import (
+    configure_elementwise,
+    formula,
+    launch_or_compute,
+    tabulate,
+)
+from circlet.kernels.elementwise.real_values import tabulate_curve
+from circlet.native.rounding import shift_away, shorten_multiplier, split_multiplier
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+
+
+def configure_kernel_hard_swish(op: Node, graph: RuntimeGraph) -> None:
+    configure_elementwise(op)
+    source, output = op.inputs[0], op.output
+    if output.type == "float32":
+        op.prepared = formula("hard_swish")
+    elif output.dtype.itemsize == 1 and source.scale < 128 * output.scale:
+        op.prepared = tabulate(op, graph, lambda values: _in_16_bits(values, source, output))
+    elif output.type in QUANTIZED:  # no peer has a rule for these
+        op.prepared = tabulate_curve(op, graph, _hard_swish)
+
+
+def execute_kernel_hard_swish(op: Node, graph: RuntimeGraph) -> None:
+    launch_or_compute(op, graph, _hard_swish)
+
+
+def _hard_swish(x: np.ndarray) -> np.ndarray:
+    return x * (np.clip(x + 3, 0, 6) / 6)
+
+
+def _in_16_bits(values: np.ndarray, source: Tensor, output: Tensor) -> np.ndarray:
+    fine, fine_scale = (values - source.zero_point) << 7, source.scale / 128
+    gate = (_gate(fine, fine_scale) + 32768) >> 1
+    multiplier, exponent = split_multiplier(fine_scale / output.scale)
+    product = gate * _multiply_high(fine, multiplier)
+    return shift_away(np.sign(product) * (np.abs(product) >> 15), -exponent) + output.zero_point
+
+
+def _gate(fine: np.ndarray, scale: float) -> np.ndarray:
+    """Real values from -3 to 3, spread over the range of int16."""
+    multiplier, exponent = split_multiplier(scale / (3 / 32768))
+    if exponent <= 0:
+        return shift_away(_multiply_high(fine, multiplier), -exponent)
+    shifted = np.clip(fine << min(int(exponent) - 1, 16), -32768, 32767)
+    return np.clip(2 * _multiply_high(shifted, multiplier), -32768, 32767)
+
+
+def _multiply_high(values: np.ndarray, multiplier: np.ndarray) -> np.ndarray:
+    return (values * shorten_multiplier(multiplier) + 2**14) >> 15
+
+
+register(
+    "HARD_SWISH",
+    configure_kernel_hard_swish,
+    execute_kernel_hard_swish,
+    types=(*FLOATS, *QUANTIZED),
+)

@@ -1,0 +1,68 @@
+"""Quantised functions that go by way of real numbers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from circlet.kernels.activation import stored_range
+from circlet.kernels.elementwise.mapping import Native, tabulate
+from circlet.kernels.interpolation import interpolation_table
+from circlet.native.rounding import round_away
+from circlet.runtime import Node, RuntimeGraph, Tensor
+
+Curve = Callable[[np.ndarray], np.ndarray]
+
+
+def in_double(function: Curve) -> Curve:
+    """Rounded once to the argument's type, as C's library does and numpy's float32 loops do not."""
+    return lambda x: np.asarray(function(x.astype(np.float64)), x.dtype)
+
+
+def tabulate_curve(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
+    """The peers' table for 8-bit inputs, which is made in float32. It also serves for 16 bits."""
+    source, output = op.inputs[0], op.output
+    scale, offset = np.float32(source.scale), source.zero_point
+    output_scale, zero_point = np.float32(output.scale), output.zero_point
+
+    def stored(values: np.ndarray) -> np.ndarray:
+        results = curve(scale * (values - offset).astype(np.float32))
+        return np.nan_to_num(round_away(results * (1 / output_scale))) + zero_point
+
+    return tabulate(op, graph, stored)
+
+
+def tabulate_chords(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
+    """As `tabulate_curve`, but int16 follows LiteRT's 512 chords of the curve."""
+    source, output = op.inputs[0], op.output
+    if source.type != "int16" or source.zero_point or output.zero_point:
+        return tabulate_curve(op, graph, curve)
+
+    def bounded(real: np.ndarray) -> np.ndarray:
+        """A chord to infinity would have no middle."""
+        return np.minimum(curve(real), np.float32(output.scale * 2.0**100))
+
+    def stored(values: np.ndarray) -> np.ndarray:
+        ends = interpolation_table(bounded, source.scale, 0, output.scale).astype(np.int64)
+        index = 256 + (values >> 7)
+        return ends[index] + (((ends[index + 1] - ends[index]) * (values & 127) + 64) >> 7)
+
+    return tabulate(op, graph, stored)
+
+
+def exact_values(tensor: Tensor, stored: np.ndarray) -> np.ndarray:
+    """As float64, which holds them without rounding."""
+    return (stored.astype(np.float64) - tensor.zero_point) * tensor.scale
+
+
+def rounded_once(
+    op: Node, function: Callable[..., np.ndarray], activation: str = "NONE"
+) -> Callable[..., np.ndarray]:
+    """A function of real numbers as one of stored values, for scales too far apart for 32 bits."""
+    output = op.output
+    low, high = stored_range(output, activation)
+
+    def stored(*arrays: np.ndarray) -> np.ndarray:
+        real = function(*map(exact_values, op.inputs, arrays))
+        return np.clip(round_away(real / output.scale) + output.zero_point, low, high)
+
+    return stored
