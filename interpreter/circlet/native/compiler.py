@@ -15,7 +15,7 @@ _LONG = ir.IntType(64)
 
 
 def target_machine(isa: InstructionSet) -> llvm.TargetMachine:
-    features = ",".join(f"+{feature}" for feature in isa.features)
+    features = ",".join(f"+{feature}" for feature in (*isa.features, *isa.tuning))
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(isa.cpu, features, opt=3, jit=True)
 

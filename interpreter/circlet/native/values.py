@@ -111,6 +111,11 @@ class Value:
         second = self if other is None else other
         return self.like(self.builder.shuffle_vector(self.ir, second.ir, mask))
 
+    def widened(self, lanes: int) -> Value:
+        """With more lanes, which hold anything."""
+        undefined = self.like(self.ir.type(ir.Undefined))
+        return self.shuffle([min(lane, self.lanes) for lane in range(lanes)], undefined)
+
     def part(self, start: int, lanes: int) -> Value:
         if lanes == 1:
             return self.like(self.builder.extract_element(self.ir, ir.IntType(32)(start)))

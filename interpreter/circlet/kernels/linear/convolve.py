@@ -7,12 +7,13 @@ import numpy as np
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.products import choose_products, weights_for
 from circlet.kernels.linear.staging import stage
-from circlet.kernels.linear.tiling import dense_tile
+from circlet.kernels.linear.tiling import dense_tile, sliding_tile
 from circlet.kernels.window import Window, pointwise
 from circlet.native.backends import instruction_set
 from circlet.native.memory import aligned_zeros, grid_offsets
 from circlet.native.routine import Call
-from circlet.native.routines.dense import Dense, PixelTerms
+from circlet.native.routines.dense import Dense
+from circlet.native.routines.pixel_terms import PixelTerms
 from circlet.runtime import Node, RuntimeGraph
 
 _LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
@@ -90,6 +91,8 @@ class _Plan:
         registers = self.code.registers // (2 if self.products.sum_dtype == "int64" else 1)
         vectors = -(-self.channels // self.code.lanes)
         self.tile = dense_tile(len(self.pixels), vectors, len(self.steps), registers)
+        self.span = 1
+        self._slide_if_narrow(windows[1], registers)
         self.width = self.tile.columns * self.code.lanes
         self.blocks = -(-self.channels // self.width)
 
@@ -120,11 +123,22 @@ class _Plan:
         steps = np.add.outer(self.runs, self.step_starts * self.source.itemsize)
         self.steps = steps.ravel().astype(np.int32)
 
+    def _slide_if_narrow(self, across: Window, registers: int) -> None:
+        """With few channels the loads are the limit, and neighbouring pixels can share them."""
+        is_plain = across.stride == across.dilation == self.groups == 1
+        if not is_plain or self.weights.shape[3] % self.products.group:
+            return
+        if tile := sliding_tile(self.tile, across.outputs, across.taps, registers):
+            self.tile, self.span = tile, across.taps
+            self.steps = self.steps.reshape(len(self.runs), self.span, -1)[:, 0].flatten()
+
     def _pack(self) -> tuple[np.ndarray, np.ndarray]:
         """Weights and constants, each with a first axis of groups."""
         values = self._by_step(weights_for(self.products, self.weights))
-        values = values.reshape(self.groups, self.channels, len(self.steps), self.products.group)
-        shape = self.groups, self.blocks, len(self.steps), self.width, self.products.group
+        group, steps = self.products.group, len(self.steps) * self.span
+        by_tap = values.reshape(len(values), len(self.runs), self.span, -1, group).swapaxes(2, 3)
+        values = by_tap.reshape(self.groups, self.channels, steps, group)
+        shape = self.groups, self.blocks, steps, self.width, group
         packed = aligned_zeros(shape, self.products.weight_dtype)
         for block in range(self.blocks):
             part = values[:, block * self.width :][:, : self.width]
@@ -147,7 +161,7 @@ class _Plan:
     def launch(self, group: int, target: np.ndarray, residual: np.ndarray | None) -> None:
         weights, scaling = self.weights, self.scaling
         if group == 0:
-            key = weights.key, self.products, self.tile.columns, self.run, self.groups
+            key = weights.key, self.products, self.tile.columns, self.span, self.run, self.groups
             self.packed = self.graph.derive(self.op, key, weights.tensors, self._pack)
         source = self.source[..., group * weights.shape[3] :]
         first = group * self.channels
@@ -167,6 +181,7 @@ class _Plan:
             channel_count=self.channels,
             target=target[:, first:],
             target_stride=target.strides[0],
+            pixel_bytes=self.source.shape[3] * self.source.itemsize,
             residual=None if residual is None else residual[:, first:],
             pixel_terms=terms,
         )
@@ -177,10 +192,11 @@ class _Plan:
             is_ragged=self.channels % self.width != 0,
             flips_sign=self.flips_sign,
             has_pixel_terms=terms is not None,
+            span=self.span,
         )
         items = -(-len(self.pixels) // chunk) * self.blocks
         vectors = len(self.pixels) * self.blocks * self.tile.columns
-        self.graph.launch(Call(routine, record, items, vectors * (len(self.steps) + 6)))
+        self.graph.launch(Call(routine, record, items, vectors * (len(self.steps) * self.span + 6)))
 
     def _chunk(self) -> int:
         """Pixels that stay cached while every block passes: more where there are more weights."""
@@ -196,9 +212,10 @@ class _Plan:
         factor = 128 * (self.weights.dtype.kind == "u") - int(self.weights.zero_points[0])
         if self.products.group != 4 or factor == 0:
             return None
-        terms = self.graph.scratch(self.pixels.shape, np.int32)
-        runs = self.runs.astype(np.int32)
-        record = PixelTerms.Record(source, self.pixels, runs, len(runs), self.run, factor, terms)
-        cost = len(terms) * (8 + len(runs) * (1 + self.run // 64))
-        self.graph.launch(Call(PixelTerms(self.flips_sign), record, len(terms), cost))
+        lanes = self.code.lanes
+        pixels = np.pad(self.pixels, (0, -len(self.pixels) % lanes))
+        terms, runs = self.graph.scratch(pixels.shape, np.int32), self.runs.astype(np.int32)
+        record = PixelTerms.Record(source, pixels, runs, len(runs), self.run, factor, terms)
+        cost = len(terms) * (3 + 2 * len(runs) * (1 + self.run // 64))
+        self.graph.launch(Call(PixelTerms(self.flips_sign), record, len(terms) // lanes, cost))
         return terms

@@ -1,5 +1,7 @@
 """Plans a depthwise convolution as a call of the Depthwise routine."""
 
+import math
+
 import numpy as np
 
 from circlet.kernels.linear.layer import Scaling, Weights
@@ -83,29 +85,30 @@ class _Plan:
 
     def launch(self, target: np.ndarray) -> None:
         down, across, lanes = self.down, self.across, self.code.lanes
-        span = self._span()
+        span, depth = self._span(), self._depth()
         groups = [
             (y * down.dilation - down.before, x * across.dilation - across.before)
-            for y in range(down.taps)
+            for y in range(0, down.taps, depth)
             for x in range(0, across.taps, span)
         ]
         registers = self.code.registers // (2 if self.sum_dtype == "int64" else 1)
         tile = depthwise_tile(
             across.outputs, self.channels, lanes, len(groups), span, across.stride, registers
         )
-        key = self.weights.key, tile.columns, span, self.pixels_joined
+        key = self.weights.key, tile.columns, span, depth, self.pixels_joined
         packed, constants = self.graph.derive(
-            self.op, key, self.weights.tensors, lambda: self._pack(tile.columns, span)
+            self.op, key, self.weights.tensors, lambda: self._pack(tile.columns, span, depth)
         )
-        _, height, width, depth = self.source.shape
+        _, height, width, channels = self.source.shape
         padding = np.full(tile.columns * lanes, self.scaling.source_zero_point, self.source.dtype)
         record = Depthwise.Record(
             source=self.source,
             padding=aligned(padding),
             height=height,
             width=width,
-            pixel_bytes=depth * self.source.itemsize,
+            pixel_bytes=channels * self.source.itemsize,
             stride_height=down.stride,
+            dilation_height=down.dilation,
             groups=np.array(groups, np.int64),
             group_count=len(groups),
             weights=packed,
@@ -117,10 +120,10 @@ class _Plan:
             target_width=across.outputs,
         )
         routine = Depthwise(
-            *(self.source.dtype.name, self.sum_dtype, *tile, span, across.stride),
-            *(self.scaling.finish, self.channels < lanes),
+            *(self.source.dtype.name, self.sum_dtype, *tile, span, depth, across.stride),
+            *(self._margins(tile.rows, span), self.scaling.finish, self.channels < lanes),
         )
-        cost = target.size // lanes * (len(groups) * span + 8)
+        cost = target.size // lanes * (len(groups) * (span + depth) + 8)
         self.graph.launch(Call(routine, record, len(self.source) * down.outputs, cost))
 
     def _span(self) -> int:
@@ -128,13 +131,40 @@ class _Plan:
             return 1
         return next(n for n in range(_LONGEST_SPAN, 0, -1) if self.across.taps % n == 0)
 
-    def _pack(self, columns: int, span: int) -> tuple[np.ndarray, np.ndarray]:
+    def _depth(self) -> int:
+        """Rows of the filter that one instruction can take, spread evenly over the groups."""
+        weights, taps = self.weights, self.down.taps
+        are_bytes = self.source.itemsize == 1 and weights.dtype == np.int8
+        if not (are_bytes and self.code.dot_dtype) or weights.zero_points.any():
+            return 1
+        return math.ceil(taps / math.ceil(taps / 4))
+
+    def _margins(self, rows: int, span: int) -> tuple[int, int]:
+        across, pixels = self.across, (rows - 1) * self.across.stride + span
+        after = across.reach - across.before - self.source.shape[2]
+        return min(across.before, pixels), min(max(after, 0), pixels)
+
+    def _pack(self, columns: int, span: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
         lanes, width = self.code.lanes, columns * self.code.lanes
         starts = np.minimum(np.arange(0, self.channels, width), max(self.channels - width, 0))
         channels = np.add.outer(starts, np.arange(width)) % self.weights.shape[0]
         values = self.weights.centred(self.sum_dtype)[channels]
-        if self.sum_dtype == "int32":
+        zero_point = self.scaling.source_zero_point
+        if depth > 1:
+            values = _rows_in_bytes(values.reshape(*channels.shape, self.down.taps, -1), depth)
+            zero_point += int(np.iinfo(self.code.dot_dtype).min - np.iinfo(self.source.dtype).min)
+        elif self.sum_dtype == "int32":
             values &= 0xFFFF
         by_group = values.reshape(len(starts), columns, lanes, -1, span).transpose(0, 3, 1, 4, 2)
-        bias = self.weights.folded_bias(self.scaling.source_zero_point)
+        bias = self.weights.folded_bias(zero_point)
         return aligned(by_group), self.scaling.constants(channels.reshape(-1, lanes), bias)
+
+
+def _rows_in_bytes(values: np.ndarray, depth: int) -> np.ndarray:
+    """[blocks, channels, rows, columns] with each `depth` rows in the bytes of one int32."""
+    groups = math.ceil(values.shape[2] / depth)
+    quads = np.zeros((*values.shape[:2], groups, values.shape[3], 4), np.int8)
+    for byte in range(depth):
+        rows = values[:, :, byte::depth]
+        quads[:, :, : rows.shape[2], :, byte] = rows
+    return quads.view(np.int32)

@@ -30,6 +30,16 @@ def dense_tile(pixels: int, vectors: int, steps: int, registers: int) -> Tile:
     return min(tiles, key=cost)
 
 
+def sliding_tile(plain: Tile, width: int, taps: int, registers: int) -> Tile | None:
+    """A tile that never straddles two rows of the image, if one will beat the plain tile."""
+    fitting = [
+        Tile(rows, plain.columns)
+        for rows in (16, 14, 12, 10, 8)
+        if width % rows == 0 and (rows + taps) * plain.columns + 2 <= registers
+    ]
+    return fitting[0] if fitting and plain.columns == 1 and 1 < taps <= 5 else None
+
+
 @functools.lru_cache(1024)
 def depthwise_tile(
     pixels: int, channels: int, lanes: int, groups: int, span: int, stride: int, registers: int
@@ -46,6 +56,6 @@ def depthwise_tile(
         for rows in (1, 2, 3, 4, 5, 6, 7, 8)
         for columns in (1, 2, 3, 4)
         if rows <= pixels and (columns == 1 or columns * lanes <= channels)
-        if rows * columns + span + 3 <= registers or rows == columns == 1
+        if (rows + span) * columns + 3 <= registers or rows == columns == 1
     ]
     return min(tiles, key=cost)

@@ -5,8 +5,10 @@ import os
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from circlet.errors import UnsupportedError
+from circlet.native.backends.arm import Neon
 from circlet.native.backends.portable import Code
 from circlet.native.backends.x86 import Avx2, Avx512, Avx512Vbmi
 
@@ -16,14 +18,17 @@ class InstructionSet(NamedTuple):
     code: type[Code]
     cpu: str  # LLVM's name of the oldest CPU that will do; it also sets the tuning
     features: tuple[str, ...]  # what the host must have
+    tuning: tuple[str, ...] = ()
 
 
 _AVX2 = ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "popcnt")
 _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vnni")
+_WHOLE_DOTS = ("fast-dpwssd",)  # or else LLVM splits vpdpwssd in two, to shorten its latency
 _BEST_FIRST = (
-    InstructionSet("avx512", Avx512Vbmi, "x86-64-v4", (*_AVX512, "avx512vbmi")),
-    InstructionSet("avx512", Avx512, "x86-64-v4", _AVX512),
+    InstructionSet("avx512", Avx512Vbmi, "x86-64-v4", (*_AVX512, "avx512vbmi"), _WHOLE_DOTS),
+    InstructionSet("avx512", Avx512, "x86-64-v4", _AVX512, _WHOLE_DOTS),
     InstructionSet("avx2", Avx2, "x86-64-v3", _AVX2),
+    InstructionSet("neon", Neon, "", ("dotprod",)),
     InstructionSet("generic", Code, "", ()),
 )
 
@@ -34,6 +39,7 @@ def available_instruction_sets() -> list[InstructionSet]:
         host = llvm.get_host_cpu_features()
     except RuntimeError:  # LLVM cannot tell on every platform
         host = {}
+    host["dotprod"] = _multiarray_umath.__cpu_features__.get("ASIMDDP")  # LLVM does not look
     return [isa for isa in _BEST_FIRST if all(host.get(feature) for feature in isa.features)]
 
 

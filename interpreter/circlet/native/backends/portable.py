@@ -26,7 +26,20 @@ class Code(Flow):
     registers: ClassVar[int] = 16
     # The type of the activations in `dot_bytes`, or None without such an instruction.
     dot_dtype: ClassVar[str | None] = None
+    has_rescale: ClassVar[bool] = False
+    register_class: ClassVar[str | None] = None  # of vectors, in LLVM's inline assembly
     patience: ClassVar[int] = 200_000  # rounds of `pause` in about a fifth of a millisecond
+
+    def settle(self, value: Value) -> Value:
+        """The value, computed by this point and before any later load.
+
+        Left alone, LLVM does a tile's loads first and its arithmetic last, and spills.
+        """
+        if not self.register_class or value.lanes * value.dtype.itemsize != 4 * self.lanes:
+            return value
+        signature = ir.FunctionType(value.ir.type, [value.ir.type])
+        constraints = f"={self.register_class},0,~{{memory}}"
+        return value.like(self.builder.asm(signature, "", constraints, [value.ir], True))
 
     def pause(self) -> None:
         """Tell the CPU that this thread is only waiting."""
@@ -150,6 +163,22 @@ class Code(Flow):
     def dot_bytes(self, sums: Value, activations: Value, weights: Value) -> Value:
         """Add to each int32 lane the products of four `dot_dtype` and four int8."""
         raise NotImplementedError("only for back ends with a dot_dtype")
+
+    def rescale(self, value: Value, multiplier: Value, exponent: Value) -> Value:
+        """`rounding.rescale_twice` for exponents up to 0."""
+        raise NotImplementedError("only for back ends that have instructions for it")
+
+    def interleave_bytes(self, rows: Sequence[Value]) -> list[Value]:
+        """Byte i of each of two to four rows, side by side in lane i of one or more vectors.
+
+        Spare bytes hold anything.
+        """
+        length, count = rows[0].lanes, len(rows)
+        first = concatenate(rows[:2])
+        second = concatenate(rows[2:]) if count == 4 else rows[-1].widened(2 * length)
+        order = [min(row, count - 1) * length + lane for lane in range(length) for row in range(4)]
+        size = 4 * self.lanes
+        return [first.shuffle(order[i : i + size], second) for i in range(0, len(order), size)]
 
     def narrow(
         self, vectors: Sequence[Value], zero_point: Value, low: Value, high: Value, dtype: DTypeLike

@@ -15,6 +15,7 @@ class Avx2(Code):
 
     lanes = 8
     patience = 10_000
+    register_class = "v"
     _pack_name = "x86.avx2.{}"
 
     def pause(self) -> None:

@@ -40,6 +40,9 @@ class Dense(Routine):
     is_ragged: bool  # the last block is not full
     flips_sign: bool = False  # turns int8 into uint8 or back, on the way
     has_pixel_terms: bool = False
+    # Above 1: a tile's pixels are neighbours, and a step covers so many neighbouring taps, so that
+    # each loaded operand serves several pixels. Its weights are [tap][channel][value].
+    span: int = 1
 
     class Record(NamedTuple):
         source: Address
@@ -55,6 +58,7 @@ class Dense(Routine):
         channel_count: Integer
         target: Address
         target_stride: Integer  # in bytes
+        pixel_bytes: Integer  # from a pixel of the source to its neighbour
         residual: Address = None
         pixel_terms: Address = None  # an int32 for each pixel, added to all of its sums
 
@@ -74,7 +78,8 @@ class Dense(Routine):
         sums = self._start(code, record, finisher, constants, pixel)
         offsets = record.pixels.of(np.int32) + pixel
         sources = [record.source + offsets[row] for row in range(self.rows)]
-        step_size = width * self.products.group
+        sources += [sources[-1] + record.pixel_bytes * tap for tap in range(1, self.span)]
+        step_size = self.span * width * self.products.group
         weights = record.weights.of(self.products.weight_dtype)
         weights += block * record.step_count * step_size
         with code.loop(0, record.step_count, once=True) as step:
@@ -103,16 +108,19 @@ class Dense(Routine):
         self, code: Code, sums: list[list[Variable]], sources: list[Pointer], weights: Pointer
     ) -> None:
         size = code.lanes * self.products.group
-        vectors = [(weights + column * size).load(size) for column in range(self.columns)]
-        for row, source in zip(sums, sources, strict=True):
+        vectors = [(weights + i * size).load(size) for i in range(self.span * self.columns)]
+        for place, source in enumerate(sources):
             if self.products.group == 1:
                 operand = source.of(self.products.source_dtype).load()
             else:
                 operand = source.of(np.int32).load().spread(code.lanes)
             if self.flips_sign:
                 operand = operand ^ -0x7F7F7F80  # the top bit of each byte
-            for total, vector in zip(row, vectors, strict=True):
-                total.value = self._multiply_add(code, total.value, operand, vector)
+            for number, vector in enumerate(vectors):
+                tap, column = divmod(number, self.columns)
+                if 0 <= place - tap < self.rows:
+                    total = sums[place - tap][column]
+                    total.value = self._multiply_add(code, total.value, operand, vector)
 
     def _multiply_add(self, code: Code, total: Value, operand: Value, weights: Value) -> Value:
         if self.products.group == 4:
@@ -120,39 +128,3 @@ class Dense(Routine):
         if self.products.group == 2:
             return code.dot_pairs(total, operand, weights.to(np.int16))
         return code.multiply_add(weights.to(total.dtype), operand.to(total.dtype), total)
-
-
-@dataclass(frozen=True)
-class PixelTerms(Routine):
-    """factor * the sum of each pixel's operands: what a zero point of the weights contributes.
-
-    An item is a pixel. Its operands are runs of bytes, summed as `Code.dot_dtype`.
-    """
-
-    flips_sign: bool
-
-    class Record(NamedTuple):
-        source: Address
-        pixels: Address
-        runs: Address  # int32 offsets in bytes
-        run_count: Integer
-        run_length: Integer
-        factor: Integer
-        target: Address
-
-    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
-        size = 4 * code.lanes
-        ones = code.constant(1, np.int8, size)
-        with code.loop(begin, end) as pixel:
-            total = code.variable(code.constant(0, np.int32, code.lanes))
-            with code.loop(0, record.run_count, once=True) as run:
-                source = record.source + record.pixels.of(np.int32)[pixel]
-                source += record.runs.of(np.int32)[run]
-
-                def add(start: Value, count: Value | None) -> None:
-                    values = code.load(source + start, size, count) ^ (128 * self.flips_sign)
-                    total.value = code.dot_bytes(total.value, values, code.keep(ones, count, 0))
-
-                code.sweep(record.run_length, size, add)
-            term = code.reduce(total.value, Value.__add__) * record.factor.to(np.int32)
-            record.target.of(np.int32)[pixel] = term

@@ -2,10 +2,13 @@
 
 A tile is `rows` neighbouring output pixels by `columns` vectors of channels. The filter is cut
 into groups of `span` neighbouring taps, so that each loaded vector serves several pixels.
+With `dot_bytes` a group also covers `depth` rows of the filter, one in each byte of a lane.
 Weights are packed [block of channels][group][column][tap][lane].
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +25,13 @@ class Depthwise(Routine):
     """An item is one output row. The last block of channels overlaps the one before it."""
 
     source_dtype: str
-    sum_dtype: str  # weights have it too; as int32 they are int16 with a zero upper half
+    sum_dtype: str  # weights have it too; an int32 holds four int8, or an int16 and a zero
     rows: int
     columns: int
     span: int
+    depth: int
     stride: int
+    margins: tuple[int, int]  # how many of a group's first and last pixels may be padding
     finish: Finish
     is_narrow: bool  # fewer channels than lanes; the source must then be readable past its end
 
@@ -37,6 +42,7 @@ class Depthwise(Routine):
         width: Integer
         pixel_bytes: Integer
         stride_height: Integer
+        dilation_height: Integer
         groups: Address  # int64 (row, column) of each group's first tap, padding subtracted
         group_count: Integer
         weights: Address
@@ -71,10 +77,12 @@ class Depthwise(Routine):
         sums = [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
         weights = record.weights.of(self.sum_dtype)
         with code.loop(0, record.group_count, once=True) as group:
-            sources = self._sources(code, record, corner, group, channel)
+            place = record.groups.of(np.int64) + 2 * group
+            moved = _Corner(corner.image, corner.y + place[0], corner.x + place[1])
+            ys = [moved.y + record.dilation_height * row for row in range(self.depth)]
+            rows = [self._row(code, record, moved, y, channel) for y in ys]
             taps = weights + (block * record.group_count + group) * (width * self.span)
-            for column in range(self.columns):
-                self._column(code, [row[column] for row in sums], sources, taps, column)
+            self._group(code, sums, rows, taps)
         target = record.target.of(self.finish.dtype) + channel
         finisher.store(
             [[total.value for total in row] for row in sums],
@@ -84,46 +92,63 @@ class Depthwise(Routine):
             code.constant(0),
         )
 
-    def _sources(
-        self, code: Code, record: Record, corner: "_Corner", group: Value, channel: Value
-    ) -> dict[int, Pointer]:
-        """Where each input pixel that a group reads is, or the padding in its place."""
-        place = record.groups.of(np.int64) + 2 * group
-        y, x = corner.y + place[0], corner.x + place[1]
+    def _row(
+        self, code: Code, record: Record, corner: "_Corner", y: Value, channel: Value
+    ) -> Callable[[int], Pointer]:
+        """Gives a function for the row's nth pixel from the corner, or the padding in its place."""
         # As unsigned numbers, places before the image lie past it too.
         is_inside = y.view(np.uint64) < record.height.view(np.uint64)
-        width = code.select(is_inside, record.width, 0).view(np.uint64)
-        first = corner.image + (y * record.width + x) * record.pixel_bytes
+        first = corner.image + (y * record.width + corner.x) * record.pixel_bytes
         first = (first.of(self.source_dtype) + channel).of(np.uint8)
-        used = {row * self.stride + tap for row in range(self.rows) for tap in range(self.span)}
-        return {
-            step: code.select(
-                (x + step).view(np.uint64) < width,
-                first + record.pixel_bytes * step,
-                record.padding,
-            ).of(self.source_dtype)
-            for step in sorted(used)
-        }
+        first = code.select(is_inside, first, record.padding)
+        distance = code.select(is_inside, record.pixel_bytes, 0)
+        count = (self.rows - 1) * self.stride + self.span
 
-    def _column(
+        def pixel(step: int) -> Pointer:
+            address = first + distance * step
+            if not self.margins[0] <= step < count - self.margins[1]:
+                is_within = (corner.x + step).view(np.uint64) < record.width.view(np.uint64)
+                address = code.select(is_within, address, record.padding)
+            return address.of(self.source_dtype)
+
+        return pixel
+
+    def _group(
         self,
         code: Code,
-        sums: list[Variable],
-        sources: dict[int, Pointer],
+        sums: list[list[Variable]],
+        rows: list[Callable[[int], Pointer]],
         weights: Pointer,
-        column: int,
     ) -> None:
         lanes = code.lanes
-        weights += column * self.span * lanes
-        taps = [(weights + tap * lanes).load(lanes) for tap in range(self.span)]
-        for step, source in sources.items():
-            values = (source + column * lanes).load(lanes).to(self.sum_dtype)
-            for row, total in enumerate(sums):
-                tap = step - row * self.stride
-                if 0 <= tap < self.span and self.sum_dtype == "int32":
-                    total.value = code.dot_pairs(total.value, values, taps[tap])
-                elif 0 <= tap < self.span:
-                    total.value = code.multiply_add(values, taps[tap], total.value)
+        taps = [(weights + i * lanes).load(lanes) for i in range(self.columns * self.span)]
+        uses: dict[int, list[tuple[list[Variable], int]]] = {}
+        for row, tap in product(range(self.rows), range(self.span)):
+            uses.setdefault(row * self.stride + tap, []).append((sums[row], tap))
+        for step, users in sorted(uses.items()):
+            for column, values in enumerate(self._operands(code, [row(step) for row in rows])):
+                for totals, tap in users:
+                    total, weight = totals[column], taps[column * self.span + tap]
+                    total.value = code.settle(self._multiply_add(code, total.value, values, weight))
+
+    def _operands(self, code: Code, sources: list[Pointer]) -> Iterator[Value]:
+        """One pixel's vector for each column."""
+        width = self.columns * code.lanes
+        if self.depth == 1:
+            for start in range(0, width, code.lanes):
+                yield (sources[0] + start).load(code.lanes).to(self.sum_dtype)
+            return
+        for start in range(0, width, 2 * code.lanes):
+            rows = [(row + start).load(min(2 * code.lanes, width - start)) for row in sources]
+            for quads in code.interleave_bytes(rows):
+                yield quads if self.source_dtype == code.dot_dtype else quads ^ -128
+
+    def _multiply_add(self, code: Code, total: Value, values: Value, weights: Value) -> Value:
+        if self.depth > 1:
+            return code.dot_bytes(total, values, weights)
+        if self.sum_dtype == "int32":
+            return code.dot_pairs(total, values, weights)
+        return code.multiply_add(values, weights, total)
 
 
 class _Corner(NamedTuple):

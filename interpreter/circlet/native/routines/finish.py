@@ -85,7 +85,7 @@ class Finisher:
         columns = []
         for column, values in enumerate(zip(*sums, strict=True)):
             rule = self._rule(self._column(constants, column))
-            columns.append([rule(value) for value in values])
+            columns.append([self.code.settle(rule(value)) for value in values])
         rows = [list(row) for row in zip(*columns, strict=True)]
         if self.finish.rule in ("float", "raw"):
             pieces = self._plain(rows, targets, count, residual_distance)

@@ -7,18 +7,22 @@ The forms, cheapest first:
 - "rectified": s >= 1, and results below zero are clamped, so they need not be exact.
 - "signed": s >= 1.
 - "general": any shift.
+- "builtin": any shift, on a back end that has instructions for the rule.
 """
 
 import numpy as np
 
+from circlet.native.backends import instruction_set
 from circlet.native.backends.portable import Code
 from circlet.native.values import Pointer, Value
 
 # How many vectors of constants each form reads.
-CONSTANT_ROWS = {"rectified": 5, "signed": 5, "general": 9}
+CONSTANT_ROWS = {"rectified": 5, "signed": 5, "general": 9, "builtin": 3}
 
 
 def cheapest_form(multiplier: np.ndarray, exponent: np.ndarray, is_rectified: bool) -> str:
+    if instruction_set().code.has_rescale:
+        return "builtin"
     if np.any((exponent >= 0) & (multiplier != 0)):
         return "general"
     return "rectified" if is_rectified else "signed"
@@ -26,12 +30,14 @@ def cheapest_form(multiplier: np.ndarray, exponent: np.ndarray, is_rectified: bo
 
 def rescale_constants(form: str, multiplier: np.ndarray, exponent: np.ndarray) -> list[np.ndarray]:
     """The rows that `Rescaler` reads, from int64 arrays of shape [vectors, lanes]."""
+    left = np.clip(exponent, 0, 31).astype(np.int32)
+    if form == "builtin":
+        return [left, multiplier.astype(np.int32), np.minimum(exponent, 0).astype(np.int32)]
     right = np.maximum(-exponent, 0 if form == "general" else 1)
     addend = 2**30 + np.where(right > 0, 1 << (30 + right), 0)
     rows = [*_by_parity(multiplier), *_by_parity(addend)]
     if form != "general":
         return [*rows, (right - 1).astype(np.int32)]
-    left = np.clip(exponent, 0, 31).astype(np.int32)
     return [*rows, left, *_by_parity(31 + right), *_by_parity(np.where(right > 0, 2**31, 0))]
 
 
@@ -50,6 +56,9 @@ class Rescaler:
         self.rows = [(rows + row * half).load(half) for row in range(CONSTANT_ROWS[form])]
 
     def __call__(self, value: Value) -> Value:
+        if self.form == "builtin":
+            left, multiplier, exponent = (row.view(np.int32) for row in self.rows)
+            return self.code.rescale(value << left, multiplier, exponent)
         lanes, shift = self.code.lanes, self.rows[4].view(np.int32)
         if self.form == "general":
             value = value << shift
