@@ -152,7 +152,9 @@ class _Plan:
         zero_point = self.scaling.source_zero_point
         if depth > 1:
             values = _rows_in_bytes(values.reshape(*channels.shape, self.down.taps, -1), depth)
-            zero_point += int(np.iinfo(self.code.dot_dtype).min - np.iinfo(self.source.dtype).min)
+            zero_point += int(
+                np.iinfo(str(self.code.dot_dtype)).min - np.iinfo(self.source.dtype).min
+            )
         elif self.sum_dtype == "int32":
             values &= 0xFFFF
         by_group = values.reshape(len(starts), columns, lanes, -1, span).transpose(0, 3, 1, 4, 2)
