@@ -1,10 +1,11 @@
-from pathlib import Path
+import os
 
 import pytest
 
+from locations import ROOT, SHARED
 from peers import PeerMissing
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+os.environ.setdefault("CIRCLET_CACHE_DIR", str(ROOT / "build" / "cache"))
 
 
 @pytest.hookimpl(wrapper=True)

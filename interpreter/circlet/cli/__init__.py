@@ -1,0 +1,41 @@
+"""The `circlet` command: arguments and printing only."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from circlet.cli import commands
+from circlet.cli.terminal import printable, reporting
+from circlet.errors import CircletError
+
+
+class _Commands(click.Group):
+    """Imports only the command that is asked for."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in self.list_commands(context):
+            return None
+        return importlib.import_module(f"{commands.__name__}.{name}").command
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with reporting():
+                return super().invoke(context)
+        except BrokenPipeError:  # click ends quietly on this one
+            raise
+        except (CircletError, OSError) as error:
+            lines = map(printable, str(error).split("\n"))
+            raise click.ClickException("\n".join(lines)) from None
+        except MemoryError:
+            raise click.ClickException("there is not enough memory") from None
+
+
+@click.group("circlet", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="circlet", prog_name="circlet")
+def main() -> None:
+    """Run .circle and .tflite models with a microcontroller's exact integers."""

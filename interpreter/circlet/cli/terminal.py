@@ -1,0 +1,99 @@
+"""All that reaches the terminal. Results go to stdout, and everything else to stderr."""
+
+import io
+import json
+import logging
+import math
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+import numpy as np
+
+Item = TypeVar("Item")
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a name cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def say(line: str) -> None:
+    click.echo(printable(line))
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(_plain(value), allow_nan=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    # In a pipe each row stays on one line, for grep.
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as capture:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def with_progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, console=Console(stderr=True), transient=True)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Shows circlet's log on stderr while a command runs."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, handler = logging.getLogger("circlet"), _Notes()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+class _Notes(logging.Handler):
+    has_compiled = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != "circlet.compile":
+            kind = "Warning" if record.levelno >= logging.WARNING else "Note"
+            print(f"{kind}: {printable(record.getMessage())}", file=sys.stderr)
+        elif not self.has_compiled:
+            self.has_compiled = True
+            print("Note: compiling routines for this CPU; later runs reuse them", file=sys.stderr)
+
+
+def _plain(value: Any) -> Any:
+    """In the types that JSON has."""
+    match value:
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return list(map(_plain, value))
+        case bytes():
+            return value.decode(errors="backslashreplace")
+        case complex():
+            return _plain([value.real, value.imag])
+        case float() if not math.isfinite(value):
+            return json.dumps(value)  # "NaN", "Infinity" or "-Infinity", as a string
+    return value

@@ -1,0 +1,1 @@
+"""Tensors, labels and cases from and to files: one module for each format."""

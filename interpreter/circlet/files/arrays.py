@@ -1,0 +1,65 @@
+"""numpy's .npy and .npz files. Nothing is ever pickled or unpickled."""
+
+import re
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.access import reading, whole_file
+
+# Keys become the names of zip members, which must not lead out of a folder when unpacked.
+_HARMLESS_KEY = re.compile(r"\w[\w.;-]*(/\w[\w.;-]*)*(:\d+)?")
+
+
+def read_npy(path: Path) -> np.ndarray:
+    with reading(path, "a .npy file"), path.open("rb") as file:
+        return _native(np.lib.format.read_array(file, allow_pickle=False))
+
+
+def read_npz(path: Path) -> dict[str, np.ndarray]:
+    with reading(path, "an .npz file"), zipfile.ZipFile(path) as archive:
+        return {
+            name.removesuffix(".npy"): _native(
+                np.lib.format.read_array(archive.open(name), allow_pickle=False)
+            )
+            for name in archive.namelist()
+        }
+
+
+def write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    # np.savez takes its keys as keyword arguments, so it could not store one called "file".
+    with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for key, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, _storable(key, array), allow_pickle=False)
+
+
+def archive_keys(names: Sequence[str], stem: str) -> list[str]:
+    """The names if all can serve as keys of an .npz file, else `stem`_0, `stem`_1 and so on."""
+    usable = {
+        name
+        for name in names
+        if len(name) < 1000 and _HARMLESS_KEY.fullmatch(name) and not name.endswith(".npy")
+    }
+    return list(names) if len(usable) == len(names) else [f"{stem}_{k}" for k in range(len(names))]
+
+
+def type_name(array: np.ndarray) -> str:
+    """Strings are objects in memory and fixed-width bytes in a file, but one type."""
+    return "string" if array.dtype.kind in "SO" else array.dtype.name
+
+
+def _native(array: np.ndarray) -> np.ndarray:
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _storable(key: str, array: np.ndarray) -> np.ndarray:
+    if array.dtype != object:
+        return array
+    strings = array.astype(bytes)
+    if strings.tolist() != array.tolist():
+        raise InputError(f"{key!r} has a string that ends in a zero byte, which .npz would drop")
+    return strings

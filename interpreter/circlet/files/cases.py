@@ -1,0 +1,92 @@
+"""Case folders: a model with inputs and expected outputs. docs/cli.md describes the format."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.access import read_text, reading
+from circlet.files.arrays import read_npz
+
+MODEL_NAMES = ("model.circle", "model.tflite")
+
+
+@dataclass(frozen=True)
+class Case:
+    model: Path
+    inputs: list[list[np.ndarray]]  # by run, then by position
+    outputs: list[list[np.ndarray]]
+    relative_tolerance: float
+    absolute_tolerances: list[float]  # by output
+    expects_error: bool
+    details: dict[str, Any]  # all of case.json
+
+
+def find_cases(roots: Iterable[Path]) -> list[Path]:
+    """Every folder at or below the roots that has a case.json."""
+    folders: dict[Path, Path] = {}
+    for root in roots:
+        if not root.is_dir():
+            raise InputError(f"{root}: it is not a folder")
+        found = sorted(path.parent for path in root.rglob("case.json"))
+        if not found:
+            raise InputError(f"{root}: no case found; a case is a folder with a case.json")
+        folders |= {folder.resolve(): folder for folder in found}
+    return list(folders.values())
+
+
+def read_case(folder: Path) -> Case:
+    models = [folder / name for name in MODEL_NAMES if (folder / name).is_file()]
+    if len(models) != 1:
+        raise InputError(f"expected one of {' and '.join(MODEL_NAMES)}, found {len(models)}")
+    details = _read_details(folder / "case.json")
+    inputs, outputs = _read_runs(folder / "data.npz", details["runs"])
+    expects_error = details.get("expect") == "error"
+    count = len(outputs[0]) if outputs else 0
+    if not count and not expects_error:
+        raise InputError("data.npz has no expected output, so the case would check nothing")
+    tolerances = details.get("atol_per_output", [details["atol"]] * count)
+    if not isinstance(tolerances, list) or len(tolerances) != count:
+        raise InputError(f"atol_per_output is {tolerances!r}, expected a list of {count} numbers")
+    for tolerance in (details["rtol"], *tolerances):
+        if type(tolerance) not in (int, float) or not 0 <= tolerance < math.inf:
+            raise InputError(f"a tolerance is {tolerance!r}, expected a finite number from 0")
+    return Case(models[0], inputs, outputs, details["rtol"], tolerances, expects_error, details)
+
+
+def _read_details(path: Path) -> dict[str, Any]:
+    with reading(path, "JSON"):
+        details = json.loads(read_text(path))
+    if not isinstance(details, dict):
+        raise InputError(f"case.json holds a {type(details).__name__}, expected an object")
+    details = {"runs": 1, "rtol": 0, "atol": 0} | details
+    if type(details["runs"]) is not int or details["runs"] < 0:
+        raise InputError(f"runs is {details['runs']!r}, expected a whole number")
+    if details.get("expect", "error") != "error":
+        raise InputError(f"expect is {details['expect']!r}, but its only value is 'error'")
+    return details
+
+
+def _read_runs(path: Path, runs: int) -> tuple[list[list[np.ndarray]], list[list[np.ndarray]]]:
+    unused = read_npz(path)
+
+    def take(prefix: str) -> list[np.ndarray]:
+        keys = (f"{prefix}{position}" for position in itertools.count())
+        return [unused.pop(key) for key in itertools.takewhile(unused.__contains__, keys)]
+
+    inputs: list[list[np.ndarray]] = []
+    outputs: list[list[np.ndarray]] = []
+    for run in range(runs):
+        inputs.append(take(f"r{run}_in"))
+        outputs.append(take(f"r{run}_out"))
+        if len(inputs[run]) != len(inputs[0]) or len(outputs[run]) != len(outputs[0]):
+            raise InputError(f"runs is {runs}, but data.npz has other keys for run {run} than 0")
+    if unused:
+        raise InputError(f"data.npz has the key {min(unused)!r}, which none of {runs} runs uses")
+    return inputs, outputs

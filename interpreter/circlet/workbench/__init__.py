@@ -1,0 +1,1 @@
+"""The jobs around a run, as plain functions that return data."""

@@ -1,0 +1,60 @@
+"""Holds a model's results against the stored ones of a case folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import CircletError
+from circlet.files.arrays import type_name
+from circlet.files.cases import Case, read_case
+from circlet.interpreter import Interpreter
+
+
+def check_case(folder: Path) -> str | None:
+    """Why the case fails, or None if it passes."""
+    try:
+        return _check(read_case(folder))
+    except CircletError as error:
+        return str(error)
+    except Exception as error:  # a fault of circlet's own fails this case, not the ones after it
+        return f"internal error: {type(error).__name__}: {error}"
+
+
+def find_difference(
+    actual: np.ndarray, expected: np.ndarray, relative: float, absolute: float
+) -> str | None:
+    if actual.shape != expected.shape:
+        return f"the shape is {list(actual.shape)}, expected {list(expected.shape)}"
+    if type_name(actual) != type_name(expected):
+        return f"the type is {type_name(actual)}, expected {type_name(expected)}"
+    if expected.dtype.kind in "fc" or (expected.dtype.kind != "S" and (relative or absolute)):
+        wide = np.result_type(expected, np.float64)
+        agrees = np.isclose(actual.astype(wide), expected.astype(wide), relative, absolute, True)
+    else:
+        agrees = actual == expected.astype(actual.dtype)
+    if np.all(agrees):
+        return None
+    places = np.argwhere(np.logical_not(agrees))
+    first = tuple(places[0].tolist())
+    return (
+        f"{len(places)} of {expected.size} values differ; "
+        f"at {list(first)} it is {actual[first]!s}, expected {expected[first]!s}"
+    )
+
+
+def _check(case: Case) -> str | None:
+    try:
+        net = Interpreter(case.model)
+        results = [net.run(*inputs) for inputs in case.inputs]
+    except CircletError as error:
+        return None if case.expects_error else str(error)
+    if case.expects_error:
+        return "it ran, but an error was expected"
+    for run, (outputs, expected) in enumerate(zip(results, case.outputs, strict=True)):
+        if len(outputs) != len(expected):
+            return f"the model has {len(outputs)} outputs, expected {len(expected)}"
+        for position, absolute in enumerate(case.absolute_tolerances):
+            pair = outputs[position], expected[position]
+            if difference := find_difference(*pair, case.relative_tolerance, absolute):
+                return f"run {run}, output {position}: {difference}"
+    return None

@@ -1,0 +1,110 @@
+"""A picture as a model's input: its layout and its normalisation, neither of them guessed."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.model import TensorSpec
+
+_PLAIN_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
+
+
+@dataclass(frozen=True)
+class Normalization:
+    """real = (pixel - mean) / deviation, for pixels from 0 to 255. One value, or one a channel."""
+
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not np.isfinite([*self.mean, *self.deviation]).all() or 0 in self.deviation:
+            raise InputError(
+                f"the mean is {list(self.mean)} and the deviation {list(self.deviation)}, "
+                "expected finite numbers and no deviation of 0"
+            )
+
+    @classmethod
+    def from_range(cls, black: float, white: float) -> "Normalization":
+        if black == white or not math.isfinite(white - black):
+            raise InputError(f"the range is {black:g},{white:g}, expected two different numbers")
+        deviation = 255 / (white - black)
+        return cls((-black * deviation,), (deviation,))
+
+    def apply(self, pixels: np.ndarray) -> np.ndarray:
+        channels = pixels.shape[-1]
+        for name, values in (("mean", self.mean), ("deviation", self.deviation)):
+            if len(values) not in (1, channels):
+                raise InputError(f"the {name} has {len(values)} values for {channels} channels")
+        return (pixels - np.array(self.mean)) / np.array(self.deviation)
+
+
+def read_picture(
+    path: Path, spec: TensorSpec, normalization: Normalization | None, layout: str | None, raw: bool
+) -> np.ndarray:
+    """In the input's shape: real values as floats, or stored ones as integers."""
+    from circlet.files.images import read_image
+
+    try:
+        is_planar = _is_planar(spec, layout)
+    except InputError:
+        read_image(path, 1, 1, 1)  # if it is no picture, that is the better complaint
+        raise
+    lengths = [None if length < 0 else length for length in spec.shape_signature[-3:]]
+    height, width = lengths[1:] if is_planar else lengths[:2]
+    pixels = read_image(path, height, width, spec.shape[-3 if is_planar else -1])
+    if normalization is None:
+        values = _stored_pixels(pixels, spec, raw)
+    else:
+        values = normalization.apply(pixels)
+        if spec.dtype.kind in "iu" and not spec.quantization and _are_whole(values):
+            values = np.rint(values).astype(np.int64)
+    values = values.transpose(2, 0, 1) if is_planar else values
+    return values[np.newaxis] if len(spec.shape) == 4 else values
+
+
+def _is_planar(spec: TensorSpec, layout: str | None) -> bool:
+    from circlet.files.images import MODES
+
+    fitting = []
+    if len(spec.shape) == 3 or (len(spec.shape) == 4 and spec.shape[0] == 1):
+        channel_counts = {"nhwc": spec.shape_signature[-1], "nchw": spec.shape_signature[-3]}
+        fitting = [name for name, count in channel_counts.items() if count in MODES]
+    fitting = [name for name in fitting if layout in (None, name)]
+    declared = f"input {spec.name!r} has shape {list(spec.shape_signature)}"
+    if not fitting:
+        wanted = layout.upper() if layout else "NHWC or NCHW"
+        raise InputError(f"{declared}, but one picture is {wanted} with 1, 3 or 4 channels")
+    if len(fitting) > 1:
+        raise InputError(f"{declared}, which may be NHWC or NCHW: choose with --layout")
+    return fitting == ["nchw"]
+
+
+def _stored_pixels(pixels: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
+    """Black and white are the ends of an 8-bit type, if that is plainly what the model means."""
+    if not (_has_plain_range(spec) or (raw and spec.type == "uint8")):
+        raise InputError(
+            f"the model does not say how pixels map to its {spec.type} input {spec.name!r}: "
+            "give --range LO,HI (often 0,1 or -1,1 or 0,255), or --mean and --std"
+        )
+    return (np.rint(pixels) + np.iinfo(spec.dtype).min).astype(spec.dtype)
+
+
+def _has_plain_range(spec: TensorSpec) -> bool:
+    if spec.type not in ("int8", "uint8"):
+        return False
+    if spec.quantization is None:
+        return True
+    if not spec.quantization.is_per_tensor:
+        return False
+    limits = np.iinfo(spec.dtype)
+    ends = spec.quantization.real_values(np.array([limits.min, limits.max], spec.dtype))
+    # Zero must be exact, so converters shift -1..1 by half a step, or end it a step short.
+    slack = 1.01 * spec.quantization.scale
+    return any(np.abs(ends - plain).max() <= slack for plain in _PLAIN_RANGES)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return np.allclose(values, np.rint(values), rtol=0, atol=1e-6)
