@@ -14,6 +14,7 @@ from circlet.native.memory import aligned_zeros, grid_offsets
 from circlet.native.routine import Call
 from circlet.native.routines.dense import Dense
 from circlet.native.routines.pixel_terms import PixelTerms
+from circlet.native.routines.repeated import repeat
 from circlet.runtime import Node, RuntimeGraph
 
 _LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
@@ -28,9 +29,15 @@ def multiply(
     scaling: Scaling,
     residual: np.ndarray | None = None,
 ) -> None:
-    """target [rows, channels] from source [rows, depth], with weights of height and width 1."""
-    windows = pointwise(1), pointwise(len(source))
-    convolve(op, graph, source[None, None], target, weights, scaling, windows, residual)
+    """target [rows, channels] from source [rows, depth], with weights of height and width 1.
+
+    Both may have a first axis of batches. The weights then have the channels of each in turn.
+    """
+    *outer, rows, depth = source.shape
+    batches = math.prod(outer)
+    image = source.reshape(1, 1, batches * rows, depth, copy=False)
+    windows = pointwise(1), pointwise(batches * rows)
+    convolve(op, graph, image, target, weights, scaling, windows, residual, batches)
 
 
 def convolve(
@@ -42,27 +49,28 @@ def convolve(
     scaling: Scaling,
     windows: tuple[Window, Window],
     residual: np.ndarray | None = None,
+    batches: int = 1,
 ) -> None:
     """From a contiguous NHWC source to a target that reshapes, as a view, to [pixels, channels].
 
     The source may have a multiple of the weights' input channels, which makes groups.
     """
     if source.size == 0 or 0 in weights.shape:
-        source, weights, windows = _bias_alone(target, weights, scaling, source.dtype)
-    plan = _Plan(op, graph, source, weights, scaling, windows)
-    rows = target.reshape(-1, weights.shape[0], copy=False)
-    for group in range(plan.groups):
+        source, weights, windows = _bias_alone(target, weights, scaling, source.dtype, batches)
+    plan = _Plan(op, graph, source, weights, scaling, windows, batches)
+    rows = target.reshape(-1, weights.shape[0] // batches, copy=False)
+    for group in range(plan.groups // batches):
         plan.launch(group, rows, None if residual is None else residual.reshape(rows.shape))
 
 
 def _bias_alone(
-    target: np.ndarray, weights: Weights, scaling: Scaling, dtype: np.dtype
+    target: np.ndarray, weights: Weights, scaling: Scaling, dtype: np.dtype, batches: int
 ) -> tuple[np.ndarray, Weights, tuple[Window, Window]]:
     """A sum of nothing, restated as a sum of one real zero."""
     shape = weights.shape[0], 1, 1, 1
-    pixels = target.size // shape[0]
+    pixels = target.size * batches // shape[0]
     source = np.full((1, 1, pixels, 1), scaling.source_zero_point, dtype)
-    zeros = weights._replace(shape=shape, values=lambda: np.zeros(shape, weights.dtype))
+    zeros = weights._replace(shape=shape, values=lambda: np.zeros(shape, weights.dtype), view=None)
     return source, zeros._replace(key=(weights.key, "empty")), (pointwise(1), pointwise(pixels))
 
 
@@ -75,12 +83,14 @@ class _Plan:
         weights: Weights,
         scaling: Scaling,
         windows: tuple[Window, Window],
+        batches: int,
     ) -> None:
         self.op, self.graph, self.weights, self.scaling = op, graph, weights, scaling
         self.code = instruction_set().code
         self.products = choose_products(op, graph, source.dtype, weights, scaling)
         channels, height, width, depth = weights.shape
-        self.groups = source.shape[3] // depth
+        # A batch is a group that has pixels of its own, and all batches are one call.
+        self.batches, self.groups = batches, batches * (source.shape[3] // depth)
         self.channels = channels // self.groups
         # A run is a stretch of operands that lie side by side: a filter's row, or else a tap.
         is_row_a_run = windows[1].dilation == 1 and self.groups == 1
@@ -88,9 +98,10 @@ class _Plan:
         self.run = depth * (width if is_row_a_run else 1)
         self._prepare_source(source, windows)
         self._prepare_offsets(windows)
+        self.pixel_count = len(self.pixels) // batches
         registers = self.code.registers // (2 if self.products.sum_dtype == "int64" else 1)
         vectors = -(-self.channels // self.code.lanes)
-        self.tile = dense_tile(len(self.pixels), vectors, len(self.steps), registers)
+        self.tile = dense_tile(self.pixel_count, vectors, len(self.steps), registers)
         self.span = 1
         self._slide_if_narrow(windows[1], registers)
         self.width = self.tile.columns * self.code.lanes
@@ -143,11 +154,31 @@ class _Plan:
         for block in range(self.blocks):
             part = values[:, block * self.width :][:, : self.width]
             packed[:, block, :, : part.shape[1]] = part.swapaxes(1, 2)
+        return packed, self._constants()
+
+    def _constants(self) -> np.ndarray:
         places = np.minimum(np.arange(self.blocks * self.width), self.channels - 1)
         channels = np.add.outer(np.arange(self.groups) * self.channels, places)
         bias = self.weights.folded_bias(self.zero_point)
         constants = self.scaling.constants(channels.reshape(-1, self.code.lanes), bias)
-        return packed, constants.reshape(self.groups, -1)
+        return constants.reshape(self.groups, -1)
+
+    def _pack_view(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The same as `_pack`, by native copies in each run."""
+        if self.weights.view is None or self.weights.shape[1:3] != (1, 1):
+            return None
+        view, depth = self.weights.view(), self.weights.shape[3]
+        values = view.reshape(self.groups, self.channels, depth)
+        if not np.may_share_memory(values, view):
+            return None
+        packed = self.graph.scratch((self.groups, self.blocks, depth, self.width), np.float32)
+        whole, rest = divmod(self.channels, self.width)
+        full = values[:, : whole * self.width].reshape(self.groups, whole, self.width, depth)
+        self.graph.copy(packed[:, :whole], full.mT)
+        if rest:
+            self.graph.copy(packed[:, whole], np.zeros(self.width, np.float32))
+            self.graph.copy(packed[:, whole, :, :rest], values[:, -rest:].mT)
+        return packed, self._constants()
 
     def _by_step(self, values: np.ndarray) -> np.ndarray:
         """Runs made whole steps, with zeros against what is read twice or is no operand."""
@@ -162,7 +193,8 @@ class _Plan:
         weights, scaling = self.weights, self.scaling
         if group == 0:
             key = weights.key, self.products, self.tile.columns, self.span, self.run, self.groups
-            self.packed = self.graph.derive(self.op, key, weights.tensors, self._pack)
+            live = self._pack_view()
+            self.packed = live or self.graph.derive(self.op, key, weights.tensors, self._pack)
         source = self.source[..., group * weights.shape[3] :]
         first = group * self.channels
         terms = self._pixel_terms(source)
@@ -170,7 +202,7 @@ class _Plan:
         record = Dense.Record(
             source=source,
             pixels=self.pixels,
-            pixel_count=len(self.pixels),
+            pixel_count=self.pixel_count,
             chunk=chunk,
             steps=self.steps,
             step_count=len(self.steps),
@@ -194,18 +226,27 @@ class _Plan:
             has_pixel_terms=terms is not None,
             span=self.span,
         )
-        items = -(-len(self.pixels) // chunk) * self.blocks
-        vectors = len(self.pixels) * self.blocks * self.tile.columns
-        self.graph.launch(Call(routine, record, items, vectors * (len(self.steps) * self.span + 6)))
+        items = -(-self.pixel_count // chunk) * self.blocks
+        vectors = self.pixel_count * self.blocks * self.tile.columns
+        self._launch_batches(
+            Call(routine, record, items, vectors * (len(self.steps) * self.span + 6))
+        )
+
+    def _launch_batches(self, first: Call) -> None:
+        table, rows = (self.pixel_count * size for size in (4, first.record.target_stride))
+        strides = {"pixels": table, "pixel_terms": table, "target": rows, "residual": rows}
+        strides |= {"weights": self.packed[0].strides[0], "constants": self.packed[1].strides[0]}
+        self.graph.launch(repeat(first, self.batches, **strides))
 
     def _chunk(self) -> int:
         """Pixels that stay cached while every block passes: more where there are more weights."""
         budget = min(max(self.packed[0][0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
-        chunks = math.ceil(max(self.source.nbytes, len(self.pixels) * self.width) / budget)
+        size = max(self.source.nbytes, len(self.pixels) * self.width) / self.batches
+        chunks = math.ceil(size / budget)
         threads = self.graph.module.team.size
         if chunks > 1 or (self.blocks % threads and self.blocks < 4 * threads):
             chunks += -chunks % threads
-        return math.ceil(len(self.pixels) / chunks / self.tile.rows) * self.tile.rows
+        return math.ceil(self.pixel_count / chunks / self.tile.rows) * self.tile.rows
 
     def _pixel_terms(self, source: np.ndarray) -> np.ndarray | None:
         """Bytes are multiplied as int8, which leaves out a multiple of each pixel's own sum."""
