@@ -3,12 +3,9 @@
 import numpy as np
 
 from circlet.kernels.activation import finish_activation
-from circlet.kernels.checks import require, require_rank
-from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.linear.convolve import convolve
-from circlet.kernels.linear.convolve_depthwise import convolve_depthwise
-from circlet.kernels.linear.formats import check_formats, describe_weights, layer_scaling
-from circlet.kernels.linear.layer import Weights
+from circlet.kernels.checks import require, require_rank, require_same_type
+from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
+from circlet.kernels.linear.weighted_sum import Storage, apply_layer, describe_layer
 from circlet.kernels.window import slide_2d
 from circlet.runtime import Node, RuntimeGraph, register
 
@@ -23,10 +20,11 @@ def configure_kernel_conv_2d(op: Node, graph: RuntimeGraph) -> None:
         groups and groups * depth == available and channels % groups == 0,
         f"{source} has {available} channels, which does not suit filters of {list(weights.shape)}",
     )
-    check_formats(source, weights, bias, op.output, channels)
-    bias_type = op.options.quantized_bias_type if bias is None else bias.type
-    is_wide = source.type == "int16" and bias_type != "int32"
-    _configure(op, describe_weights(weights, bias, weights.shape), is_wide)
+    check_formats(source, weights, bias, channels)
+    # No option says how a hybrid convolution quantises its input; this is LiteRT's choice.
+    is_asymmetric = groups > 1 or (weights.is_quantized and np.ptp(weights.quantization.scales) > 0)
+    storage = Storage(weights, bias, weights.shape)
+    _configure(op, graph, storage, takes_wide_rule(op, bias), bool(is_asymmetric))
 
 
 def configure_kernel_depthwise_conv_2d(op: Node, graph: RuntimeGraph) -> None:
@@ -40,29 +38,27 @@ def configure_kernel_depthwise_conv_2d(op: Node, graph: RuntimeGraph) -> None:
         one == 1 and (channels % available if available else channels) == 0,
         f"{source} has {available} channels, which does not suit a filter of {list(weights.shape)}",
     )
-    check_formats(source, weights, bias, op.output, channels)
+    check_formats(source, weights, bias, channels)
     shape = channels, height, width, 1
-    described = describe_weights(weights, bias, shape, lambda values: np.moveaxis(values, 3, 0))
-    _configure(op, described, is_wide=source.type == "int16")
+    storage = Storage(weights, bias, shape, 3, lambda values: np.moveaxis(values, 3, 0))
+    _configure(op, graph, storage, is_wide=source.type == "int16", is_asymmetric=True)
 
 
 def execute_kernel_conv_2d(op: Node, graph: RuntimeGraph) -> None:
-    weights, scaling, windows = op.prepared
-    source = op.inputs[0].array
-    # With one input channel both kinds are the same sum, and the dense routine suits it better.
-    is_depthwise = weights.shape[3] == 1 < source.shape[3]
-    plan = convolve_depthwise if is_depthwise else convolve
-    plan(op, graph, source, op.output.array, weights, scaling, windows)
+    apply_layer(op, graph, op.inputs[0].array, op.output.array, *op.prepared)
     finish_activation(graph, op.output, op.options.fused_activation_function)
 
 
-def _configure(op: Node, weights: Weights, is_wide: bool) -> None:
-    source, channels = op.inputs[0], weights.shape[0]
-    down, across = slide_2d(source.shape, weights.shape[1:3], op.options)
-    op.output.shape = source.shape[0], down.outputs, across.outputs, channels
+def _configure(
+    op: Node, graph: RuntimeGraph, storage: Storage, is_wide: bool, is_asymmetric: bool
+) -> None:
+    source = op.inputs[0]
+    require_same_type(source, op.output)
+    down, across = slide_2d(source.shape, storage.shape[1:3], op.options)
+    op.output.shape = source.shape[0], down.outputs, across.outputs, storage.shape[0]
     activation, rule = op.options.fused_activation_function, "wide" if is_wide else "twice"
-    scaling = layer_scaling(source, op.inputs[1], op.output, channels, activation, rule)
-    op.prepared = weights, scaling, (down, across)
+    layer = describe_layer(op, graph, source, storage, activation, rule, is_asymmetric)
+    op.prepared = layer, (down, across)
 
 
 for _name, _configure_kernel, _options in (
@@ -73,7 +69,7 @@ for _name, _configure_kernel, _options in (
         _name,
         _configure_kernel,
         execute_kernel_conv_2d,
-        types=("float32", *QUANTIZED),
+        types=SOURCE_TYPES,
         inputs=(2, 3),
         optional=[2],
         options=_options,

@@ -5,34 +5,55 @@ from collections.abc import Callable
 import numpy as np
 
 from circlet.kernels.activation import float_limits, quantized_limits
-from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.checks import require, require_type
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.native.rounding import split_multiplier
 from circlet.native.routines.finish import Finish
 from circlet.native.routines.rescale import cheapest_form
-from circlet.runtime import Tensor
+from circlet.runtime import Node, Tensor
 
+_NARROW = ("int8", "int4", "int2", "uint8", "uint4")
+_HALVES = ("float16", "bfloat16")
 _WEIGHT_TYPES = {
-    "float32": ("float32", "float16", "bfloat16"),
+    "float32": ("float32", *_HALVES, *_NARROW),
+    "float16": ("float32", *_HALVES),
     "int8": ("int8", "int4", "int2"),
     "uint8": ("uint8", "uint4"),
-    "int16": ("int8", "int4", "int2", "uint8", "uint4", "int16"),
+    "int16": (*_NARROW, "int16"),
 }
-_BIAS_TYPES = {"float32": ("float32", "float16"), "int16": ("int32", "int64")}
+_BIAS_TYPES = {
+    "float32": ("float32", *_HALVES),
+    "float16": ("float32", *_HALVES),
+    "int8": ("int32",),
+    "uint8": ("int32",),
+    "int16": ("int32", "int64"),
+}
+SOURCE_TYPES = tuple(_WEIGHT_TYPES)
 
 
-def check_formats(
-    source: Tensor, weights: Tensor, bias: Tensor | None, output: Tensor, channels: int
-) -> None:
-    require_same_type(source, output)
+def check_formats(source: Tensor, weights: Tensor, bias: Tensor | None, channels: int) -> None:
     require_type(weights, _WEIGHT_TYPES[source.type])
     if bias is not None:
-        require_type(bias, _BIAS_TYPES.get(source.type, ["int32"]))
+        require_type(bias, _BIAS_TYPES[source.type])
         require(bias.size == channels, f"{bias} has {bias.size} values for {channels} channels")
-    if weights.dtype.kind != "f":
+    if source.dtype.kind != "f":
+        # The count decides, not the axis, which files have wrong and no runtime reads.
         count = weights.quantization.scales.size
-        is_by_channel = count in (1, channels) and not weights.quantization.block_size
-        require(is_by_channel, f"{weights} has {count} scales for {channels} channels")
+        is_right = count in (1, channels) and not weights.quantization.block_size
+        require(is_right, f"{weights} has {count} scales for {channels} channels")
+
+
+def is_by_channel(weights: Tensor, axis: int) -> bool:
+    """Whether one scale serves each whole sum, when the output channels are at `axis`."""
+    quantization = weights.quantization
+    return not quantization.block_size and (quantization.is_per_tensor or quantization.axis == axis)
+
+
+def takes_wide_rule(op: Node, bias: Tensor | None) -> bool:
+    """Whether int16 activations take the 64-bit rule, in the operators that have a choice."""
+    source, weights = op.inputs[:2]
+    bias_type = op.options.quantized_bias_type if bias is None else bias.type
+    return source.type == "int16" and (bias_type != "int32" or weights.type == "int16")
 
 
 def describe_weights(
@@ -86,7 +107,7 @@ def quantized_scaling(
 def layer_scaling(
     source: Tensor, weights: Tensor, output: Tensor, channels: int, activation: str, rule: str
 ) -> Scaling:
-    if source.type == "float32":
+    if source.dtype.kind == "f":
         return float_scaling(activation)
     scales = np.broadcast_to(weights.quantization.scales.astype(np.float64), channels)
     ratios = source.scale * scales / output.scale

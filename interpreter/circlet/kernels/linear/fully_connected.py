@@ -1,73 +1,98 @@
 """FULLY_CONNECTED."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from circlet.errors import UnsupportedError
+from circlet.errors import DeclarationError, UnsupportedError
 from circlet.kernels.activation import finish_activation
-from circlet.kernels.checks import require, require_rank
-from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.linear.convolve import multiply
-from circlet.kernels.linear.formats import check_formats, describe_weights, layer_scaling
+from circlet.kernels.checks import require, require_rank, require_type
+from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
+from circlet.kernels.linear.weighted_sum import Storage, apply_to_rows, describe_layer
 from circlet.model import Shape
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
+
+_SHUFFLED_BYTES, _SHUFFLED_FLOATS = "SHUFFLED4x16INT8", "SHUFFLED16x1FLOAT32"
 
 
 def configure_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
     source, weights, bias = *op.inputs[:2], op.optional_input(2)
     require_rank(weights, 2)
     channels, depth = weights.shape
-    check_formats(source, weights, bias, op.output, channels)
+    check_formats(source, weights, bias, channels)
+    require_type(op.output, (source.type, "int16") if source.dtype.itemsize == 1 else [source.type])
     op.output.shape = (*_row_shape(source, depth, op.options.keep_num_dims), channels)
+    _configure_workspace(op)
     is_per_tensor = weights.is_quantized and weights.quantization.is_per_tensor
-    shape = channels, 1, 1, depth
-    described = describe_weights(weights, bias, shape, _unshuffler(op), is_per_tensor)
+    storage = Storage(weights, bias, (channels, 1, 1, depth), 0, _unshuffler(op), is_per_tensor)
     activation, rule = op.options.fused_activation_function, _rounding_rule(op, is_per_tensor)
-    op.prepared = described, layer_scaling(source, weights, op.output, channels, activation, rule)
+    is_asymmetric = op.options.asymmetric_quantize_inputs
+    op.prepared = describe_layer(op, graph, source, storage, activation, rule, is_asymmetric)
 
 
 def execute_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
-    weights, scaling = op.prepared
-    target = op.output.array.reshape(-1, weights.shape[0])
-    source = op.inputs[0].array.reshape(len(target), weights.shape[3])
-    multiply(op, graph, source, target, weights, scaling)
-    finish_activation(graph, op.output, op.options.fused_activation_function)
+    for workspace in op.outputs[1:]:
+        graph.copy(workspace.array, np.zeros((), workspace.dtype))
+    if op.output.size:
+        channels, depth = op.inputs[1].shape
+        target = op.output.array.reshape(-1, channels)
+        source = op.inputs[0].array.reshape(len(target), depth)
+        apply_to_rows(op, graph, source, target, op.prepared)
+        finish_activation(graph, op.output, op.options.fused_activation_function)
 
 
 def _row_shape(source: Tensor, depth: int, keeps_dimensions: bool) -> Shape:
     fault = f"{source} has shape {list(source.shape)}, which does not make rows of {depth}"
     if keeps_dimensions or depth == 0:
         require(source.shape[-1:] == (depth,), fault)
-        return source.shape[:-1] if keeps_dimensions else (int(np.prod(source.shape[:-1])),)
+        return source.shape[:-1] if keeps_dimensions else (math.prod(source.shape[:-1]),)
     require(source.size % depth == 0, fault)
     return (source.size // depth,)
 
 
+def _configure_workspace(op: Node) -> None:
+    """With shuffled bytes, LiteRT's working memory is a second output. It has no meaning."""
+    for workspace in op.outputs[1:]:
+        if op.options.weights_format != _SHUFFLED_BYTES:
+            raise DeclarationError("the number of outputs is 2, expected 1")
+        require_type(workspace, ["uint8"])
+        workspace.shape = op.inputs[0].shape
+
+
 def _rounding_rule(op: Node, is_per_tensor: bool) -> str:
-    source, bias = op.inputs[0], op.optional_input(2)
-    if source.type == "uint8" and is_per_tensor:
+    is_shuffled = op.options.weights_format == _SHUFFLED_BYTES
+    if op.inputs[0].type == "uint8" and is_per_tensor and not is_shuffled:
         return "real"
-    is_wide = source.type == "int16" and (bias is None or bias.type == "int64")
-    return "wide" if is_wide else "twice"
+    return "wide" if takes_wide_rule(op, op.optional_input(2)) else "twice"
 
 
 def _unshuffler(op: Node) -> Callable[[np.ndarray], np.ndarray]:
-    layout, (channels, depth) = op.options.weights_format, op.inputs[1].shape
+    layout, weights = op.options.weights_format, op.inputs[1]
+    channels, depth = weights.shape
     if layout == "DEFAULT":
         return np.asarray
-    if layout != "SHUFFLED16x1FLOAT32":
+    if layout not in (_SHUFFLED_BYTES, _SHUFFLED_FLOATS):
         raise UnsupportedError(f"the weights format {layout} is not supported")
-    require(channels % 16 == 0, f"shuffled weights have {channels} rows, no multiple of 16")
-    return lambda values: values.reshape(channels // 16, depth, 16).swapaxes(1, 2)
+    is_bytes = layout == _SHUFFLED_BYTES
+    rows, columns = (4, 16) if is_bytes else (16, 1)
+    require_type(weights, ["uint8" if is_bytes else "float32"])
+    require(
+        channels % rows == depth % columns == 0,
+        f"{weights} has shape {list(weights.shape)}, expected whole blocks of {rows} x {columns}",
+    )
+    blocks = channels // rows, depth // columns, rows, columns
+    # Shuffled bytes are stored with their top bit flipped.
+    return lambda values: (values ^ 128 if is_bytes else values).reshape(blocks).swapaxes(1, 2)
 
 
 register(
     "FULLY_CONNECTED",
     configure_kernel_fully_connected,
     execute_kernel_fully_connected,
-    types=("float32", *QUANTIZED),
+    types=SOURCE_TYPES,
     inputs=(2, 3),
+    outputs=(1, 2),
     optional=[2],
     options="FullyConnectedOptions",
 )

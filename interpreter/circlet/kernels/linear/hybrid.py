@@ -14,6 +14,7 @@ from circlet.native.backends import instruction_set
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.hybrid import DequantizeSums, QuantizeImages
+from circlet.native.routines.repeated import repeat
 from circlet.runtime import Node, RuntimeGraph
 
 
@@ -37,13 +38,16 @@ def multiply_hybrid(
 ) -> None:
     """target [rows, channels] from source [rows, depth], each row quantised by its own range.
 
-    Rows may lie apart. The weights are int8, and their bias is float. TANH is left to the caller.
+    Rows may lie apart, and there may be batches as for `multiply`.
+    The weights are int8, and their bias is float. TANH is left to the caller.
     """
     hybrid = Hybrid(scales, activation, is_asymmetric)
     windows = pointwise(1), pointwise(1)
-    steps, parameters = _quantize(graph, source[:, None, None], windows, is_asymmetric)
+    images = source.reshape(-1, 1, 1, source.shape[-1], copy=False)
+    steps, parameters = _quantize(graph, images, windows, is_asymmetric)
     sums = graph.scratch(target.shape, np.int32)
-    multiply(op, graph, steps[:, 0, 0], sums, weights._replace(bias=None), raw_scaling("int32"))
+    unbiased = weights._replace(bias=None)
+    multiply(op, graph, steps.reshape(source.shape), sums, unbiased, raw_scaling("int32"))
     _dequantize(op, graph, sums, parameters, target, weights, hybrid)
 
 
@@ -62,8 +66,7 @@ def convolve_hybrid(
     padded = tuple(window._replace(size=window.padded_size, before=0) for window in windows)
     sums = graph.scratch(target.shape, np.int32)
     plan(op, graph, steps, sums, weights._replace(bias=None), raw_scaling("int32"), padded)
-    rows = target.reshape(-1, weights.shape[0], copy=False)
-    _dequantize(op, graph, sums, parameters, rows, weights, hybrid)
+    _dequantize(op, graph, sums, parameters, target, weights, hybrid)
 
 
 def _quantize(
@@ -101,12 +104,14 @@ def _dequantize(
     weights: Weights,
     hybrid: Hybrid,
 ) -> None:
-    pixels, channels = target.shape
+    channels = target.shape[-1]
+    target = target.reshape(weights.shape[0] // channels, -1, channels, copy=False)
+    batches, pixels, _ = target.shape
 
     def constants() -> list[np.ndarray]:
         return [
             aligned(weights.centred("int16").sum((1, 2, 3)), np.int32),
-            aligned(np.broadcast_to(hybrid.scales, channels), np.float32),
+            aligned(np.broadcast_to(hybrid.scales, weights.shape[0]), np.float32),
             aligned(weights.folded_bias(0), np.float32),
         ]
 
@@ -114,13 +119,16 @@ def _dequantize(
     record = DequantizeSums.Record(
         sums=sums,
         parameters=parameters,
-        image_pixels=pixels // len(parameters),
+        image_pixels=batches * pixels // len(parameters),
         channel_count=channels,
         totals=totals,
         scales=scales,
         bias=bias,
         limits=float_limits(hybrid.activation),
         target=target,
-        target_stride=target.strides[0],
+        target_stride=target.strides[1],
     )
-    graph.launch(Call(DequantizeSums(), record, pixels, target.size // 2))
+    strides = dict.fromkeys(("totals", "scales", "bias"), 4 * channels)
+    strides |= {"sums": sums.nbytes // batches, "parameters": parameters.nbytes // batches}
+    first = Call(DequantizeSums(), record, pixels, pixels * channels // 2)
+    graph.launch(repeat(first, batches, target=target.strides[0], **strides))

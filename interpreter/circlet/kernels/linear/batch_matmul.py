@@ -1,0 +1,102 @@
+"""BATCH_MATMUL, and ONE's custom operator for the same."""
+
+import math
+
+import numpy as np
+
+from circlet.kernels.checks import broadcast_shape, require, require_type
+from circlet.kernels.linear.formats import (
+    SOURCE_TYPES,
+    check_formats,
+    describe_weights,
+    is_by_channel,
+    raw_scaling,
+)
+from circlet.kernels.linear.weighted_sum import Layer, Storage, apply_to_rows, describe_layer
+from circlet.model import read_flexbuffer_map
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
+    options = op.options
+    adjoints = options.adjoint_lhs, options.adjoint_rhs
+    _configure(op, graph, *adjoints, options.asymmetric_quantize_inputs)
+
+
+def configure_kernel_batch_matmul_v2(op: Node, graph: RuntimeGraph) -> None:
+    options = read_flexbuffer_map(op.operator.custom_options)
+    _configure(op, graph, bool(options.get("adj_x")), bool(options.get("adj_y")), False)
+
+
+def execute_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
+    """Each matrix on the right is a layer. All the matrices that meet it are its rows."""
+    layer, is_left_adjoint = op.prepared
+    left, right, output = op.inputs[0].array, op.inputs[1], op.output.array
+    left = left.mT if is_left_adjoint else left
+    left = np.broadcast_to(left, (*output.shape[:-1], left.shape[-1]))
+    own_axes = [axis - right.rank for axis, size in enumerate(right.shape[:-2]) if size > 1]
+    left, output = (np.moveaxis(array, own_axes, range(len(own_axes))) for array in (left, output))
+    source, target = (
+        array if array.flags.c_contiguous else graph.scratch(array.shape, array.dtype)
+        for array in (left, output)
+    )
+    graph.copy(source, left)
+    results = target.reshape(math.prod(right.shape[:-2]), -1, output.shape[-1])
+    apply_to_rows(op, graph, source.reshape(*results.shape[:2], left.shape[-1]), results, layer)
+    graph.copy(output, target)
+
+
+def _configure(
+    op: Node,
+    graph: RuntimeGraph,
+    is_left_adjoint: bool,
+    is_right_adjoint: bool,
+    is_asymmetric: bool,
+) -> None:
+    left, right = op.inputs
+    for side in op.inputs:
+        require(side.rank >= 2, f"{side} has shape {list(side.shape)}, expected rank 2 or more")
+    rows, depth = left.shape[-2:][:: -1 if is_left_adjoint else 1]
+    right_depth, columns = right.shape[-2:][:: -1 if is_right_adjoint else 1]
+    require(
+        depth == right_depth, f"{left} has rows of {depth}, but {right} columns of {right_depth}"
+    )
+    require_type(op.output, ("int8", "int32") if left.type == "int8" else [left.type])
+    op.output.shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), rows, columns)
+    storage = Storage(
+        weights=right,
+        bias=None,
+        shape=(math.prod(right.shape[:-2]) * columns, 1, 1, depth),
+        axis=right.rank - (2 if is_right_adjoint else 1),
+        arrange=np.asarray if is_right_adjoint else np.matrix_transpose,
+        keeps_signed_zero_point=right.is_quantized and right.quantization.is_per_tensor,
+    )
+    if op.output.type == "int32":
+        # The product of the stored values, whatever their quantisation.
+        require_type(right, ["int8"])
+        weights = describe_weights(right, None, storage.shape, storage.arrange)
+        op.prepared = Layer(weights, raw_scaling("int32")), is_left_adjoint
+        return
+    check_formats(left, right, None, columns)
+    if left.dtype.kind != "f":
+        require(is_by_channel(right, storage.axis), f"the scales of {right} are not by column")
+    rule = "wide" if left.type == "int16" else "twice"
+    layer = describe_layer(op, graph, left, storage, "NONE", rule, is_asymmetric)
+    op.prepared = layer, is_left_adjoint
+
+
+register(
+    "BATCH_MATMUL",
+    configure_kernel_batch_matmul,
+    execute_kernel_batch_matmul,
+    types=SOURCE_TYPES,
+    inputs=2,
+    options="BatchMatMulOptions",
+)
+register(
+    "BatchMatMulV2",
+    configure_kernel_batch_matmul_v2,
+    execute_kernel_batch_matmul,
+    types=SOURCE_TYPES,
+    inputs=2,
+)
