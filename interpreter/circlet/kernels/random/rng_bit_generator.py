@@ -1,0 +1,50 @@
+"""STABLEHLO_RNG_BIT_GENERATOR. The model passes the state in, so the operator has none."""
+
+import numpy as np
+
+from circlet.errors import DeclarationError
+from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.random.generators import blocks_for, philox, threefry
+from circlet.runtime import Node, RuntimeGraph, register
+
+_STATE_SIZES = {"DEFAULT": (2, 3), "PHILOX": (2, 3), "THREEFRY": (2,)}
+
+
+def configure_kernel_rng_bit_generator(op: Node, graph: RuntimeGraph) -> None:
+    (state,), (next_state, bits), algorithm = op.inputs, op.outputs, op.options.algorithm
+    require_same_type(state, next_state)
+    require_type(bits, ("int32", "uint32", "int64", "uint64"))
+    if algorithm not in _STATE_SIZES:
+        raise DeclarationError(f"the algorithm is {algorithm}, expected PHILOX or THREEFRY")
+    shapes = [[size] for size in _STATE_SIZES[algorithm]]
+    require(
+        list(state.shape) in shapes,
+        f"{state} has shape {list(state.shape)}, expected {' or '.join(map(str, shapes))}",
+    )
+    next_state.shape, bits.shape = state.shape, bits.spec.shape
+
+
+def execute_kernel_rng_bit_generator(op: Node, graph: RuntimeGraph) -> None:
+    bits, is_threefry = op.outputs[1], op.options.algorithm == "THREEFRY"
+    count = bits.array.nbytes // 4
+
+    def generate(state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        key, counter, stream = np.resize(state, 3).tolist()  # without a stream, the key is that too
+        words = (
+            threefry(key, counter, count) if is_threefry else philox(key, counter, stream, count)
+        )
+        next_state = state.copy()
+        next_state[1:2] += blocks_for(count, 2 if is_threefry else 4)
+        return next_state, words.view(bits.dtype).reshape(bits.shape)
+
+    graph.compute(op, generate)
+
+
+register(
+    "STABLEHLO_RNG_BIT_GENERATOR",
+    configure_kernel_rng_bit_generator,
+    execute_kernel_rng_bit_generator,
+    types=["uint64"],
+    outputs=2,
+    options="StablehloRngBitGeneratorOptions",
+)

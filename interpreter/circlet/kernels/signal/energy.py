@@ -1,0 +1,34 @@
+"""SignalEnergy: the squared magnitudes of a range of bins. The others are 0."""
+
+import numpy as np
+
+from circlet.kernels.checks import require, require_rank, require_type
+from circlet.kernels.option_map import OptionMap
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_energy(op: Node, graph: RuntimeGraph) -> None:
+    (source,) = op.inputs
+    require_rank(source, 1)
+    require_type(op.output, ("uint32",))
+    options, bins = OptionMap(op.operator), source.size // 2
+    start, end = op.prepared = options.integer("start_index"), options.integer("end_index")
+    require(
+        start <= end <= bins, f"the bins {start} to {end} are no range in the {bins} of {source}"
+    )
+    op.output.shape = (bins,)
+
+
+def execute_kernel_energy(op: Node, graph: RuntimeGraph) -> None:
+    start, end = op.prepared
+
+    def energy(parts: np.ndarray) -> np.ndarray:
+        squares = np.square(parts[2 * start : 2 * end], dtype=np.int64)
+        result = np.zeros(op.output.shape, np.uint32)
+        result[start:end] = squares[::2] + squares[1::2]
+        return result
+
+    graph.compute(op, energy)
+
+
+register("SignalEnergy", configure_kernel_energy, execute_kernel_energy, types=["int16"])

@@ -1,0 +1,57 @@
+"""SignalFramer: cuts a stream into overlapping frames, and says whether they are all complete."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from circlet.errors import DeclarationError
+from circlet.kernels.carried import carried
+from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.option_map import OptionMap
+from circlet.kernels.signal.stream import extend_stream, last_length
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_framer(op: Node, graph: RuntimeGraph) -> None:
+    (source,), (frames, is_valid) = op.inputs, op.outputs
+    require_same_type(source, frames)
+    require_type(is_valid, ("bool",))
+    options = OptionMap(op.operator)
+    size, step = options.integer("frame_size", 1), options.integer("frame_step", 1)
+    is_prefilled = options.flag("prefill")
+    if is_prefilled and step > size:
+        raise DeclarationError(f"frame_step is {step}; with prefill, expected at most {size}")
+    count = last_length(source)
+    require(
+        count > 0 and count % step == 0,
+        f"{source} has {count} samples, expected a positive multiple of frame_step {step}",
+    )
+    frames.shape, is_valid.shape = (*source.shape[:-1], count // step, size), ()
+    op.prepared = size, step, is_prefilled
+
+
+def execute_kernel_framer(op: Node, graph: RuntimeGraph) -> None:
+    size, step, is_prefilled = op.prepared
+    frames, is_valid = (output.array for output in op.outputs)
+    # Without prefill the first frame starts at the first sample, and so ends some steps later.
+    wait = 0 if is_prefilled else (size - 1) // step
+    stream = extend_stream(op, graph, size - step if is_prefilled else wait * step)
+    graph.copy(frames, sliding_window_view(stream, size, axis=-1)[..., ::step, :])
+    waiting = carried(op, graph, "incomplete frames", frames.shape[:-2], np.int64, wait)
+
+    def blank_incomplete() -> None:
+        incomplete = int(waiting.max(initial=0))
+        frames[..., :incomplete, :] = 0
+        is_valid[...] = incomplete == 0
+        waiting[...] = max(incomplete - frames.shape[-2], 0)
+
+    graph.call(blank_incomplete)
+
+
+register(
+    "SignalFramer",
+    configure_kernel_framer,
+    execute_kernel_framer,
+    types=["int16"],
+    outputs=2,
+    is_pure=False,
+)

@@ -1,0 +1,48 @@
+"""SignalOverlapAdd: sums overlapping frames back into a stream."""
+
+import numpy as np
+
+from circlet.kernels.carried import carried
+from circlet.kernels.checks import require, require_same_type
+from circlet.kernels.option_map import OptionMap
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
+    (source,) = op.inputs
+    require_same_type(source, op.output)
+    require(source.rank >= 2, f"{source} has shape {list(source.shape)}, expected rank 2 or more")
+    *channels, count, size = source.shape
+    step = op.prepared = OptionMap(op.operator).integer("frame_step", 1)
+    require(step <= size, f"frame_step is {step}, but a frame has only {size} samples")
+    op.output.shape = (*channels, count * step)
+
+
+def execute_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
+    step, frames, target = op.prepared, op.inputs[0].array, op.output.array
+    *channels, count, size = frames.shape
+    pending = carried(op, graph, "pending sums", (*channels, size - step), frames.dtype)
+    add = _add_saturating if frames.dtype == np.int16 else np.add
+
+    def overlap_add() -> None:
+        for index in range(count):
+            sums = frames[..., index, :].copy()
+            sums[..., :-step] = add(sums[..., :-step], pending)
+            target[..., index * step : (index + 1) * step] = sums[..., :step]
+            pending[...] = sums[..., step:]
+
+    if frames.size:
+        graph.call(overlap_add)
+
+
+def _add_saturating(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.add(left, right, dtype=np.int32).clip(-32768, 32767)
+
+
+register(
+    "SignalOverlapAdd",
+    configure_kernel_overlap_add,
+    execute_kernel_overlap_add,
+    types=["int16", "float32"],
+    is_pure=False,
+)

@@ -1,0 +1,30 @@
+"""SignalWindow."""
+
+import numpy as np
+
+from circlet.kernels.checks import require, require_rank, require_same_type
+from circlet.kernels.option_map import OptionMap
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_window(op: Node, graph: RuntimeGraph) -> None:
+    source, weights = op.inputs
+    require_same_type(source, weights, op.output)
+    require_rank(weights, 1)
+    require(
+        weights.size and source.size % weights.size == 0,
+        f"{source} has {source.size} samples, expected whole windows of {weights.size}",
+    )
+    op.prepared = OptionMap(op.operator).integer("shift", 0, 31)
+    op.output.shape = source.shape
+
+
+def execute_kernel_window(op: Node, graph: RuntimeGraph) -> None:
+    def weigh(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        products = np.multiply(samples.reshape(-1, weights.size), weights, dtype=np.int32)
+        return (products >> op.prepared).clip(-32768, 32767).reshape(samples.shape)
+
+    graph.compute(op, weigh)
+
+
+register("SignalWindow", configure_kernel_window, execute_kernel_window, types=["int16"], inputs=2)
