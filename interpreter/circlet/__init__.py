@@ -1,13 +1,19 @@
 """Run .circle and .tflite models with a microcontroller's exact integers, fast."""
 
+from circlet.custom import CustomOperator
 from circlet.errors import CircletError, ExecutionError, InputError, ModelError, UnsupportedError
 from circlet.interpreter import Interpreter
+from circlet.runtime.observers import Observer
+from circlet.signatures import Signature
 
 __all__ = [
     "CircletError",
+    "CustomOperator",
     "ExecutionError",
     "InputError",
     "Interpreter",
     "ModelError",
+    "Observer",
+    "Signature",
     "UnsupportedError",
 ]

@@ -1,25 +1,34 @@
 """The public face of circlet."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from circlet.custom import CustomFunction, custom_kernels
 from circlet.errors import CircletError, DeclarationError, ExecutionError, InputError, ModelError
 from circlet.kernels import find_kernels
 from circlet.model import TensorSpec, load_model
 from circlet.native.entry import Entry
 from circlet.runtime.module import RuntimeModule
-from circlet.values import dequantize, quantize, to_stored
+from circlet.runtime.observers import Observer
+from circlet.signatures import Signature
+from circlet.tracing import TensorKey, Tracer
+from circlet.values import as_state, dequantize, quantize, to_stored
 
 
 class Interpreter:
     """A .circle or .tflite model, ready to run. Threads that share one take turns."""
 
     def __init__(
-        self, model: str | os.PathLike[str] | bytes | bytearray | memoryview, threads: int = 1
+        self,
+        model: str | os.PathLike[str] | bytes | bytearray | memoryview,
+        threads: int = 1,
+        *,
+        custom_operators: Mapping[str, CustomFunction] | None = None,
     ) -> None:
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}, expected a whole number from 1")
@@ -27,96 +36,180 @@ class Interpreter:
         main = self.model.subgraphs[0]
         self.inputs = [main.tensors[index] for index in main.inputs]
         self.outputs = [main.tensors[index] for index in main.outputs]
-        self._module = RuntimeModule(self.model, find_kernels(self.model), threads)
+        kernels = find_kernels(self.model) | custom_kernels(custom_operators or {})
+        with _reporting_memory():
+            self._module = RuntimeModule(self.model, kernels, threads)
         self._is_busy = False
         self._entry: Entry | None = None
         self._run_natively: Callable[..., list[np.ndarray] | None] = _decline
-        with self._exclusive():
-            self._plan_declared_shapes()
+        self._adopt_entry()
 
     @property
     def arena_bytes(self) -> int:
         """All activation memory for the shapes of the last run, or else the declared ones."""
         return self._module.arena_bytes
 
+    @property
+    def signatures(self) -> dict[str, Signature]:
+        """The model's named entry points. They share its state."""
+        return {
+            stored.key: Signature(
+                stored,
+                self.model.subgraphs[stored.subgraph],
+                partial(self._run_subgraph, stored.subgraph),
+            )
+            for stored in self.model.signatures
+        }
+
     def run(self, *inputs: Any) -> list[np.ndarray]:
         """Run on the tensors' own values, given in order or as one dict by name."""
-        return self._run_natively(*inputs) or self._run_checked(inputs)
+        return self._run_natively(*inputs) or self._run_subgraph(0, *self._in_order(inputs))
 
     def predict(self, *inputs: Any) -> list[np.ndarray]:
         """Like `run`, in real values: quantises the inputs and dequantises the outputs."""
-        stored = map(quantize, _in_order(inputs, self.inputs), self.inputs)
+        stored = map(quantize, self._in_order(inputs), self.inputs)
         return list(map(dequantize, self.run(*stored), self.outputs))
+
+    def trace(
+        self,
+        *inputs: Any,
+        tensors: Iterable[TensorKey] | None = None,
+        signature: str | None = None,
+    ) -> dict[TensorKey, np.ndarray]:
+        """Run once, and give these tensors: by default every input and every operator's outputs."""
+        subgraph, ordered = self._choose_start(signature, inputs)
+        tracer = Tracer(self._module, self.model.subgraphs[subgraph], tensors)
+        arrays = self._convert(subgraph, ordered)
+        with self._exclusive():
+            attached = list(self._module.observers)
+            self._module.set_observers([*attached, tracer])
+            try:
+                self._run_arrays(subgraph, arrays)
+            finally:
+                self._module.set_observers(attached)
+            return tracer.results()
+
+    def attach(self, observer: Observer) -> None:
+        """Tell `observer` of every operator and tensor in the runs that follow."""
+        if not isinstance(observer, Observer):
+            raise InputError(f"expected an instance of circlet.Observer, got {observer!r}")
+        with self._exclusive():
+            if any(other is observer for other in self._module.observers):
+                raise InputError("the observer is already attached")
+            self._module.set_observers([*self._module.observers, observer])
+
+    def detach(self, observer: Observer) -> None:
+        with self._exclusive():
+            others = [other for other in self._module.observers if other is not observer]
+            if len(others) == len(self._module.observers):
+                raise InputError("the observer is not attached")
+            self._module.set_observers(others)
 
     def reset(self) -> None:
         """Put all state back to what it was when the model was loaded."""
         with self._exclusive():
             self._module.state.reset()
 
-    def _run_checked(self, inputs: Sequence[Any]) -> list[np.ndarray]:
-        arrays = list(map(to_stored, _in_order(inputs, self.inputs), self.inputs))
+    def save_state(self) -> dict[str, np.ndarray]:
+        """Copies of all that the model remembers between runs, by name."""
         with self._exclusive():
-            try:
-                results = self._module.runners[0].run(arrays)
-            except DeclarationError:
-                raise
-            except ModelError as error:
-                raise _blame_shapes(error, arrays, self.inputs) from None
-            self._adopt_entry()
-            return [result.copy() for result in results]
+            return self._module.state.save()
 
-    def _plan_declared_shapes(self) -> None:
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        """Go on from what `save_state` gave. If it does not suit the model, nothing changes."""
+        arrays = as_state(state)
+        with self._exclusive():
+            self._module.state.restore(arrays)
+
+    def _run_subgraph(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
+        arrays = self._convert(subgraph, inputs)
+        if subgraph == 0 and (results := self._run_natively(*arrays)):
+            return results
+        with self._exclusive():
+            return [result.copy() for result in self._run_arrays(subgraph, arrays)]
+
+    def _run_arrays(self, subgraph: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         try:
-            self._module.runners[0].plan_declared_shapes()
+            return self._module.run(subgraph, arrays)
         except DeclarationError:
             raise
-        except ModelError:
-            # The file stores a dynamic dimension as 1, which need not be a size that can run.
-            if not any(-1 in spec.shape_signature for spec in self.inputs):
-                raise
-        else:
-            self._adopt_entry()
+        except ModelError as error:
+            raise _blame_shapes(error, arrays, self._input_specs(subgraph)) from None
 
-    def _adopt_entry(self) -> None:
-        latest = self._module.runners[0].latest
-        self._entry = latest[0].entry if latest else None
-        self._run_natively = self._entry.function if self._entry else _decline
+    def _input_specs(self, subgraph: int) -> list[TensorSpec]:
+        graph = self.model.subgraphs[subgraph]
+        return [graph.tensors[index] for index in graph.inputs]
+
+    def _convert(self, subgraph: int, inputs: Sequence[Any]) -> list[np.ndarray]:
+        return list(map(to_stored, inputs, self._input_specs(subgraph)))
+
+    def _choose_start(self, key: str | None, inputs: Sequence[Any]) -> tuple[int, Sequence[Any]]:
+        if key is None:
+            return 0, self._in_order(inputs)
+        if key not in (signatures := self.signatures):
+            raise InputError(f"the model has no signature {key!r}, only {list(signatures)}")
+        if not _is_by_name(inputs):
+            raise InputError(f"give the inputs of signature {key!r} as one dict by name")
+        return signatures[key].subgraph, signatures[key].in_order(inputs[0])
+
+    def _in_order(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        if _is_by_name(inputs):
+            return self._order_by_name(inputs[0])
+        if len(inputs) != len(self.inputs):
+            names = [spec.name for spec in self.inputs]
+            raise InputError(f"got {len(inputs)} inputs, but the model has {len(names)}: {names}")
+        return inputs
+
+    def _order_by_name(self, inputs: Mapping[str, Any]) -> Sequence[Any]:
+        names = [spec.name for spec in self.inputs]
+        if len(inputs) == len(names) and inputs.keys() == set(names):
+            return [inputs[name] for name in names]
+        signatures = [each for each in self.signatures.values() if each.subgraph == 0]
+        for signature in signatures:
+            if inputs.keys() == signature.inputs.keys():
+                return signature.in_order(inputs)
+        if len(set(names)) < len(names) and not signatures:
+            raise InputError(f"the inputs' names are not distinct, so give them in order: {names}")
+        choices = " or ".join(map(str, [names, *(list(each.inputs) for each in signatures)]))
+        raise InputError(f"got the inputs {list(inputs)}, but the model's are {choices}")
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         with self._module.lock:
             if self._is_busy:
                 raise ExecutionError("the interpreter was called from inside its own run")
-            self._is_busy = True
-            self._enable_entry(False)
             try:
-                yield
-            except MemoryError:
-                raise ExecutionError("there is not enough memory") from None
+                self._is_busy = True
+                if self._entry is not None:
+                    self._entry.enable(False)  # for threads that already wait in it
+                with _reporting_memory():
+                    yield
             finally:
                 self._is_busy = False
-                self._enable_entry(True)
+                self._adopt_entry()
 
-    def _enable_entry(self, is_enabled: bool) -> None:
+    def _adopt_entry(self) -> None:
+        # `run` would take an empty list of results for a refusal, and run a second time.
+        self._entry = self._module.runners[0].entry if self.outputs else None
+        self._run_natively = self._entry.function if self._entry else _decline
         if self._entry is not None:
-            self._entry.enable(is_enabled)
+            self._entry.enable(True)
+
+
+@contextmanager
+def _reporting_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise ExecutionError("there is not enough memory") from None
 
 
 def _decline(*inputs: Any) -> None:
     return None
 
 
-def _in_order(inputs: Sequence[Any], specs: Sequence[TensorSpec]) -> Sequence[Any]:
-    names = [spec.name for spec in specs]
-    if len(inputs) == 1 and isinstance(inputs[0], Mapping):
-        if len(set(names)) < len(names):
-            raise InputError(f"the inputs' names are not distinct, so give them in order: {names}")
-        if set(inputs[0]) != set(names):
-            raise InputError(f"got the inputs {list(inputs[0])}, but the model's are {names}")
-        return [inputs[0][name] for name in names]
-    if len(inputs) != len(specs):
-        raise InputError(f"got {len(inputs)} inputs, but the model has {len(specs)}: {names}")
-    return inputs
+def _is_by_name(inputs: Sequence[Any]) -> bool:
+    return len(inputs) == 1 and isinstance(inputs[0], Mapping)
 
 
 def _blame_shapes(

@@ -1,22 +1,22 @@
 """Between what callers pass and what tensors hold. Nothing is cast silently."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from circlet.errors import InputError
 from circlet.model import TensorSpec
+from circlet.model.element_types import PACKED_BITS
 from circlet.native.rounding import round_away
+
+_ACCEPTED_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
 
 def to_stored(value: Any, spec: TensorSpec) -> np.ndarray:
-    """`value` in the tensor's own type, if that keeps its meaning."""
-    if type(value) is np.ndarray and value.dtype == spec.dtype and spec.dtype != object:
-        array = value
-    elif spec.dtype == object:
-        array = _to_strings(value, spec)
-    else:
-        array = _to_numbers(_as_array(value, spec), spec)
+    """An input in the tensor's own type and rank."""
+    hint = "; predict() takes real values" if spec.quantization else ""
+    array = to_type(value, spec, f"input {spec.name!r}", hint)
     # A tensor without a shape may be a scalar or of unknown rank; the file need not say which.
     if spec.shape and array.ndim != len(spec.shape):
         raise InputError(
@@ -26,20 +26,44 @@ def to_stored(value: Any, spec: TensorSpec) -> np.ndarray:
     return array
 
 
+def to_type(value: Any, spec: TensorSpec, what: str, hint: str = "") -> np.ndarray:
+    """`value` in the tensor's own type, if that keeps its meaning."""
+    if spec.dtype == object:
+        return _to_strings(value, what)
+    array = _as_array(value, what)
+    if array.size and array.dtype.kind not in _ACCEPTED_KINDS[spec.dtype.kind]:
+        raise InputError(f"{what} is {array.dtype}, expected {spec.type}{hint}")
+    if array.dtype == spec.dtype and spec.type not in PACKED_BITS:
+        return array
+    if not array.size:
+        return np.empty(array.shape, spec.dtype)
+    if spec.dtype.kind in "iu":
+        (least, most), low, high = _range(spec), int(array.min()), int(array.max())
+        if low < least or high > most:
+            raise InputError(
+                f"{what} has values from {low} to {high}, but {spec.type} holds {least} to {most}"
+            )
+    with np.errstate(over="ignore"):
+        return array.astype(spec.dtype)
+
+
 def quantize(value: Any, spec: TensorSpec) -> Any:
     """Real values as a quantised tensor stores them, rounded as QUANTIZE does, and clamped."""
     if spec.quantization is None:
         return value
-    array = _as_array(value, spec)
+    what = f"input {spec.name!r}"
+    array = _as_array(value, what)
     if array.dtype.kind not in "biuf":
-        raise InputError(f"input {spec.name!r} needs real numbers, not {array.dtype}")
+        raise InputError(f"{what} needs real numbers, not {array.dtype}")
     if np.isnan(array).any():
-        raise InputError(f"input {spec.name!r} is quantised, so it cannot hold NaN")
+        raise InputError(f"{what} is quantised, so it cannot hold NaN")
     scales, zero_points = spec.quantization.broadcast(array.shape)
-    limits = np.iinfo(spec.dtype)
+    least, most = _range(spec)
     with np.errstate(all="ignore"):
         steps = round_away(array.astype(np.float32) / scales).astype(np.float64) + zero_points
-    return np.clip(steps, limits.min, np.nextafter(limits.max + 1.0, 0)).astype(spec.dtype)
+    # The largest int64 is no float64, and would round up past the range.
+    top = most if float(most) <= most else np.nextafter(float(most), 0)
+    return np.asarray(np.clip(steps, least, top)).astype(spec.dtype)
 
 
 def dequantize(array: np.ndarray, spec: TensorSpec) -> np.ndarray:
@@ -49,36 +73,36 @@ def dequantize(array: np.ndarray, spec: TensorSpec) -> np.ndarray:
     return spec.quantization.real_values(array)
 
 
-def _as_array(value: Any, spec: TensorSpec) -> np.ndarray:
+def as_state(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Reads all of a saved state, which may be an open .npz file."""
+    if not isinstance(state, Mapping) or not all(isinstance(name, str) for name in state):
+        raise InputError(f"expected a dict of arrays by name, got {type(state).__name__}")
     try:
-        return np.asarray(value)
+        return {name: np.asarray(state[name]) for name in state}
+    except Exception as error:  # a damaged archive fails in many ways
+        raise InputError(f"the state cannot be read: {error}") from None
+
+
+def _range(spec: TensorSpec) -> tuple[int, int]:
+    bits = PACKED_BITS.get(spec.type, 8 * spec.dtype.itemsize)
+    least = -(1 << (bits - 1)) if spec.dtype.kind == "i" else 0
+    return least, least + (1 << bits) - 1
+
+
+def _as_array(value: Any, what: str, dtype: type | None = None) -> np.ndarray:
+    try:
+        return np.asarray(value, dtype)
     except (ValueError, TypeError) as error:
-        raise InputError(f"input {spec.name!r} is not an array: {error}") from None
+        raise InputError(f"{what} is not an array: {error}") from None
 
 
-def _to_numbers(array: np.ndarray, spec: TensorSpec) -> np.ndarray:
-    accepted = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}[spec.dtype.kind]
-    if array.size and array.dtype.kind not in accepted:
-        hint = "; predict() takes real values" if spec.quantization else ""
-        raise InputError(f"input {spec.name!r} is {array.dtype}, expected {spec.type}{hint}")
-    if array.size and spec.dtype.kind in "iu":
-        limits, low, high = np.iinfo(spec.dtype), int(array.min()), int(array.max())
-        if low < limits.min or high > limits.max:
-            raise InputError(
-                f"input {spec.name!r} has values from {low} to {high}, "
-                f"but {spec.type} holds {limits.min} to {limits.max}"
-            )
-    with np.errstate(over="ignore"):
-        return array.astype(spec.dtype)
-
-
-def _to_strings(value: Any, spec: TensorSpec) -> np.ndarray:
-    items = np.array(value, object)
+def _to_strings(value: Any, what: str) -> np.ndarray:
+    items = _as_array(value, what, object).copy()
     for place, item in np.ndenumerate(items):
         if not isinstance(item, str | bytes):
-            raise InputError(f"input {spec.name!r} needs strings, not {type(item).__name__}")
+            raise InputError(f"{what} needs strings, not {type(item).__name__}")
         try:
             items[place] = item.encode() if isinstance(item, str) else bytes(item)
         except UnicodeEncodeError as error:
-            raise InputError(f"input {spec.name!r} is not valid text: {error}") from None
+            raise InputError(f"{what} is not valid text: {error}") from None
     return items

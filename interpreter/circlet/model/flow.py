@@ -48,7 +48,7 @@ def check_calls(subgraphs: Sequence[Subgraph]) -> None:
     calls: dict[int, list[int]] = {subgraph.index: [] for subgraph in subgraphs}
     for subgraph in subgraphs:
         for operator in subgraph.operators:
-            if called := _called_subgraphs(operator):
+            if called := called_subgraphs(operator):
                 place = describe_operator(operator.index, operator.name)
                 role = f"subgraph {subgraph.index}: a target of {place}"
                 check_indices(called, len(subgraphs), role, "subgraph")
@@ -60,7 +60,7 @@ def check_calls(subgraphs: Sequence[Subgraph]) -> None:
         raise ModelError(f"a subgraph calls itself: {cycle}") from None
 
 
-def _called_subgraphs(operator: Operator) -> list[int]:
+def called_subgraphs(operator: Operator) -> list[int]:
     called = []
     for name, value in vars(operator.options).items() if operator.options else ():
         if name in _SUBGRAPH_LISTS:

@@ -9,6 +9,8 @@ from circlet.errors import UnsupportedError
 ARRAY_BYTES = 2**31 - 1  # routines keep offsets in 32 bits
 ARENA_BYTES = 2**33
 RANK = 32
+CALL_DEPTH = 64  # subgraphs inside one another
+LOOP_ITERATIONS = 1_000_000  # of all loops in one run together; any other call counts as one
 PLANS_KEPT = 8  # for each place in a graph where a plan starts
 
 

@@ -75,7 +75,8 @@ class Planner:
             except ValueNotKnown:
                 del self._inputs[input_count:]
                 break
-            if self.graph.consulted or any(tensor.is_dynamic for tensor in nodes[-1].outputs):
+            is_dynamic = any(tensor.is_dynamic for tensor in nodes[-1].outputs)
+            if self.graph.consulted or is_dynamic or self.runner.ends_segment(nodes[-1].operator):
                 break
         return nodes
 

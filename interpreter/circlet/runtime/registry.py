@@ -25,6 +25,8 @@ class Kernel(NamedTuple):
     optional: Collection[int]
     options: str | None
     is_pure: bool
+    runs_subgraphs: bool = False
+    declare: Phase | None = None
 
 
 KERNELS: dict[str, Kernel] = {}
@@ -42,13 +44,16 @@ def register(
     optional: Collection[int] = (),
     options: str | None = None,
     is_pure: bool = True,
+    runs_subgraphs: bool = False,
+    declare: Phase | None = None,
 ) -> None:
     """Add an operator, builtin or custom.
 
     `types` are those that input number `typed_by` may have; None stands for the first output.
     An arity is a count or (least, most). `optional` lists the inputs that may be left out.
     `options` names the table that `op.options` is. An operator that has state, is random or runs
-    a subgraph is not pure, and so never folded into a constant.
+    a subgraph is not pure, and so never folded into a constant. `declare` runs once, at load, on
+    tensors that have no shapes yet, whether or not a plan reaches the operator.
     """
     if name in KERNELS:
         raise ValueError(f"{name} is registered twice")
@@ -56,4 +61,6 @@ def register(
     KERNELS[name] = Kernel(
         *(name, configure, execute, tuple(types), typed_by),
         *(inputs, outputs, optional, options, is_pure),
+        runs_subgraphs=runs_subgraphs,
+        declare=declare,
     )

@@ -1,33 +1,74 @@
 """What a model remembers from one run to the next."""
 
-from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from itertools import count
+from typing import Any, TypeVar
 
 import numpy as np
 
-from circlet.model import TensorSpec
+from circlet.errors import InputError
+from circlet.model import Shape, TensorSpec
 from circlet.native.memory import aligned
 
-
-class Cell(Protocol):
-    """One piece of state. Tapes hold the addresses of its arrays, so it changes them in place."""
-
-    name: str
-
-    def reset(self) -> None: ...
-
-
-CellType = TypeVar("CellType", bound=Cell)
+_LATE = "@"  # marks the name of a cell that only a run creates
+_TERMINATOR = b";"  # ends each saved string, since numpy's own strings lose trailing zeros
+_UNUSABLE_NAMES = ("", "file", "allow_pickle")  # as keywords of np.savez
 
 
 class ArrayCell:
+    """One piece of state. Tapes hold the address of its array, so it changes in place."""
+
     def __init__(self, name: str, initial: np.ndarray) -> None:
         self.name = name
-        self.array = initial.copy() if initial.dtype == object else aligned(initial)
+        self.array = _private_copy(initial)
         self._initial = initial
 
+    def can_take(self, shape: Shape) -> bool:
+        return shape == self.array.shape
+
+    def assign(self, value: np.ndarray) -> None:
+        self.array[...] = value
+
     def reset(self) -> None:
-        self.array[...] = self._initial
+        self.assign(self._initial)
+
+    def settle(self) -> None:
+        """Make the present value the one that `reset` gives."""
+        self._initial = self.array.copy()
+
+
+class ResizableCell(ArrayCell):
+    """Stays in place until it must change shape. From then on it is loose: no tape may hold it."""
+
+    def __init__(
+        self,
+        name: str,
+        initial: np.ndarray,
+        forget_plans: Callable[[], None],
+        is_shape_open: bool,
+    ) -> None:
+        super().__init__(name, initial)
+        self.is_loose = False
+        self._forget_plans = forget_plans
+        self._is_shape_open = is_shape_open
+
+    def can_take(self, shape: Shape) -> bool:
+        return self._is_shape_open or self.is_loose or super().can_take(shape)
+
+    def expect(self, shape: Shape) -> None:
+        if shape != self.array.shape and not self.is_loose:
+            self.is_loose = True
+            self._forget_plans()
+
+    def assign(self, value: np.ndarray) -> None:
+        self.expect(value.shape)
+        if self.is_loose:
+            self.array = _private_copy(value)
+        else:
+            super().assign(value)
+
+
+CellType = TypeVar("CellType", bound=ArrayCell)
 
 
 def initial_value(spec: TensorSpec) -> np.ndarray:
@@ -41,14 +82,82 @@ def initial_value(spec: TensorSpec) -> np.ndarray:
 
 
 class State:
+    """Most cells exist once the model is loaded. The late ones appear when a run reaches them."""
+
     def __init__(self) -> None:
         self.cells: dict[Hashable, Any] = {}
+        self._named: dict[str, ArrayCell] = {}
+        self._early: set[str] | None = None  # None while the model is being loaded
+        self._may_grow = True
+        self._waiting: dict[str, np.ndarray] = {}  # restored values of late cells yet to appear
 
     def cell(self, key: Hashable, create: Callable[[], CellType]) -> CellType:
+        """`key` must print alike in every process, since it may become part of the saved name."""
         if key not in self.cells:
-            self.cells[key] = create()
+            cell = create()
+            name = self._free_name(cell.name, key)
+            if name in self._waiting:
+                cell.assign(_decode(name, self._waiting[name], cell))
+                del self._waiting[name]
+            self.cells[key] = self._named[name] = cell
         return self.cells[key]
 
+    def finish_loading(self, may_grow: bool) -> None:
+        self._early, self._may_grow = set(self._named), may_grow
+
     def reset(self) -> None:
+        self._waiting = {}
         for cell in self.cells.values():
             cell.reset()
+
+    def save(self) -> dict[str, np.ndarray]:
+        present = {name: _encode(cell.array) for name, cell in self._named.items()}
+        return present | {name: value.copy() for name, value in self._waiting.items()}
+
+    def restore(self, saved: Mapping[str, np.ndarray]) -> None:
+        """A late cell that `saved` lacks had not appeared yet, and so is reset."""
+        others = [name for name in saved if name not in self._named]
+        if unknown := [name for name in others if not self._may_grow or _LATE not in name]:
+            raise InputError(f"the model has no state named {unknown}, only {list(self._named)}")
+        if missing := sorted((self._early or set()) - saved.keys()):
+            raise InputError(f"the state lacks {missing}")
+        named = self._named.items()
+        values = {name: _decode(name, saved[name], cell) for name, cell in named if name in saved}
+        self._waiting = {name: saved[name].copy() for name in others}
+        for name, cell in named:
+            if name in values:
+                cell.assign(values[name])
+            else:
+                cell.reset()
+
+    def _free_name(self, name: str, key: Hashable) -> str:
+        name = name.replace("\0", "")  # it would end the name in an archive
+        if self._early is not None:  # late cells come in any order, so they cannot be numbered
+            name += _LATE + ",".join(map(str, key if isinstance(key, tuple) else [key]))
+        candidates = (f"{name}#{number}" if number > 1 else name for number in count(1))
+        return next(n for n in candidates if n not in self._named and n not in _UNUSABLE_NAMES)
+
+
+def _private_copy(value: np.ndarray) -> np.ndarray:
+    return value.copy() if value.dtype == object else aligned(value)
+
+
+def _encode(array: np.ndarray) -> np.ndarray:
+    if array.dtype != object:
+        return array.copy()
+    return np.array([text + _TERMINATOR for text in array.flat], bytes).reshape(array.shape)
+
+
+def _decode(name: str, value: np.ndarray, cell: ArrayCell) -> np.ndarray:
+    if not cell.can_take(value.shape):
+        raise InputError(
+            f"state {name!r} has shape {list(value.shape)}, expected {list(cell.array.shape)}"
+        )
+    if cell.array.dtype != object:
+        if value.dtype != cell.array.dtype:
+            raise InputError(f"state {name!r} is {value.dtype}, expected {cell.array.dtype}")
+        return value
+    texts = value.ravel().tolist()
+    if value.dtype.kind != "S" or not all(text.endswith(_TERMINATOR) for text in texts):
+        raise InputError(f"state {name!r} must be byte strings that end in {_TERMINATOR!r}")
+    return np.array([text[:-1] for text in texts], object).reshape(value.shape)

@@ -2,16 +2,42 @@
 
 from collections.abc import Iterator, Mapping
 
-from circlet.model import ABSENT, UNSUPPORTED_TYPES, Model, Operator, Subgraph
-from circlet.runtime.registry import Kernel
+from circlet.model import ABSENT, BUILTIN_NAMES, UNSUPPORTED_TYPES, Model, Operator, Subgraph
+from circlet.runtime.calls import reachable_subgraphs
+from circlet.runtime.registry import KERNELS, Kernel
 
-REFUSED: dict[str, str] = {}  # operators that are left out on purpose, and why
+_BLOB = "it is compiled code for {}; use the model from before {}"
+_NO_KERNEL = "the schema names it, but none of luci-interpreter, tflite-micro and LiteRT runs it"
+_UNIMPLEMENTED_STABLEHLO = (
+    *("ABS", "BROADCAST_IN_DIM", "CBRT", "CLAMP", "COMPARE", "CONCATENATE", "CONVERT"),
+    *("CONVOLUTION", "COSINE", "CUSTOM_CALL", "DIVIDE", "DOT_GENERAL", "DYNAMIC_SLICE"),
+    *("DYNAMIC_UPDATE_SLICE", "EXPONENTIAL", "FLOOR", "IOTA", "LOG", "LOGISTIC", "NEGATE", "OR"),
+    *("POWER", "REDUCE", "REMAINDER", "RESHAPE", "RSQRT", "SELECT", "SLICE", "SORT", "SUBTRACT"),
+    *("TANH", "TRANSPOSE", "WHILE"),
+)
+
+# Operators that are left out on purpose, and why.
+REFUSED: dict[str, str] = {
+    **dict.fromkeys(
+        ("BCQ_FULLY_CONNECTED", "BCQ_GATHER"),
+        "no reference interpreter defines its arithmetic; use the model from before BCQ fusion",
+    ),
+    "RUN_MODEL": "it runs another file, and circlet opens no file that a model names",
+    "ethos-u": _BLOB.format("an Arm Ethos-U", "Vela"),
+    "edgetpu-custom-op": _BLOB.format("an Edge TPU", "edgetpu_compiler"),
+    "NeutronGraph": _BLOB.format("an NXP Neutron", "neutron-converter"),
+    "DISPATCH_OP": _BLOB.format("an accelerator", "LiteRT's ahead-of-time compiler"),
+    "DELEGATE": "it stands for a part of the graph that a delegate took over, and has no content",
+    "TFLM_DECODE": "use the model from before tflite-micro's compression tool",
+    **dict.fromkeys(("CALL", "CONCAT_EMBEDDINGS", "PLACEHOLDER_FOR_GREATER_OP_CODES"), _NO_KERNEL),
+    **{f"STABLEHLO_{name}": _NO_KERNEL for name in _UNIMPLEMENTED_STABLEHLO},
+}
 
 
 def find_unsupported(model: Model, kernels: Mapping[str, Kernel]) -> list[str]:
     """One line for each missing operator or type, with the places that need it."""
     places: dict[str, list[str]] = {}
-    for subgraph in model.subgraphs:
+    for subgraph in reachable_subgraphs(model, kernels):
         prefix = f"{subgraph.index}:" if subgraph.index else ""
         for operator in subgraph.operators:
             for lack in dict.fromkeys(_lacks(operator, subgraph, kernels)):
@@ -26,14 +52,29 @@ def _lacks(operator: Operator, subgraph: Subgraph, kernels: Mapping[str, Kernel]
     for index in (*operator.inputs, *operator.outputs):
         yield from _type_lacks(subgraph, index)
     kernel = kernels.get(operator.name)
-    if kernel is None:
-        name = f"custom operator {operator.name!r}" if operator.is_custom else operator.name
-        yield f"{name}: {REFUSED[operator.name]}" if operator.name in REFUSED else name
+    # A custom operator may bear a builtin's name without being that builtin.
+    is_namesake = operator.is_custom and operator.name in BUILTIN_NAMES.values()
+    if kernel is None or (is_namesake and kernel is KERNELS.get(operator.name)):
+        yield _explain_missing(operator)
         return
     position = kernel.typed_by
     for index in operator.outputs[:1] if position is None else operator.inputs[position:][:1]:
         if index != ABSENT and (kind := subgraph.tensors[index].type) not in kernel.types:
             yield f"{operator.name} on {kind}; it takes {', '.join(kernel.types)}"
+
+
+def _explain_missing(operator: Operator) -> str:
+    name = f"custom operator {operator.name!r}" if operator.is_custom else operator.name
+    if operator.name in REFUSED:
+        return f"{name}: {REFUSED[operator.name]}"
+    if not operator.is_custom:
+        return name
+    if operator.name.startswith("Flex"):
+        return (
+            f"{name}: TensorFlow's own {operator.name.removeprefix('Flex')}; convert the model "
+            f"without SELECT_TF_OPS, or give a Python function for it in custom_operators"
+        )
+    return f"{name}: give a Python function for it in custom_operators"
 
 
 def _type_lacks(subgraph: Subgraph, index: int) -> Iterator[str]:

@@ -1,0 +1,115 @@
+"""Operators that the caller writes in Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from circlet.errors import ExecutionError, InputError
+from circlet.kernels.control.subgraphs import compute_all
+from circlet.kernels.element_types import ANY
+from circlet.model import TensorSpec, read_flex_attributes, read_flexbuffer_map
+from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime.registry import MANY, Kernel
+from circlet.runtime.state import ArrayCell
+from circlet.values import to_type
+
+CustomFunction = Callable[..., Any]  # (CustomOperator, *input arrays) -> an array, or a tuple
+
+
+class CustomOperator:
+    """What a custom function is told of the operator that it stands for."""
+
+    def __init__(self, op: Node, graph: RuntimeGraph) -> None:
+        self.name = op.name
+        self.inputs = [None if tensor is None else tensor.spec for tensor in _slots(op)]
+        self.outputs = [tensor.spec for tensor in op.outputs]
+        self.raw_options = op.operator.custom_options
+        self.checks_shapes = True  # a function clears it if the file's output shapes are wrong
+        self._state = graph.module.state
+        self._place = graph.subgraph.index, op.operator.index
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        is_flex = self.name.startswith("Flex") and self.raw_options
+        return (read_flex_attributes if is_flex else read_flexbuffer_map)(self.raw_options)
+
+    def state(self, name: str, initial: ArrayLike) -> np.ndarray:
+        """An array to update in place. It is reset, saved and restored with the model's state."""
+
+        def create() -> ArrayCell:
+            value = np.array(initial)
+            if value.dtype.kind not in "biufc":
+                raise InputError(f"state {name!r} is {value.dtype}, expected numbers")
+            return ArrayCell(name, value)
+
+        return self._state.cell((*self._place, name), create).array
+
+
+def custom_kernels(functions: Mapping[str, CustomFunction]) -> dict[str, Kernel]:
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise InputError(f"custom_operators is {functions!r}, expected a dict of functions by name")
+    return {
+        name: Kernel(
+            *(name, _configure, partial(_execute, function), ANY),
+            typed_by=None,
+            inputs=(0, MANY),
+            outputs=(0, MANY),
+            optional=range(MANY),
+            options=None,
+            is_pure=False,
+        )
+        for name, function in functions.items()
+    }
+
+
+def _configure(op: Node, graph: RuntimeGraph) -> None:
+    for output in op.outputs:
+        output.is_dynamic = True
+
+
+def _execute(function: CustomFunction, op: Node, graph: RuntimeGraph) -> None:
+    operator, slots = CustomOperator(op, graph), _slots(op)
+    # The file's output shapes hold only for the input shapes that it declares.
+    is_as_declared = all(tensor.shape == tensor.spec.shape for tensor in op.inputs)
+
+    def run(*_: np.ndarray) -> list[np.ndarray]:
+        copies = [None if tensor is None else tensor.array.copy() for tensor in slots]
+        try:
+            returned = function(operator, *copies)
+        except Exception as error:
+            raise ExecutionError(f"its function raised {type(error).__name__}: {error}") from error
+        results = _as_results(returned, len(op.outputs))
+        checks_shapes = is_as_declared and operator.checks_shapes
+        return list(map(partial(_checked, checks_shapes), results, operator.outputs))
+
+    compute_all(op, graph, run)
+
+
+def _slots(op: Node) -> list[Any]:
+    return [op.optional_input(position) for position in range(len(op.operator.inputs))]
+
+
+def _as_results(returned: Any, count: int) -> Sequence[Any]:
+    is_sequence = isinstance(returned, tuple) or (isinstance(returned, list) and count != 1)
+    results = returned if is_sequence else [] if returned is None else [returned]
+    if len(results) != count:
+        raise ExecutionError(f"its function gave {len(results)} results, expected {count}")
+    return results
+
+
+def _checked(checks_shape: bool, result: Any, spec: TensorSpec) -> np.ndarray:
+    what = f"the result for tensor {spec.index} {spec.name!r}"
+    try:
+        array = to_type(result, spec, what)
+    except InputError as error:
+        raise ExecutionError(str(error)) from None
+    declared = spec.shape_signature
+    fits = array.ndim == len(declared) and all(
+        wanted in (-1, length) for length, wanted in zip(array.shape, declared, strict=True)
+    )
+    if checks_shape and declared and not fits:
+        raise ExecutionError(f"{what} has shape {list(array.shape)}, expected {list(declared)}")
+    return array

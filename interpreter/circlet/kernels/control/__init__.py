@@ -1,0 +1,1 @@
+"""Operators that run or apply another subgraph."""

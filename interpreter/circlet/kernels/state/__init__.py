@@ -1,0 +1,1 @@
+"""Operators on resources: variables and hash tables."""

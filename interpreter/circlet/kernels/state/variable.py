@@ -1,0 +1,147 @@
+"""VAR_HANDLE, READ_VARIABLE and ASSIGN_VARIABLE. A handle is a number, as in LiteRT."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from circlet.errors import DeclarationError
+from circlet.kernels.checks import require, require_type
+from circlet.kernels.element_types import ANY
+from circlet.model import ABSENT, Operator, TensorSpec
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime.limits import check_array
+from circlet.runtime.state import ResizableCell, initial_value
+
+if TYPE_CHECKING:
+    from circlet.runtime.module import RuntimeModule
+
+_HANDLE_TYPES = ("resource", "int32")
+
+
+class _Variables:
+    """A model's variables, with the tensors that are known to be read from or assigned to each."""
+
+    def __init__(self, module: RuntimeModule) -> None:
+        self._module = module
+        self.numbers: dict[str, int] = {}
+        self._uses: dict[int, list[TensorSpec]] = defaultdict(list)
+        for runner in module.runners.values():
+            handles: dict[int, int] = {}
+            for operator in runner.subgraph.operators:
+                if operator.name == "VAR_HANDLE":
+                    number = self.numbers.setdefault(_name(operator), len(self.numbers))
+                    handles |= dict.fromkeys(operator.outputs, number)
+                elif operator.name in ("READ_VARIABLE", "ASSIGN_VARIABLE"):
+                    match (*operator.inputs, *operator.outputs):
+                        case handle, value if handle in handles and value != ABSENT:
+                            self._uses[handles[handle]].append(runner.subgraph.tensors[value])
+        self._names = dict(enumerate(self.numbers))
+        for number, specs in self._uses.items():
+            self.cell(number, specs[0])
+
+    def cell(self, number: int, spec: TensorSpec) -> ResizableCell:
+        specs = self._uses.get(number, [spec])
+        return self._module.state.cell(("variable", number), lambda: self._create(number, specs))
+
+    def _create(self, number: int, specs: list[TensorSpec]) -> ResizableCell:
+        name = self._names.get(number, f"variable {number}").replace("\0", "/")
+        # Only a constant's declared shape is sure to be right.
+        spec = next((spec for spec in specs if spec.read), specs[0])
+        check_array(f"variable {name!r}", spec.shape, spec.dtype)
+        is_shape_open = any(other.shape_signature != spec.shape for other in specs)
+        zeros = initial_value(replace(spec, read=None))
+        return ResizableCell(name, zeros, self._module.forget_plans, is_shape_open)
+
+
+def configure_kernel_var_handle(op: Node, graph: RuntimeGraph) -> None:
+    op.output.make_constant(np.array(_variables(graph).numbers[_name(op.operator)]))
+
+
+def execute_kernel_var_handle(op: Node, graph: RuntimeGraph) -> None:
+    """Configure has made the handle a constant."""
+
+
+def configure_kernel_read_variable(op: Node, graph: RuntimeGraph) -> None:
+    cell = op.prepared = _find_cell(op, graph, op.output)
+    if cell.is_loose:
+        op.output.is_dynamic = True
+    else:
+        op.output.shape = cell.array.shape
+
+
+def execute_kernel_read_variable(op: Node, graph: RuntimeGraph) -> None:
+    cell = op.prepared
+    if op.output.is_dynamic:
+        graph.compute(op, lambda: cell.array, [])
+    else:
+        graph.copy(op.output.array, cell.array)
+
+
+def configure_kernel_assign_variable(op: Node, graph: RuntimeGraph) -> None:
+    cell = _find_cell(op, graph, op.inputs[1])
+    cell.expect(op.inputs[1].shape)
+    # Decided now, as for a read: a later operator of this plan may yet loosen the cell.
+    op.prepared = cell, cell.is_loose
+
+
+def execute_kernel_assign_variable(op: Node, graph: RuntimeGraph) -> None:
+    (cell, is_loose), value = op.prepared, op.inputs[1].array
+    if is_loose:
+        graph.call(lambda: cell.assign(value))
+    else:
+        graph.copy(cell.array, value)
+
+
+def _name(operator: Operator) -> str:
+    parts = (getattr(operator.options, field, "") for field in ("container", "shared_name"))
+    return "\0".join(parts).removeprefix("\0")
+
+
+def _variables(graph: RuntimeGraph) -> _Variables:
+    return graph.module.remember(_Variables, lambda: _Variables(graph.module))
+
+
+def _find_cell(op: Node, graph: RuntimeGraph, value: Tensor) -> ResizableCell:
+    handle = op.inputs[0]
+    require_type(handle, _HANDLE_TYPES)
+    require(handle.size == 1, f"{handle} has shape {list(handle.shape)}, expected one handle")
+    number = graph.value_of(handle).item()
+    require(isinstance(number, int), f"{handle} is no variable's handle")
+    cell = _variables(graph).cell(number, value.spec)
+    if cell.array.dtype != value.dtype:
+        held = "string" if cell.array.dtype == object else cell.array.dtype
+        raise DeclarationError(f"{value} is {value.type}, but variable {cell.name!r} is {held}")
+    return cell
+
+
+register(
+    "VAR_HANDLE",
+    configure_kernel_var_handle,
+    execute_kernel_var_handle,
+    types=_HANDLE_TYPES,
+    typed_by=None,
+    inputs=0,
+    options="VarHandleOptions",
+)
+register(
+    "READ_VARIABLE",
+    configure_kernel_read_variable,
+    execute_kernel_read_variable,
+    types=ANY,
+    typed_by=None,
+    is_pure=False,
+)
+register(
+    "ASSIGN_VARIABLE",
+    configure_kernel_assign_variable,
+    execute_kernel_assign_variable,
+    types=ANY,
+    typed_by=1,
+    inputs=2,
+    outputs=0,
+    is_pure=False,
+)
