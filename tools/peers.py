@@ -6,7 +6,8 @@ takes the process with it.
 """
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 from circlet_schema import objects as schema
 
 Runs = Sequence[Sequence[np.ndarray]]
+Runner = Callable[..., list[np.ndarray]]
 
 ARENA_SIZES = (1 << 20, 1 << 24, 1 << 28)
 
@@ -28,31 +30,46 @@ class PeerRefused(Exception):
 
 
 def run_micro(model: bytes, runs: Runs) -> list[list[np.ndarray]]:
-    runtime = _import_peer("tflite_micro.python.tflite_micro.runtime", "tflite-micro")
-    output_count = schema.Model.GetRootAs(model).Subgraphs(0).OutputsLength()
-    results = []
-    try:
-        interpreter = _open_micro(runtime, model)
-        for inputs in runs:
-            for position, value in enumerate(inputs):
-                interpreter.set_input(np.array(value, order="C"), position)
-            interpreter.invoke()
-            results.append([np.array(interpreter.get_output(k)) for k in range(output_count)])
-    except (RuntimeError, ValueError) as error:
-        raise PeerRefused(f"tflite-micro: {error}") from error
-    return results
+    run = micro_runner(model)
+    return [run(*(np.array(value, order="C") for value in inputs)) for inputs in runs]
 
 
 def run_litert(model: bytes, runs: Runs, kernels: str = "BUILTIN_REF") -> list[list[np.ndarray]]:
     """`kernels` may also be BUILTIN_WITHOUT_DEFAULT_DELEGATES (optimised) or AUTO (XNNPACK)."""
-    litert = _import_peer("ai_edge_litert.interpreter", "ai-edge-litert")
+    interpreter = _open_litert(model, kernels, 1)
+    arrays = [list(map(np.asarray, inputs)) for inputs in runs]
+    return [_litert_for_shapes(interpreter, inputs)(*inputs) for inputs in arrays]
+
+
+def micro_runner(model: bytes) -> Runner:
+    runtime = _import_peer("tflite_micro.python.tflite_micro.runtime", "tflite-micro")
+    outputs = range(schema.Model.GetRootAs(model).Subgraphs(0).OutputsLength())
+    with _refusals("tflite-micro"):
+        interpreter = _open_micro(runtime, model)
+
+    def run(*inputs: np.ndarray) -> list[np.ndarray]:
+        try:
+            for position, value in enumerate(inputs):
+                interpreter.set_input(value, position)
+            interpreter.invoke()
+        except (RuntimeError, ValueError) as error:  # not `_refusals`, which takes a microsecond
+            raise PeerRefused(f"tflite-micro: {error}") from error
+        return [np.array(interpreter.get_output(position)) for position in outputs]
+
+    return run
+
+
+def litert_runner(model: bytes, inputs: Sequence[np.ndarray], kernels: str, threads: int) -> Runner:
+    """For the shapes of `inputs` alone, so that a timed run does nothing else."""
+    return _litert_for_shapes(_open_litert(model, kernels, threads), inputs)
+
+
+@contextmanager
+def _refusals(peer: str) -> Iterator[None]:
     try:
-        interpreter = litert.Interpreter(
-            model_content=model, experimental_op_resolver_type=litert.OpResolverType[kernels]
-        )
-        return [_invoke_litert(interpreter, inputs) for inputs in runs]
+        yield
     except (RuntimeError, ValueError) as error:
-        raise PeerRefused(f"LiteRT: {error}") from error
+        raise PeerRefused(f"{peer}: {error}") from error
 
 
 def _import_peer(module: str, package: str) -> ModuleType:
@@ -72,13 +89,31 @@ def _open_micro(runtime: ModuleType, model: bytes) -> Any:
     return runtime.Interpreter.from_bytes(model, arena_size=ARENA_SIZES[-1])
 
 
-def _invoke_litert(interpreter: Any, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    feeds = list(zip(interpreter.get_input_details(), map(np.asarray, inputs), strict=True))
-    for detail, value in feeds:
-        if tuple(detail["shape"]) != value.shape:
-            interpreter.resize_tensor_input(detail["index"], value.shape)
-    interpreter.allocate_tensors()
-    for detail, value in feeds:
-        interpreter.set_tensor(detail["index"], value)
-    interpreter.invoke()
-    return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+def _open_litert(model: bytes, kernels: str, threads: int) -> Any:
+    litert = _import_peer("ai_edge_litert.interpreter", "ai-edge-litert")
+    resolver = litert.OpResolverType[kernels]
+    with _refusals("LiteRT"):
+        return litert.Interpreter(
+            model_content=model, num_threads=threads, experimental_op_resolver_type=resolver
+        )
+
+
+def _litert_for_shapes(interpreter: Any, samples: Sequence[np.ndarray]) -> Runner:
+    with _refusals("LiteRT"):
+        for detail, value in zip(interpreter.get_input_details(), samples, strict=True):
+            if tuple(detail["shape"]) != value.shape:
+                interpreter.resize_tensor_input(detail["index"], value.shape)
+        interpreter.allocate_tensors()
+    sources = [detail["index"] for detail in interpreter.get_input_details()]
+    results = [detail["index"] for detail in interpreter.get_output_details()]
+
+    def run(*inputs: np.ndarray) -> list[np.ndarray]:
+        try:
+            for index, value in zip(sources, inputs, strict=False):
+                interpreter.set_tensor(index, value)
+            interpreter.invoke()
+            return [interpreter.get_tensor(index) for index in results]
+        except (RuntimeError, ValueError) as error:
+            raise PeerRefused(f"LiteRT: {error}") from error
+
+    return run
