@@ -4,8 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import integers_of, require_rank, require_same_type
 from circlet.kernels.element_types import ANY, FIXED_SIZE
-from circlet.kernels.movement.pad import require_filler
-from circlet.kernels.movement.views import fill
+from circlet.kernels.movement.views import fill, require_filler
 from circlet.runtime import Node, RuntimeGraph, register
 
 

@@ -1,8 +1,8 @@
-"""SHAPE and RANK, which are constants of a plan."""
+"""SHAPE and RANK, which are constants of a plan, and BROADCAST_ARGS."""
 
 import numpy as np
 
-from circlet.kernels.checks import require_type
+from circlet.kernels.checks import require, require_rank, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.runtime import Node, RuntimeGraph, register
 
@@ -21,5 +21,31 @@ def execute_kernel_settled(op: Node, graph: RuntimeGraph) -> None:
     """Configure has left nothing to do."""
 
 
+def configure_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
+    require_same_type(*op.inputs, op.output)
+    for shape in op.inputs:
+        require_rank(shape, 1)
+    op.output.shape = (max(shape.size for shape in op.inputs),)
+
+
+def execute_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
+    def broadcast(*shapes: np.ndarray) -> np.ndarray:
+        first, second = (np.insert(s, 0, [1] * (op.output.size - s.size)) for s in shapes)
+        require(
+            ((first == second) | (first == 1) | (second == 1)).all(),
+            f"the shapes {shapes[0].tolist()} and {shapes[1].tolist()} do not broadcast",
+        )
+        return np.where(first == 1, second, first)
+
+    graph.compute(op, broadcast)
+
+
 register("SHAPE", configure_kernel_shape, execute_kernel_settled, types=ANY)
 register("RANK", configure_kernel_rank, execute_kernel_settled, types=ANY)
+register(
+    "BROADCAST_ARGS",
+    configure_kernel_broadcast_args,
+    execute_kernel_broadcast_args,
+    types=INDICES,
+    inputs=2,
+)

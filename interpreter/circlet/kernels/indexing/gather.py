@@ -76,6 +76,13 @@ def check_indices(rows: np.ndarray, dimensions: Shape) -> None:
     require(not fault, fault)
 
 
+def flat_positions(rows: np.ndarray, dimensions: Shape) -> np.ndarray:
+    """Where each row of index components points in row-major order, once it is checked."""
+    check_indices(rows, dimensions)
+    strides = [math.prod(dimensions[axis + 1 :]) for axis in range(len(dimensions))]
+    return np.ravel(rows @ np.array(strides, np.int64))
+
+
 def _first_fault(rows: np.ndarray, dimensions: Shape) -> str:
     faulty = rows[((rows < 0) | (rows >= dimensions)).any(axis=-1)]
     if not len(faulty):

@@ -4,7 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_same_type, require_shape, require_type
 from circlet.kernels.element_types import ANY, INTEGERS
-from circlet.kernels.movement.views import along, fill, zero_of
+from circlet.kernels.movement.views import along, fill, require_filler, zero_of
 from circlet.model import Shape
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 
@@ -39,21 +39,16 @@ def configure_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
 
 def execute_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
     padded, margins, skipped = op.output.array, op.prepared, _skipped_edge(op)
-    inside = _inside(padded.shape, margins)
-    graph.copy(padded[(*inside, ...)], op.inputs[0].array)
+    box = inside(padded.shape, margins)
+    graph.copy(padded[(*box, ...)], op.inputs[0].array)
     # From the last axis outwards, so that each mirrors the borders made so far, in long runs.
     for axis, (before, after) in reversed(list(enumerate(margins))):
-        line = padded[inside[:axis]]
+        line = padded[box[:axis]]
         for side, count in (line, before), (np.flip(line, axis), after):
             if count:
                 mirrored = side[along(axis, slice(count + skipped, 2 * count + skipped))]
                 border = np.flip(side[along(axis, slice(count))], axis)
                 graph.copy(border, mirrored)
-
-
-def require_filler(value: Tensor, output: Tensor) -> None:
-    require_same_type(output, value)
-    require(value.size == 1, f"{value} has shape {list(value.shape)}, expected one value")
 
 
 def margins_of(graph: RuntimeGraph, tensor: Tensor, rank: int) -> Margins:
@@ -72,14 +67,14 @@ def fill_border(
     graph: RuntimeGraph, padded: np.ndarray, margins: Margins, value: Tensor | np.ndarray
 ) -> np.ndarray:
     """Returns the view of what is left inside."""
-    inside = _inside(padded.shape, margins)
-    for axis, kept in enumerate(inside):
+    box = inside(padded.shape, margins)
+    for axis, kept in enumerate(box):
         for border in slice(kept.start), slice(kept.stop, None):
-            fill(graph, padded[(*inside[:axis], border)], value)
-    return padded[(*inside, ...)]
+            fill(graph, padded[(*box[:axis], border)], value)
+    return padded[(*box, ...)]
 
 
-def _inside(shape: Shape, margins: Margins) -> tuple[slice, ...]:
+def inside(shape: Shape, margins: Margins) -> tuple[slice, ...]:
     return tuple(slice(low, n - high) for n, (low, high) in zip(shape, margins, strict=True))
 
 

@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from circlet.kernels.checks import require_same_type
+from circlet.kernels.checks import require, require_same_type
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 View = Callable[[np.ndarray], np.ndarray]
@@ -20,9 +19,9 @@ def configure_view(
     """The output gets the values of `view(input)` in order, by default in the same shape too."""
     source = op.inputs[0]
     require_same_type(source, op.output)
-    seen = view(_layout(source))
-    op.output.shape = seen.shape if shape is None else shape
-    if seen.size == source.size and seen.flags.c_contiguous:
+    layout = np.empty(source.shape, np.uint8)  # never touched, so it takes no memory
+    op.output.shape = view(layout).shape if shape is None else shape
+    if 0 < op.output.size == source.size and view(layout).flags.c_contiguous:
         graph.alias(op.output, source)
     op.prepared = view
 
@@ -39,6 +38,11 @@ def execute_kernel_view(op: Node, graph: RuntimeGraph) -> None:
 def along(axis: int, part: slice) -> tuple[slice, ...]:
     """The index that takes `part` of one axis."""
     return (*[slice(None)] * axis, part)
+
+
+def require_filler(value: Tensor, output: Tensor) -> None:
+    require_same_type(output, value)
+    require(value.size == 1, f"{value} has shape {list(value.shape)}, expected one value")
 
 
 def fill(graph: RuntimeGraph, target: np.ndarray, value: Tensor | np.ndarray) -> None:
@@ -62,9 +66,3 @@ def zero_of(tensor: Tensor) -> np.ndarray:
     if tensor.dtype == object:
         return np.array(b"", object)
     return np.array(tensor.zero_point if tensor.is_quantized else 0).astype(tensor.dtype)
-
-
-def _layout(tensor: Tensor) -> np.ndarray:
-    """An array with the tensor's shape and order, but no memory behind it: never read it."""
-    strides = [math.prod(tensor.shape[axis + 1 :]) for axis in range(tensor.rank)]
-    return as_strided(np.empty(1, np.uint8), tensor.shape, strides, writeable=False)

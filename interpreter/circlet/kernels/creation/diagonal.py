@@ -1,0 +1,48 @@
+"""MATRIX_DIAG and MATRIX_SET_DIAG."""
+
+import numpy as np
+
+from circlet.kernels.checks import require, require_same_type, require_shape
+from circlet.kernels.element_types import FIXED_SIZE
+from circlet.kernels.movement.views import fill
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_matrix_diag(op: Node, graph: RuntimeGraph) -> None:
+    diagonal = op.inputs[0]
+    require_same_type(diagonal, op.output)
+    require(diagonal.rank >= 1, f"{diagonal} is a scalar, expected rank 1 or more")
+    op.output.shape = (*diagonal.shape, diagonal.shape[-1])
+
+
+def execute_kernel_matrix_diag(op: Node, graph: RuntimeGraph) -> None:
+    fill(graph, op.output.array, np.zeros((), op.output.dtype))
+    _write_diagonal(graph, op.output.array, op.inputs[0].array)
+
+
+def configure_kernel_matrix_set_diag(op: Node, graph: RuntimeGraph) -> None:
+    source, diagonal = op.inputs
+    require_same_type(source, diagonal, op.output)
+    require(source.rank >= 2, f"{source} has shape {list(source.shape)}, expected rank 2 or more")
+    require_shape(diagonal, (*source.shape[:-2], min(source.shape[-2:])))
+    op.output.shape = source.shape
+
+
+def execute_kernel_matrix_set_diag(op: Node, graph: RuntimeGraph) -> None:
+    graph.copy(op.output.array, op.inputs[0].array)
+    _write_diagonal(graph, op.output.array, op.inputs[1].array)
+
+
+def _write_diagonal(graph: RuntimeGraph, matrices: np.ndarray, diagonal: np.ndarray) -> None:
+    flat, step = matrices.reshape(*matrices.shape[:-2], -1), matrices.shape[-1] + 1
+    graph.copy(flat[..., : diagonal.shape[-1] * step : step], diagonal)
+
+
+register("MATRIX_DIAG", configure_kernel_matrix_diag, execute_kernel_matrix_diag, types=FIXED_SIZE)
+register(
+    "MATRIX_SET_DIAG",
+    configure_kernel_matrix_set_diag,
+    execute_kernel_matrix_set_diag,
+    types=FIXED_SIZE,
+    inputs=2,
+)

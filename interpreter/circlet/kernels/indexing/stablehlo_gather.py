@@ -1,0 +1,80 @@
+"""STABLEHLO_GATHER: windows of a fixed size. Each start is clamped, so that its window fits."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.element_types import ANY, INDICES
+from circlet.model import Options, Shape
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
+    (source, starts), options = op.inputs, op.options
+    require_same_type(source, op.output)
+    require_type(starts, INDICES)
+    axis, mapped = options.index_vector_dim, list(options.start_index_map)
+    require(0 <= axis <= starts.rank, f"index_vector_dim is {axis}, expected 0 to {starts.rank}")
+    batch = [*starts.shape[:axis], *starts.shape[axis + 1 :]]
+    depth = (*starts.shape, 1)[axis]
+    _check_axes("start_index_map", mapped, depth, source.rank)
+    window = _window_shape(source.shape, options)
+    _check_axes("offset_dims", list(options.offset_dims), len(window), len(batch) + len(window))
+    shape = batch.copy()
+    for place, length in zip(sorted(options.offset_dims), window, strict=True):
+        shape.insert(place, length)
+    op.output.shape = shape
+    op.prepared = batch, window
+
+
+def execute_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
+    (source, starts), (batch, window), options = op.inputs, op.prepared, op.options
+    axis, sizes = options.index_vector_dim, tuple(options.slice_sizes)
+    windows = sliding_window_view(source.array, sizes)
+    vectors = starts.array[..., None] if axis == starts.rank else starts.array
+    components = np.moveaxis(vectors, axis, 0)
+    result = np.moveaxis(op.output.array, sorted(options.offset_dims), range(-len(window), 0))
+    collapsed = [len(batch) + axis for axis in options.collapsed_slice_dims]
+    result = np.expand_dims(result, collapsed)
+
+    def gather() -> None:
+        index: list[Any] = [0] * source.rank
+        for axis, component in zip(options.start_index_map, components, strict=True):
+            index[axis] = np.clip(component, 0, windows.shape[axis] - 1)
+        result[...] = windows[(*index, ...)]
+
+    graph.call(gather)
+
+
+def _window_shape(shape: Shape, options: Options) -> list[int]:
+    """Without the collapsed axes."""
+    sizes, collapsed = list(options.slice_sizes), list(options.collapsed_slice_dims)
+    require(
+        len(sizes) == len(shape) and all(0 <= s <= n for s, n in zip(sizes, shape, strict=True)),
+        f"slices of {sizes} do not fit in {list(shape)}",
+    )
+    _check_axes("collapsed_slice_dims", collapsed, len(collapsed), len(shape))
+    for axis in collapsed:
+        require(
+            sizes[axis] == 1, f"axis {axis} is collapsed, but its slices are {sizes[axis]} long"
+        )
+    return [size for axis, size in enumerate(sizes) if axis not in collapsed]
+
+
+def _check_axes(name: str, axes: list[int], count: int, rank: int) -> None:
+    require(
+        len(axes) == len(set(axes) & set(range(rank))) == count,
+        f"{name} is {axes}, expected {count} different axes below {rank}",
+    )
+
+
+register(
+    "STABLEHLO_GATHER",
+    configure_kernel_stablehlo_gather,
+    execute_kernel_stablehlo_gather,
+    types=ANY,
+    inputs=2,
+    options="StablehloGatherOptions",
+)

@@ -1,0 +1,59 @@
+"""REVERSE_V2 and REVERSE_SEQUENCE."""
+
+import numpy as np
+
+from circlet.kernels.checks import (
+    integers_of,
+    normalize_axis,
+    require,
+    require_same_type,
+    require_shape,
+    require_type,
+)
+from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.movement.views import configure_view, execute_kernel_view
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_reverse(op: Node, graph: RuntimeGraph) -> None:
+    source, listed = op.inputs[0], integers_of(graph, op.inputs[1])
+    axes = {normalize_axis(axis, source.rank) for axis in listed}
+    require(len(axes) == len(listed), f"the axes {listed} name one twice")
+    steps = [slice(None, None, -1 if axis in axes else 1) for axis in range(source.rank)]
+    configure_view(op, graph, lambda values: values[(*steps, ...)])
+
+
+def configure_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:
+    source, lengths = op.inputs
+    require_same_type(source, op.output)
+    require_type(lengths, INDICES)
+    axes = [normalize_axis(a, source.rank) for a in (op.options.batch_dim, op.options.seq_dim)]
+    require(axes[0] != axes[1], f"batch_dim and seq_dim are both axis {axes[0]}")
+    require_shape(lengths, (source.shape[axes[0]],))
+    op.output.shape = source.shape
+    op.prepared = axes
+
+
+def execute_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:
+    source, lengths = (tensor.array for tensor in op.inputs)
+    sequences, results = (np.moveaxis(a, op.prepared, (0, 1)) for a in (source, op.output.array))
+
+    def reverse_heads() -> None:
+        for sequence, result, length in zip(sequences, results, lengths.tolist(), strict=True):
+            most = len(sequence)
+            require(0 <= length <= most, f"a sequence has length {length}, expected 0 to {most}")
+            result[:length] = sequence[:length][::-1]
+
+    graph.copy(op.output.array, source)
+    graph.call(reverse_heads)
+
+
+register("REVERSE_V2", configure_kernel_reverse, execute_kernel_view, types=ANY, inputs=2)
+register(
+    "REVERSE_SEQUENCE",
+    configure_kernel_reverse_sequence,
+    execute_kernel_reverse_sequence,
+    types=ANY,
+    inputs=2,
+    options="ReverseSequenceOptions",
+)

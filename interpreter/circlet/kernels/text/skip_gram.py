@@ -1,0 +1,54 @@
+"""SKIP_GRAM: the n-grams of a sentence, which may skip words."""
+
+from functools import partial
+
+import numpy as np
+
+from circlet.errors import UnsupportedError
+from circlet.kernels.checks import require, require_positive, require_type
+from circlet.model import Options
+from circlet.runtime import Node, RuntimeGraph, register
+
+_MOST_BYTES = 2**24  # their number grows exponentially with their size
+
+
+def configure_kernel_skip_gram(op: Node, graph: RuntimeGraph) -> None:
+    sentence = op.inputs[0]
+    require(sentence.size == 1, f"{sentence} has {sentence.size} strings, expected one")
+    require_type(op.output, ["string"])
+    require_positive(ngram_size=op.options.ngram_size)
+    op.output.is_dynamic = True
+
+
+def execute_kernel_skip_gram(op: Node, graph: RuntimeGraph) -> None:
+    graph.compute(op, partial(_skip_grams, op.options))
+
+
+def _skip_grams(options: Options, sentence: np.ndarray) -> list[bytes]:
+    """In LiteRT's order: by the places of their words, and each after those that extend it."""
+    words, found, spent = sentence.item().split(), [], 0
+    if len(words) < options.ngram_size:
+        return []
+    # Searching from the end and reversing gives that order. An entry is (text, size, last place).
+    pending = [(word, 1, place) for place, word in enumerate(words)]
+    while pending:
+        text, size, last = pending.pop()
+        if size == options.ngram_size or options.include_all_ngrams:
+            found.append(text)
+        reach = options.max_skip_size + 1 if size < options.ngram_size else 0
+        for place in range(last + 1, min(last + 1 + reach, len(words))):
+            pending.append((text + b" " + words[place], size + 1, place))
+            if (spent := spent + len(pending[-1][0])) > _MOST_BYTES:
+                raise UnsupportedError(
+                    f"the n-grams of {len(words)} words pass the limit of {_MOST_BYTES:,} bytes"
+                )
+    return found[::-1]
+
+
+register(
+    "SKIP_GRAM",
+    configure_kernel_skip_gram,
+    execute_kernel_skip_gram,
+    types=["string"],
+    options="SkipGramOptions",
+)
