@@ -16,6 +16,7 @@ from circlet.native.entry import Entry
 from circlet.runtime import limits
 from circlet.runtime.graph import RuntimeGraph
 from circlet.runtime.node import Node
+from circlet.runtime.pause import Pause
 from circlet.runtime.planner import Planner
 from circlet.runtime.segment import Segment, Values
 from circlet.runtime.state import ArrayCell, initial_value
@@ -62,6 +63,7 @@ class SubgraphRunner:
         self.last_read: dict[int, int] = {}  # by tensor: a place in the schedule
         self.latest: list[Segment] = []  # those of the last run
         self.entry: Entry | None = None  # runs the whole subgraph on the last run's shapes
+        self.pause: Pause | None = None  # set by an operator that may end a run early
         # By whether they are observed, and where they start.
         self._plans: dict[tuple[bool, int], _Plans] = defaultdict(_Plans)
         written = {index for operator in subgraph.operators for index in operator.outputs}
@@ -161,6 +163,10 @@ class SubgraphRunner:
             position = segments[-1].stop
             if self._overwritten:
                 self._store_variables(values)
+            if self.pause and self.pause.ends_run.get(self.schedule[position - 1]):
+                break
+        if self.pause:
+            self.pause.complete(values)
         self._note_latest(segments)
         return [values[i] if i in values else self.stored(i) for i in self.subgraph.outputs]
 
