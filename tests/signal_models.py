@@ -32,6 +32,14 @@ def assert_reset_replays(model, runs):
     net.reset()
     for inputs, outputs in zip(runs, first, strict=True):
         assert_results(net.run(*inputs), outputs, 0)
+    assert_restored_copy_goes_on(net, model, runs)
+
+
+def assert_restored_copy_goes_on(net, model, runs):
+    copy = circlet.Interpreter(model)
+    copy.restore_state(net.save_state())
+    for inputs in runs:
+        assert_results(copy.run(*inputs), net.run(*inputs), 0)
 
 
 def assert_refused(model, message):
