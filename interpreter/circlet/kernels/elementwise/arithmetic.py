@@ -48,7 +48,7 @@ def configure_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = _quantized(op)
     elif left.type == "float32":
         op.prepared = formula(name, activation)
-    elif activation == "NONE" and name in PLAIN_FORMULAS and left.type != "int16":
+    elif activation == "NONE" and name in PLAIN_FORMULAS:
         op.prepared = plain_formula(op, name)
 
 
@@ -65,10 +65,8 @@ def execute_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
 
 
 def clamped(op: Node, function: Binary, activation: str) -> Binary:
-    """With its fused activation. As in LiteRT, plain int16 saturates and other integers wrap."""
+    """With its fused activation. Plain integers wrap first."""
     low, high = stored_range(op.output, activation)
-    if op.output.type == "int16":
-        return lambda x, y: np.clip(function(x.astype(np.int64), y), low, high)
     return function if activation == "NONE" else lambda x, y: np.clip(function(x, y), low, high)
 
 

@@ -14,8 +14,8 @@ from circlet.runtime import Node, RuntimeGraph, register
 def configure_kernel_fake_quant(op: Node, graph: RuntimeGraph) -> None:
     configure_elementwise(op)
     options = op.options
-    if not 1 + options.narrow_range <= options.num_bits <= 16:
-        least = 1 + options.narrow_range
+    least = 1 + options.narrow_range
+    if not least <= options.num_bits <= 16:
         raise DeclarationError(f"num_bits is {options.num_bits}, expected {least} to 16")
     if not -math.inf < options.min < options.max < math.inf:
         raise DeclarationError(
