@@ -24,6 +24,8 @@ def read(tmp_path):
         "2: émeu\n0: cat\n1: dog, wild\n",
         "Animals;\n;\nindex;name\n0;cat\n;\n1;dog, wild\n2;émeu\n",
         'Animals of 2024\n"id","name"\n"0","cat"\n"1","dog, wild"\n"2","émeu"\n',
+        'index,mid,display_name\n0,/m/1,cat\n1,/m/2,"dog, wild"\n2,/m/3,émeu\n',
+        "Label;ID\némeu;2\ncat;0\ndog, wild;1\n",
         "1. cat\n2. dog, wild\n3. émeu\n",
     ],
 )

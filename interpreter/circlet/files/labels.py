@@ -1,15 +1,18 @@
 """Label files: a class on each line, with or without its index in front."""
 
+import csv
 import itertools
 import re
 from pathlib import Path
 
 from circlet.errors import InputError
-from circlet.files.access import read_text
+from circlet.files.access import read_text, reading
 
 _INDEXED = re.compile(r'"?(?P<index>\d{1,6})"?(?P<separator>\s*[,;:=|]\s*|[.)]?\s+)(?P<name>.+)')
 # Spreadsheets pad rows with their separator, and write an empty row as separators alone.
 _PADDING = re.compile(r"(?<=[^,;\s])[,;\s]+$|^[,;\s]{2,}$")
+_INDEX_HEADING = re.compile(r"((class|label)[ _]?)?(index|idx|id|number)", re.IGNORECASE)
+_NAME_HEADING = re.compile(r"((class|label|display)[ _]?)?name|label|class", re.IGNORECASE)
 
 
 def read_labels(path: Path) -> list[str]:
@@ -18,7 +21,25 @@ def read_labels(path: Path) -> list[str]:
     lines = [line for line in lines if line]
     if not lines:
         raise InputError(f"{path}: there are no labels in it")
+    with reading(path, "a table"):
+        lines = _index_and_name_columns(lines) or lines
     return _by_index(lines, path) or [_unquoted(line) for line in lines]
+
+
+def _index_and_name_columns(lines: list[str]) -> list[str] | None:
+    """A table with further or swapped columns, cut down to the two that its header points at."""
+    for start, delimiter in itertools.product(range(len(lines)), ",;\t"):
+        headings = [cell.strip('" ') for cell in lines[start].split(delimiter)]
+        columns = [
+            column
+            for pattern in (_INDEX_HEADING, _NAME_HEADING)
+            for column, heading in enumerate(headings)
+            if pattern.fullmatch(heading)
+        ]
+        if len(columns) == 2 and (columns != [0, 1] or len(headings) > 2):
+            rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+            return [",".join(row[k] for k in columns if k < len(row)) for row in rows]
+    return None
 
 
 def _by_index(lines: list[str], path: Path) -> list[str] | None:
