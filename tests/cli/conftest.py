@@ -6,12 +6,13 @@ from circlet.cli import main
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
-    """Runs the command in an empty folder. What would be a traceback fails the test."""
+    """Runs the command in an empty folder."""
     monkeypatch.chdir(tmp_path)
 
-    def invoke(*arguments, status=0):
+    def invoke(*arguments, status=0, is_faulty=False):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == status, result.output
+        assert ("internal error" in result.output) == is_faulty, result.output
         return result
 
     return invoke

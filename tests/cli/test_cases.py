@@ -83,3 +83,13 @@ def test_no_case(cli):
 def test_comparison(actual, expected, absolute, agrees):
     difference = find_difference(np.asarray(actual), np.asarray(expected), 0, absolute)
     assert (difference is None) == agrees
+
+
+def test_a_fault_of_circlets_own_is_one_line_and_never_the_expected_error(cli, monkeypatch):
+    folder = save_case("case", {"expect": "error"})
+    np.save("x.npy", ONES)
+    monkeypatch.setattr("circlet.Interpreter.run", lambda *inputs: 1 / 0)
+    result = cli("test", folder, status=1, is_faulty=True)
+    assert result.stdout.endswith("division by zero\n0 passed, 1 failed\n")
+    result = cli("run", folder / "model.tflite", "x.npy", status=1, is_faulty=True)
+    assert result.stderr == "Error: internal error: ZeroDivisionError('division by zero')\n"

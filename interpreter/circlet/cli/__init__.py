@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -26,13 +27,17 @@ class _Commands(click.Group):
         try:
             with reporting():
                 return super().invoke(context)
-        except BrokenPipeError:  # click ends quietly on this one
-            raise
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise  # click has its own endings for these
         except (CircletError, OSError) as error:
             lines = map(printable, str(error).split("\n"))
             raise click.ClickException("\n".join(lines)) from None
         except MemoryError:
             raise click.ClickException("there is not enough memory") from None
+        except Exception as error:
+            if sys.flags.dev_mode:
+                raise
+            raise click.ClickException(printable(f"internal error: {error!r}")) from None
 
 
 @click.group("circlet", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
