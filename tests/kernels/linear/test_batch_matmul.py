@@ -79,6 +79,17 @@ def test_hybrid(is_asymmetric, seed):
     check(rng, form, batches, asymmetric_quantize_inputs=is_asymmetric)
 
 
+@pytest.mark.parametrize("batches", [(2, 3), (3,)])
+def test_hybrid_rows_keep_their_own_scales_over_two_batch_axes(batches):
+    """LiteRT mixes them up. These rows are whole steps, so quantising them loses nothing."""
+    rng = np.random.default_rng(0)
+    steps = rng.integers(-127, 128, (2, 3, 2, 8))
+    steps[..., 0] = 127
+    left = np.float32(steps * 2.0 ** rng.integers(-4, 4, (2, 3, 2, 1)))
+    right = random_values(rng, (*batches, 8, 4), "int8")
+    assert_gives(*product(Input(left), Constant(right, scale=0.5)), [left @ right / 2])
+
+
 def test_int8_is_the_same_in_tflite_micro():
     check(generator(0, FORMS[2]), FORMS[2]._replace(judge="micro"), BATCHES[1], ["weights"])
 

@@ -143,6 +143,19 @@ def test_a_hybrid_row_with_nan_or_infinity_is_nan(is_asymmetric):
     assert_gives(model, inputs, [np.float32([[np.nan], [np.nan], [0], [0], [1]])])
 
 
+@pytest.mark.parametrize("is_asymmetric", [False, True])
+def test_hybrid_rows_are_quantised_to_the_last_bit_as_in_litert(is_asymmetric):
+    source = Input(random_values(np.random.default_rng(0), [500, 16], "float32"))
+    operands = [source, Constant(np.eye(16, dtype=np.int8), scale=1)]
+    assert_like_litert(*layer(operands, asymmetric_quantize_inputs=is_asymmetric), tolerance=0)
+
+
+def test_a_quant_spec_is_refused_rather_than_ignored():
+    operands = [Input(ones(1, 32)), Constant(ones(1, 32), "int2", scale=1)]
+    with pytest.raises(circlet.UnsupportedError, match="quant_spec"):
+        circlet.Interpreter(layer(operands, quant_spec=[1])[0])
+
+
 def test_old_hybrid_weights_are_int8_declared_as_uint8():
     rng = np.random.default_rng(0)
     weights = Constant(rng.integers(-127, 128, (5, 16)).astype(np.uint8), scale=0.01)

@@ -29,13 +29,13 @@ FORMS = [
 ]
 
 
-def check(rng, form, geometry, **details):
+def check(rng, form, geometry, options=None, **details):
     batch, channels, depth = pick(rng, [1, 2]), pick(rng, CHANNELS[:8]), pick(rng, CHANNELS[:8])
     shapes = (batch, *geometry.counts, depth), (channels, *geometry.taps, depth)
     sample = Sample(rng, form, *shapes, **details)
     source, weights, *bias = sample.operands
     operands = [Constant([batch, *geometry.sizes, channels]), weights, source, *bias]
-    options = geometry.options
+    options = geometry.options | (options or {})
     sample.check("TRANSPOSE_CONV", operands, "TransposeConvOptions", options, geometry.spread)
 
 
@@ -51,6 +51,14 @@ def transposed(shape, weights, source, stride=2, **options):
 def test_number_formats(form, seed):
     rng = generator(seed, form)
     check(rng, form, Geometry.random(rng, is_dilated=False))
+
+
+@pytest.mark.parametrize(
+    "form", [INT16._replace(bias=None), Form("int16", "int8", "int32", "litert")], ids=str
+)
+def test_only_an_int32_bias_keeps_int16_sums_to_32_bits(form):
+    geometry = Geometry([12, 12], [2, 2], [2, 2], [1, 1], "SAME")
+    check(generator(0, form), form, geometry, {"quantized_bias_type": "int32"})
 
 
 @pytest.mark.parametrize("form", [INT8, FORMS[-1]], ids=str)

@@ -51,9 +51,8 @@ def is_by_channel(weights: Tensor, axis: int) -> bool:
 
 def takes_wide_rule(op: Node, bias: Tensor | None) -> bool:
     """Whether int16 activations take the 64-bit rule, in the operators that have a choice."""
-    source, weights = op.inputs[:2]
     bias_type = op.options.quantized_bias_type if bias is None else bias.type
-    return source.type == "int16" and (bias_type != "int32" or weights.type == "int16")
+    return op.output.type == "int16" and (bias_type != "int32" or op.inputs[1].type == "int16")
 
 
 def describe_weights(

@@ -19,6 +19,8 @@ _SHUFFLED_BYTES, _SHUFFLED_FLOATS = "SHUFFLED4x16INT8", "SHUFFLED16x1FLOAT32"
 def configure_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
     source, weights, bias = *op.inputs[:2], op.optional_input(2)
     require_rank(weights, 2)
+    if op.options.quant_spec and source.dtype.kind == "f":
+        raise UnsupportedError("it has a quant_spec, LiteRT's own scheme for 4-bit activations")
     channels, depth = weights.shape
     check_formats(source, weights, bias, channels)
     require_type(op.output, (source.type, "int16") if source.dtype.itemsize == 1 else [source.type])
@@ -64,7 +66,8 @@ def _rounding_rule(op: Node, is_per_tensor: bool) -> str:
     is_shuffled = op.options.weights_format == _SHUFFLED_BYTES
     if op.inputs[0].type == "uint8" and is_per_tensor and not is_shuffled:
         return "real"
-    return "wide" if takes_wide_rule(op, op.optional_input(2)) else "twice"
+    is_wide = op.inputs[0].type == "int16" and takes_wide_rule(op, op.optional_input(2))
+    return "wide" if is_wide else "twice"
 
 
 def _unshuffler(op: Node) -> Callable[[np.ndarray], np.ndarray]:

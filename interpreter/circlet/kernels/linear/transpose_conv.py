@@ -2,7 +2,7 @@
 
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
-from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats
+from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
 from circlet.kernels.linear.transposed import configure_transposed, convolve_transposed
 from circlet.kernels.linear.weighted_sum import Storage, describe_layer
 from circlet.runtime import Node, RuntimeGraph, register
@@ -21,7 +21,9 @@ def configure_kernel_transpose_conv(op: Node, graph: RuntimeGraph) -> None:
     # This operator alone takes an int16 bias in tflite-micro.
     is_short = bias is not None and bias.type == source.type == "int16" and bias.size == channels
     check_formats(source, weights, None if is_short else bias, channels)
-    options, rule = op.options, "wide" if source.type == "int16" else "twice"
+    # tflite-micro always sums int16 in 64 bits, but misreads an int32 bias: LiteRT decides that.
+    is_wide = source.type == "int16" if bias is None else takes_wide_rule(op, bias)
+    options, rule = op.options, "wide" if is_wide else "twice"
     storage = Storage(weights, bias, weights.shape)
     layer = describe_layer(op, graph, source, storage, options.fused_activation_function, rule)
     strides = options.stride_h, options.stride_w

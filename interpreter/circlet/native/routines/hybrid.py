@@ -89,17 +89,13 @@ class QuantizeImages(Routine):
         self, code: Code, target: Pointer, source: Pointer, length: Value, grid: _Grid
     ) -> None:
         lanes, lowest = code.lanes, -128 if self.is_asymmetric else -127
-        limits = [code.constant(self._shift + step, np.int32) for step in (0, lowest, 127)]
+        low, high = (code.constant(self._shift + step, np.int32) for step in (lowest, 127))
 
         def steps(start: Value, count: Value | None) -> Value:
-            real = code.load(source + start, lanes, count) * grid.inverse
-            if self.is_asymmetric:
-                real += grid.zero_point.to(np.float32)
-            return round_to_int32(code, real)
+            return round_to_int32(code, code.load(source + start, lanes, count) * grid.inverse)
 
         def store(start: Value, vectors: list[Value], count: Value | None) -> None:
-            zero_point, low, high = limits
-            narrow = code.narrow(vectors, zero_point, low, high, self.dtype)
+            narrow = code.narrow(vectors, grid.zero_point + self._shift, low, high, self.dtype)
             code.store(target + start, narrow, count)
 
         whole = length & (-4 * lanes)
@@ -110,9 +106,8 @@ class QuantizeImages(Routine):
 
 def _asymmetric_grid(code: Code, low: Value, high: Value) -> _Grid:
     """The zero point is measured from the end that is nearer to it, in float64."""
-    low, high = low.to(np.float64), high.to(np.float64)
-    scale = (high - low) / 255
-    below, above = low / scale, high / scale
+    scale = (high - low).to(np.float64) / 255
+    below, above = low.to(np.float64) / scale, high.to(np.float64) / scale
     real = code.select(128 - below < 127 + above, -128 - below, 127 - above)
     zero_point = code.clamp(round_to_int32(code, real), -128, 127)
     return _Grid(scale.to(np.float32), 1 / scale.to(np.float32), zero_point)
