@@ -1,0 +1,59 @@
+"""REDUCE_MAX and REDUCE_MIN, and their names for truth values: REDUCE_ANY and REDUCE_ALL."""
+
+import numpy as np
+
+from circlet.kernels.activation import quantized_limits
+from circlet.kernels.element_types import QUANTIZED
+from circlet.kernels.elementwise.quantize import requantizer
+from circlet.kernels.reduction.axes import (
+    REAL_TYPES,
+    configure_reduction,
+    is_rescaled,
+    neutral_value,
+    runs_of,
+)
+from circlet.native.routines.elementwise import map_call
+from circlet.native.routines.folds import Extreme
+from circlet.native.routines.reduce import reduce_call
+from circlet.runtime import Node, RuntimeGraph, register
+
+# The types that have a routine, and what it takes them for.
+NATIVE_DTYPES = {"bool": "uint8", **{name: name for name in ("float32", "int32", *QUANTIZED)}}
+
+
+def execute_kernel_extreme(op: Node, graph: RuntimeGraph) -> None:
+    source, output = op.inputs[0], op.output
+    is_largest = op.name in ("REDUCE_MAX", "REDUCE_ANY")
+    combine = np.maximum if is_largest else np.minimum
+    runs = runs_of(graph, source.array, op.prepared)
+    if not runs.size:
+        graph.copy(output.array, np.array(neutral_value(combine, output.dtype), output.dtype))
+    elif source.type in NATIVE_DTYPES:
+        extremes = graph.scratch(output.shape, output.dtype) if _changes_scale(op) else output.array
+        graph.launch(reduce_call(Extreme(NATIVE_DTYPES[source.type], is_largest), extremes, runs))
+        if _changes_scale(op):
+            function, parameters = requantizer(op, graph, quantized_limits(output))
+            graph.launch(map_call(function, output.array, [extremes], parameters))
+    else:
+        graph.compute(op, lambda *_: combine.reduce(runs, 1).reshape(output.shape))
+
+
+def _changes_scale(op: Node) -> bool:
+    tensors = op.inputs[0], op.output
+    return is_rescaled(op) and len({(tensor.scale, tensor.zero_point) for tensor in tensors}) > 1
+
+
+for _name, _types in {
+    "REDUCE_MAX": (*REAL_TYPES, "bool"),
+    "REDUCE_MIN": (*REAL_TYPES, "bool"),
+    "REDUCE_ANY": ("bool",),
+    "REDUCE_ALL": ("bool",),
+}.items():
+    register(
+        _name,
+        configure_reduction,
+        execute_kernel_extreme,
+        types=_types,
+        inputs=2,
+        options="ReducerOptions",
+    )

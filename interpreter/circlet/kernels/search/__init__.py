@@ -1,0 +1,1 @@
+"""Operators that find where values lie."""

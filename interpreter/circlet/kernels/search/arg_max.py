@@ -1,0 +1,51 @@
+"""ARG_MAX and ARG_MIN: the first extreme along an axis. NaN loses to every number."""
+
+import numpy as np
+
+from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
+from circlet.kernels.element_types import INDICES
+from circlet.kernels.reduction.axes import REAL_TYPES, runs_of
+from circlet.kernels.reduction.extremes import NATIVE_DTYPES
+from circlet.native.routines.folds import Position
+from circlet.native.routines.reduce import reduce_call
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_arg_max(op: Node, graph: RuntimeGraph) -> None:
+    source, axis_tensor = op.inputs
+    require_type(op.output, INDICES)
+    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank)
+    require(source.shape[axis], f"axis {axis} of {source} is empty, expected at least one value")
+    op.output.shape = (*source.shape[:axis], *source.shape[axis + 1 :])
+    op.prepared = axis
+
+
+def execute_kernel_arg_max(op: Node, graph: RuntimeGraph) -> None:
+    source, output, is_largest = op.inputs[0], op.output, op.name == "ARG_MAX"
+    runs = runs_of(graph, source.array, [op.prepared])
+    if source.type in NATIVE_DTYPES:
+        fold = Position(NATIVE_DTYPES[source.type], is_largest, _key_bytes(runs), output.type)
+        graph.launch(reduce_call(fold, output.array, runs))
+    else:
+        extreme = np.fmax if is_largest else np.fmin
+        graph.compute(op, lambda *_: _first_extremes(extreme, runs).reshape(output.shape))
+
+
+def _key_bytes(runs: np.ndarray) -> int:
+    """The narrowest integer that holds a value and its position side by side."""
+    patterns = 256**runs.itemsize * max(runs.shape[1], 2)
+    return next(size for size in (2, 4, 8) if 256**size >= patterns)
+
+
+def _first_extremes(extreme: np.ufunc, runs: np.ndarray) -> np.ndarray:
+    return (runs == extreme.reduce(runs, 1, keepdims=True)).argmax(1)
+
+
+for _name in ("ARG_MAX", "ARG_MIN"):
+    register(
+        _name,
+        configure_kernel_arg_max,
+        execute_kernel_arg_max,
+        types=(*REAL_TYPES, "bool"),
+        inputs=2,
+    )

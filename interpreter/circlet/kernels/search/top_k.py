@@ -1,0 +1,57 @@
+"""TOPK_V2: the largest values of each row, best first. The earlier wins a tie, and NaN is last."""
+
+import numpy as np
+
+from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.element_types import INDICES
+from circlet.kernels.reduction.axes import REAL_TYPES
+from circlet.runtime import Node, RuntimeGraph, register
+
+_INDEX_TYPES = ("int16", *INDICES)
+
+
+def configure_kernel_topk_v2(op: Node, graph: RuntimeGraph) -> None:
+    (source, k), (values, indices) = op.inputs, op.outputs
+    require_same_type(source, values)
+    require_type(k, _INDEX_TYPES)
+    require_type(indices, _INDEX_TYPES)
+    require(source.rank > 0, f"{source} is a scalar, expected at least one axis")
+    require(k.size == 1, f"{k} has shape {list(k.shape)}, expected one value")
+    count, length = max(graph.value_of(k).item(), 0), source.shape[-1]
+    require(count <= length, f"k is {count}, expected at most a row's length, {length}")
+    require(
+        length - 1 <= np.iinfo(indices.dtype).max,
+        f"{indices} is {indices.type}, too narrow for rows of {length}",
+    )
+    values.shape = indices.shape = (*source.shape[:-1], count)
+
+
+def execute_kernel_topk_v2(op: Node, graph: RuntimeGraph) -> None:
+    shape = op.output.shape
+
+    def compute(values: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        indices = _best_places(values.reshape(-1, values.shape[-1]), shape[-1]).reshape(shape)
+        return np.take_along_axis(values, indices, -1), indices
+
+    graph.compute(op, compute)
+
+
+def _best_places(rows: np.ndarray, count: int) -> np.ndarray:
+    """Sorts only what is at least as good as each row's last winner."""
+    keys = -rows if rows.dtype.kind == "f" else ~rows
+    last_winners = np.partition(keys, count - 1)[:, count - 1 : count]
+    candidates = np.flatnonzero(~(keys > last_winners))
+    owners, places = np.divmod(candidates, rows.shape[1])
+    ranked = places[np.lexsort((keys.ravel()[candidates], owners))]
+    starts = np.searchsorted(owners, np.arange(len(rows)))
+    return ranked[starts[:, None] + np.arange(count)]
+
+
+register(
+    "TOPK_V2",
+    configure_kernel_topk_v2,
+    execute_kernel_topk_v2,
+    types=REAL_TYPES,
+    inputs=2,
+    outputs=2,
+)

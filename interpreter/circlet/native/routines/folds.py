@@ -1,0 +1,144 @@
+"""What the routines of `reduce.py` can make of a run of values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from circlet.native.backends import instruction_set
+from circlet.native.backends.portable import Code
+from circlet.native.routines.finish import pack_rows
+from circlet.native.routines.rescale import Rescaler, rescale_constants
+from circlet.native.values import Pointer, Value
+
+_HEADER_WORDS = 16  # keeps the vectors after it aligned
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Values are lifted to states, which combine in any order. A subclass's fields are variants."""
+
+    dtype: str
+
+    @property
+    def state_dtype(self) -> np.dtype:
+        return np.dtype(self.dtype)
+
+    @property
+    def identity(self) -> float:
+        return 0
+
+    def lift(self, code: Code, values: Value, positions: Value) -> Value:
+        """`positions` are the values' places in their runs, in the states' type."""
+        return values.to(self.state_dtype)
+
+    def combine(self, code: Code, left: Value, right: Value) -> Value:
+        return left + right
+
+    def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
+        """Load what is constant, and give the function from final states to results."""
+        return lambda states: states
+
+
+@dataclass(frozen=True)
+class Sum(Fold):
+    """In the values' own type."""
+
+
+@dataclass(frozen=True)
+class FloatMean(Fold):
+    def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
+        return lambda totals: totals / length.to(self.dtype)
+
+
+@dataclass(frozen=True)
+class RescaledSum(Fold):
+    """In 32 bits, then through `rescale_twice`."""
+
+    @property
+    def state_dtype(self) -> np.dtype:
+        return np.dtype(np.int32)
+
+    @staticmethod
+    def parameters(offset: int, multiplier: int, exponent: int, zero_point: int) -> np.ndarray:
+        """`offset` is taken from each value, and `zero_point` added to each result."""
+        header = np.zeros((1, _HEADER_WORDS), np.int32)
+        header[0, :2] = offset, zero_point
+        shape = 1, instruction_set().code.lanes
+        factors = np.full(shape, multiplier, np.int64), np.full(shape, exponent, np.int64)
+        return pack_rows([header, *rescale_constants("general", *factors)])
+
+    def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
+        header, limits = parameters.of(np.int32), np.iinfo(self.dtype)
+        excess, zero_point = header[0] * length.to(np.int32), header[1]
+        low, high = (code.constant(limit, np.int32) for limit in (limits.min, limits.max))
+        rescale = Rescaler(code, "general", header + _HEADER_WORDS)
+
+        def finish(totals: Value) -> Value:
+            starts = range(0, totals.lanes, code.lanes)
+            vectors = [rescale(totals.part(start, code.lanes) - excess) for start in starts]
+            return code.narrow(vectors, zero_point, low, high, self.dtype)
+
+        return finish
+
+
+@dataclass(frozen=True)
+class Extreme(Fold):
+    """NaN wins."""
+
+    is_largest: bool
+
+    @property
+    def identity(self) -> float:
+        if self.state_dtype.kind == "f":
+            return -np.inf if self.is_largest else np.inf
+        return np.iinfo(self.dtype).min if self.is_largest else np.iinfo(self.dtype).max
+
+    def combine(self, code: Code, left: Value, right: Value) -> Value:
+        return code.maximum(left, right) if self.is_largest else code.minimum(left, right)
+
+
+@dataclass(frozen=True)
+class Position(Fold):
+    """Where the first extreme lies. NaN loses.
+
+    A state is a key with the value's merit in its high bits and the inverted position in the low
+    ones, so that the largest key is the answer.
+    """
+
+    is_largest: bool
+    key_bytes: int
+    index_dtype: str
+
+    @property
+    def state_dtype(self) -> np.dtype:
+        return np.dtype(f"i{self.key_bytes}")
+
+    @property
+    def identity(self) -> int:
+        return np.iinfo(self.state_dtype).min
+
+    @property
+    def position_bits(self) -> int:
+        return 8 * (self.key_bytes - np.dtype(self.dtype).itemsize)
+
+    def lift(self, code: Code, values: Value, positions: Value) -> Value:
+        if values.dtype.kind == "f":
+            values = self._ordered_bits(code, values)
+        inverted = (1 << self.position_bits) - 1 if self.is_largest else -1
+        if values.dtype.kind == "u":
+            inverted ^= self.identity
+        return (values.to(self.state_dtype) << self.position_bits) ^ (positions ^ inverted)
+
+    def _ordered_bits(self, code: Code, values: Value) -> Value:
+        """int32 that compare as the float32 do, with both zeros equal."""
+        bits, limits = values.view(np.int32), np.iinfo(np.int32)
+        ordered = code.select(bits < 0, limits.min - bits, bits)
+        worst = limits.min if self.is_largest else limits.max
+        return code.select(values.equals(values), ordered, worst)
+
+    def combine(self, code: Code, left: Value, right: Value) -> Value:
+        return code.maximum(left, right)
+
+    def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
+        return lambda keys: ((keys ^ -1) & (1 << self.position_bits) - 1).to(self.index_dtype)
