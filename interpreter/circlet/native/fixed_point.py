@@ -11,6 +11,10 @@ _POWERS = (1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242)
 _CENTRE = 1895147668
 _THIRD = 715827883
 _HALF_ROOT_TWO = 1518500250
+_LOG_TWO = 1488522236
+_LOG_CENTRE = 1805811301  # 2**(-1/4)
+# With r = 2**(1/4): 11 r / 240, r / 20, 2 / r - r and r / 4.
+_LOG_COEFFICIENTS = (117049297, 127690142, 1057819769, 638450708)
 
 
 def exp_of_negative(value: np.ndarray, integer_bits: int) -> np.ndarray:
@@ -62,3 +66,26 @@ def inverse_square_root(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         estimate = saturate_32((multiply_high(3 << 27, estimate) - multiply_high(half, cube)) << 3)
     multiplier = multiply_high(estimate, _HALF_ROOT_TWO) << np.maximum(pairs - 11, 0)
     return np.where(value > 1, multiplier, INT32_MAX), np.minimum(pairs - 11, 0)
+
+
+def logarithm(value: np.ndarray) -> np.ndarray:
+    """log(value) with 26 fraction bits, for an int32 of at least 1 with 19."""
+    # value = rest * 2**(twos - 1/4), in whichever of two ways leaves a rest that has not saturated.
+    spare, spare_if_shrunk = (
+        31 - bit_length(v) for v in (value, multiply_high(value, _HALF_ROOT_TWO))
+    )
+    rest = np.minimum(2 * multiply_high(value << spare, _HALF_ROOT_TWO), value << spare_if_shrunk)
+    twos = np.maximum(45 - 4 * spare, 47 - 4 * spare_if_shrunk) << 23
+    small_part = _logarithm_near_centre(saturate_32(rest))
+    return saturate_32(2 * (multiply_high(twos, _LOG_TWO) + small_part))
+
+
+def _logarithm_near_centre(value: np.ndarray) -> np.ndarray:
+    """log(value * 2**(1/4)) with 25 fraction bits, as a ratio of cubics."""
+    middle, offset = (value + _LOG_CENTRE + 1) >> 1, 2 * (value - _LOG_CENTRE)
+    square = multiply_high(offset, offset)
+    cubic, quadratic, constant, linear = _LOG_COEFFICIENTS
+    above = multiply_high(offset, value) + multiply_high(multiply_high(offset, square), cubic)
+    below = multiply_high(middle, constant + offset + multiply_high(quadratic, square))
+    below += multiply_high(linear, offset)
+    return multiply_high(shift_away(above, 6), one_over_one_plus(below))

@@ -8,8 +8,8 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.elementwise.quantize import quantize_values
 from circlet.kernels.interpolation import interpolation_table
+from circlet.kernels.normalization.rows import compute_in_reals, configure_rows, is_quantized_as
 from circlet.native.fixed_point import exp_of_negative
 from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
 from circlet.native.routine import Call
@@ -28,10 +28,11 @@ _USUAL_QUANTIZATION = {
 
 def configure_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
     source, output, beta = op.inputs[0], op.output, op.options.beta
-    require(source.rank > 0, f"{source} is a scalar, expected at least one axis")
-    require_type(output, {source.type, "int16"} if source.type in QUANTIZED else [source.type])
+    configure_rows(op)
+    require_type(
+        output, dict.fromkeys((source.type, "int16")) if source.type in QUANTIZED else [source.type]
+    )
     require(math.isfinite(beta), f"beta is {beta}, expected a finite number")
-    output.shape = source.shape
     if source.type == "float32":
         op.prepared = FloatSoftmax(), beta
     elif source.type in QUANTIZED and _suits_fixed_point(source, output, beta):
@@ -41,7 +42,7 @@ def configure_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
 def execute_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
     source = op.inputs[0]
     if op.prepared is None:
-        graph.compute(op, functools.partial(_through_real_values, op))
+        compute_in_reals(op, graph, lambda real: _softmax(real * op.options.beta))
         return
     routine, *parameters = op.prepared
     length = source.shape[-1]
@@ -50,8 +51,7 @@ def execute_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
 
 
 def _suits_fixed_point(source: Tensor, output: Tensor, beta: float) -> bool:
-    scale, zero_point = _USUAL_QUANTIZATION[source.type, output.type]
-    is_usual = math.isclose(output.scale, scale, rel_tol=1e-3) and output.zero_point == zero_point
+    is_usual = is_quantized_as(output, *_USUAL_QUANTIZATION[source.type, output.type])
     return source.scale * beta >= 0 and is_usual
 
 
@@ -60,16 +60,20 @@ def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, .
     if source.type == "int16":
         multiplier, exponent = split_multiplier(source.scale * beta / (10 / 65535))
         return WordSoftmax(), int(multiplier), int(exponent), *_word_tables()
-    return ByteSoftmax(source.type, output.type), byte_exponentials(source.scale * beta)
+    _, powers = byte_exponents(source.scale * beta)
+    return ByteSoftmax(source.type, output.type), powers.astype(np.int32)
 
 
-def byte_exponentials(scale: float) -> np.ndarray:
-    """exp(-scale * distance) with 31 fraction bits, for each distance below a row's peak."""
+def byte_exponents(scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each distance below a row's peak: -scale * distance and its exponential.
+
+    They have 26 and 31 fraction bits. Where the device gives up, they are the least and 0.
+    """
     multiplier, exponent = split_multiplier(min(scale * 2**26, INT32_MAX))
     distances = np.arange(256)
     is_kept = distances <= 31 * 2.0 ** (26 - exponent)
-    powers = exp_of_negative(rescale_twice(-distances * is_kept, multiplier, exponent), 5)
-    return (powers * is_kept).astype(np.int32)
+    scaled = rescale_twice(-distances * is_kept, multiplier, exponent)
+    return np.where(is_kept, scaled, -INT32_MAX), exp_of_negative(scaled, 5) * is_kept
 
 
 @functools.cache
@@ -83,14 +87,9 @@ def _word_tables() -> tuple[np.ndarray, ...]:
     return tuple(interpolation_table(*curve, 2 / steps) for curve in curves)
 
 
-def _through_real_values(op: Node, values: np.ndarray) -> np.ndarray:
-    """For the rarer floats, and for quantisations that no device kernel accepts."""
-    source = op.inputs[0]
-    real = source.quantization.real_values(values) if source.is_quantized else values
-    scaled = real.astype(np.float64) * op.options.beta
-    powers = np.exp(scaled - scaled.max(-1, keepdims=True))
-    shares = powers / powers.sum(-1, keepdims=True)
-    return quantize_values(shares, op.output) if source.is_quantized else shares
+def _softmax(real: np.ndarray) -> np.ndarray:
+    powers = np.exp(real - real.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
 
 
 register(

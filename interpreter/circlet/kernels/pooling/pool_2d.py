@@ -1,10 +1,10 @@
-"""AVERAGE_POOL_2D and MAX_POOL_2D. Both work on stored values and never rescale."""
+"""AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D. They work on stored values and never rescale."""
 
 import numpy as np
 
 from circlet.kernels.activation import finish_activation, stored_range
 from circlet.kernels.checks import require_rank, require_same_type
-from circlet.kernels.element_types import QUANTIZED
+from circlet.kernels.element_types import FLOAT32, QUANTIZED
 from circlet.kernels.window import Window, slide_2d
 from circlet.native.routine import Call
 from circlet.native.routines.pool import Pool
@@ -37,7 +37,7 @@ def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
         down.outputs,
         across.outputs,
     )
-    routine = Pool(source.dtype.name, sum_dtype)
+    routine = Pool(source.dtype.name, sum_dtype, op.name == "L2_POOL_2D")
     graph.launch(Call(routine, record, len(target) * down.outputs, target.size * taps // 8))
     finish_activation(graph, op.output, op.options.fused_activation_function)
 
@@ -54,11 +54,11 @@ def _sum_dtype(dtype: np.dtype, taps: int) -> str:
     return "int32" if taps * 256**dtype.itemsize < 2**31 else "int64"
 
 
-for _name in ("AVERAGE_POOL_2D", "MAX_POOL_2D"):
+for _name in ("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"):
     register(
         _name,
         configure_kernel_pool_2d,
         execute_kernel_pool_2d,
-        types=("float32", *QUANTIZED),
+        types=FLOAT32 if _name == "L2_POOL_2D" else (*FLOAT32, *QUANTIZED),
         options="Pool2DOptions",
     )

@@ -1,4 +1,4 @@
-"""The maximum or the mean of each window, over its taps inside the image."""
+"""The maximum, mean or root mean square of each window, over its taps inside the image."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +16,7 @@ class Pool(Routine):
 
     dtype: str
     sum_dtype: str | None  # None takes the maximum
+    is_quadratic: bool = False  # the root of the mean of the squares
 
     class Record(NamedTuple):
         source: Address
@@ -64,13 +65,17 @@ class Pool(Routine):
         start = code.constant(0, self.sum_dtype, lanes) if self.sum_dtype else tap(top, left)
         result = code.variable(start)
         with code.loop(top, bottom, once=True) as y, code.loop(left, right, once=True) as x:
-            if self.sum_dtype:
+            if self.is_quadratic:
+                value = tap(y, x)
+                result.value = code.multiply_add(value, value, result.value)
+            elif self.sum_dtype:
                 result.value += tap(y, x).to(self.sum_dtype)
             else:
                 result.value = code.maximum(result.value, tap(y, x))
         if self.sum_dtype is None:
             return result.value
-        return self._mean(code, result.value, (bottom - top) * (right - left))
+        mean = self._mean(code, result.value, (bottom - top) * (right - left))
+        return code.apply("sqrt", mean) if self.is_quadratic else mean
 
     def _mean(self, code: Code, total: Value, taps: Value) -> Value:
         if total.dtype.kind == "f":

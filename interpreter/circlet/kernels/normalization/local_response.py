@@ -1,0 +1,44 @@
+"""LOCAL_RESPONSE_NORMALIZATION: each channel damped by the energy of those within `radius`."""
+
+import numpy as np
+
+from circlet.errors import DeclarationError
+from circlet.kernels.checks import require_same_type
+from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.normalization.rows import configure_rows
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_local_response_normalization(op: Node, graph: RuntimeGraph) -> None:
+    require_same_type(op.inputs[0], op.output)
+    configure_rows(op)
+    if op.options.radius < 0:
+        raise DeclarationError(f"radius is {op.options.radius}, expected at least 0")
+
+
+def execute_kernel_local_response_normalization(op: Node, graph: RuntimeGraph) -> None:
+    options = op.options
+
+    def compute(values: np.ndarray) -> np.ndarray:
+        energy = _window_sums(values * values, options.radius)
+        return values * (options.bias + options.alpha * energy) ** -options.beta
+
+    graph.compute(op, compute)
+
+
+def _window_sums(values: np.ndarray, radius: int) -> np.ndarray:
+    """Not from running sums, in whose differences one huge value would drown all later ones."""
+    sums = values.copy()
+    for distance in range(1, min(radius + 1, values.shape[-1])):
+        sums[..., distance:] += values[..., :-distance]
+        sums[..., :-distance] += values[..., distance:]
+    return sums
+
+
+register(
+    "LOCAL_RESPONSE_NORMALIZATION",
+    configure_kernel_local_response_normalization,
+    execute_kernel_local_response_normalization,
+    types=FLOAT32,
+    options="LocalResponseNormalizationOptions",
+)
