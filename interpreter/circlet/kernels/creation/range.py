@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from circlet.kernels.checks import require, require_same_type
+from circlet.kernels.checks import require
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.movement.views import require_filler
 from circlet.runtime import Node, RuntimeGraph, register
@@ -12,7 +12,6 @@ from circlet.runtime.limits import check_array
 
 
 def configure_kernel_range(op: Node, graph: RuntimeGraph) -> None:
-    require_same_type(op.inputs[0], op.output)
     for bound in op.inputs:
         require_filler(bound, op.output)
     if all(bound.is_constant for bound in op.inputs):

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.movement.views import part_of
 from circlet.model import Options, Shape
 from circlet.runtime import Node, RuntimeGraph, register
 
@@ -43,7 +44,7 @@ def execute_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
         index: list[Any] = [0] * source.rank
         for axis, component in zip(options.start_index_map, components, strict=True):
             index[axis] = np.clip(component, 0, windows.shape[axis] - 1)
-        result[...] = windows[(*index, ...)]
+        result[...] = part_of(windows, index)
 
     graph.call(gather)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from circlet.kernels.checks import integers_of, require, require_same_type, require_shape
 from circlet.kernels.element_types import ANY
-from circlet.kernels.movement.views import fill, require_filler
+from circlet.kernels.movement.views import fill, part_of, require_filler
 from circlet.runtime import Node, RuntimeGraph, register
 
 
@@ -31,7 +31,7 @@ def configure_kernel_stablehlo_pad(op: Node, graph: RuntimeGraph) -> None:
 def execute_kernel_dilate(op: Node, graph: RuntimeGraph) -> None:
     kept, places = op.prepared
     fill(graph, op.output.array, op.inputs[-1])
-    graph.copy(op.output.array[(*places, ...)], op.inputs[0].array[(*kept, ...)])
+    graph.copy(part_of(op.output.array, places), part_of(op.inputs[0].array, kept))
 
 
 def _spread(op: Node, lows: Sequence[int], highs: Sequence[int], steps: Sequence[int]) -> None:

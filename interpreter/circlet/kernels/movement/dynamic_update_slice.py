@@ -4,6 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_same_type, require_shape, require_type
 from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.movement.views import part_of
 from circlet.runtime import Node, RuntimeGraph, register
 
 
@@ -28,7 +29,7 @@ def execute_kernel_dynamic_update_slice(op: Node, graph: RuntimeGraph) -> None:
         for start, length, size in zip(starts.tolist(), result.shape, update.shape, strict=True):
             first = min(max(start, 0), length - size)
             index.append(slice(first, first + size))
-        return result[(*index, ...)]
+        return part_of(result, index)
 
     graph.copy(result, source)
     if op.inputs[2].is_constant:

@@ -4,7 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_same_type, require_shape, require_type
 from circlet.kernels.element_types import ANY, INTEGERS
-from circlet.kernels.movement.views import along, fill, require_filler, zero_of
+from circlet.kernels.movement.views import along, fill, part_of, require_filler, zero_of
 from circlet.model import Shape
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 
@@ -40,7 +40,7 @@ def configure_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
 def execute_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
     padded, margins, skipped = op.output.array, op.prepared, _skipped_edge(op)
     box = inside(padded.shape, margins)
-    graph.copy(padded[(*box, ...)], op.inputs[0].array)
+    graph.copy(part_of(padded, box), op.inputs[0].array)
     # From the last axis outwards, so that each mirrors the borders made so far, in long runs.
     for axis, (before, after) in reversed(list(enumerate(margins))):
         line = padded[box[:axis]]
@@ -71,7 +71,7 @@ def fill_border(
     for axis, kept in enumerate(box):
         for border in slice(kept.start), slice(kept.stop, None):
             fill(graph, padded[(*box[:axis], border)], value)
-    return padded[(*box, ...)]
+    return part_of(padded, box)
 
 
 def inside(shape: Shape, margins: Margins) -> tuple[slice, ...]:

@@ -11,7 +11,7 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import ANY, INDICES
-from circlet.kernels.movement.views import configure_view, execute_kernel_view
+from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
 from circlet.runtime import Node, RuntimeGraph, register
 
 
@@ -20,7 +20,7 @@ def configure_kernel_reverse(op: Node, graph: RuntimeGraph) -> None:
     axes = {normalize_axis(axis, source.rank) for axis in listed}
     require(len(axes) == len(listed), f"the axes {listed} name one twice")
     steps = [slice(None, None, -1 if axis in axes else 1) for axis in range(source.rank)]
-    configure_view(op, graph, lambda values: values[(*steps, ...)])
+    configure_view(op, graph, lambda values: part_of(values, steps))
 
 
 def configure_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:

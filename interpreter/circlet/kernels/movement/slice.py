@@ -14,12 +14,12 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import ANY, INDICES
-from circlet.kernels.movement.views import configure_view, execute_kernel_view
+from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
 from circlet.model import Options, Shape
 from circlet.runtime import Node, RuntimeGraph, register
 from circlet.runtime.limits import RANK
 
-Index = tuple[Any, ...]
+Index = list[Any]
 
 
 def configure_kernel_slice(op: Node, graph: RuntimeGraph) -> None:
@@ -53,11 +53,13 @@ def _configure(op: Node, graph: RuntimeGraph, make_index: Callable[..., Index]) 
         require_shape(tensor, bounds[0].shape)
     if _has_constant_bounds(op):
         index = make_index(*(tensor.array.tolist() for tensor in bounds))
-        configure_view(op, graph, lambda values: values[index])
+        configure_view(op, graph, lambda values: part_of(values, index))
     else:
         require_same_type(source, op.output)
         op.output.is_dynamic = True
-        op.prepared = lambda values, *rest: values[make_index(*map(np.ndarray.tolist, rest))]
+        op.prepared = lambda values, *rest: part_of(
+            values, make_index(*map(np.ndarray.tolist, rest))
+        )
 
 
 def _has_constant_bounds(op: Node) -> bool:
@@ -73,7 +75,7 @@ def _box(shape: Shape, begin: list[int], size: list[int]) -> Index:
             f"the slice of size {size} at {begin} does not lie within {list(shape)}",
         )
         index.append(slice(start, stop))
-    return (*index, ...)
+    return index
 
 
 def _strided_index(
@@ -86,7 +88,7 @@ def _strided_index(
     added = [e for e in entries if options.new_axis_mask >> e & 1 and e not in ellipses]
     named = len(begin) - len(added) - len(ellipses)
     require(named <= len(shape), f"it slices {named} axes, but the shape is {list(shape)}")
-    index: list[Any] = []
+    index: Index = []
     lengths = iter(shape)
     for entry, bounds in enumerate(zip(begin, end, strides, strict=True)):
         if entry in added:
@@ -95,7 +97,7 @@ def _strided_index(
             index += [slice(next(lengths)) for _ in range(len(shape) - named)]
         else:
             index.append(_axis_index(options, entry, next(lengths), *bounds))
-    return (*index, ...)
+    return index
 
 
 def _axis_index(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,12 @@ def configure_new_shape(op: Node, graph: RuntimeGraph, shape: Iterable[int]) -> 
 def execute_kernel_view(op: Node, graph: RuntimeGraph) -> None:
     seen = op.prepared(op.inputs[0].array)
     graph.copy(op.output.array.reshape(seen.shape), seen)
+
+
+def part_of(array: np.ndarray, index: Iterable[Any]) -> np.ndarray:
+    """Always a view, where plain indexing would give a single value as a scalar."""
+    entries: tuple[Any, ...] = (*index, ...)
+    return array[entries]
 
 
 def along(axis: int, part: slice) -> tuple[slice, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from circlet.native.routine import Address, Call, Integer, ScalarRoutine
 
-_SINGLE_MOVES = (1, 2, 4, 8, 16, 32, 64)  # bytes
+_SINGLE_MOVES = (1, 2, 4, 8)  # bytes
 
 
 @dataclass(frozen=True)
