@@ -114,7 +114,9 @@ def test_strided_slice_is_like_the_peers(peer):
         index = random_index(rng, values.shape, is_plain=peer == "micro")
         bounds, masks = encode(index)
         expected = values[index]
-        like = peer if expected.size else None
+        # LiteRT lets an ellipsis take an axis even when none is left for it.
+        named = sum(isinstance(entry, int | slice) for entry in index)
+        like = peer if expected.size and not (... in index and named == values.ndim) else None
         check(
             "STRIDED_SLICE", [values, *bounds], expected, "StridedSliceOptions", like=like, **masks
         )

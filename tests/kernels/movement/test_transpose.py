@@ -40,6 +40,13 @@ def test_matrices_with_short_long_and_odd_sides(dtype):
         check("TRANSPOSE", [values, [0, 2, 1]], values.swapaxes(1, 2))
 
 
+def test_tiles_between_any_two_axes():
+    for rng, dtype in trials(["int8", "float32"], each=15):
+        values = random_tensor(rng, rng.choice([2, 3, 5, 8, 19], 4), dtype)
+        axes = rng.permutation(4).tolist()
+        check("TRANSPOSE", [values, axes], values.transpose(axes))
+
+
 def test_moving_only_axes_of_length_one_takes_no_memory():
     graph = ModelBuilder()
     source, column, total = graph.input([1, 256]), graph.tensor([256, 1]), graph.tensor([256, 256])
