@@ -1,0 +1,134 @@
+"""STABLEHLO_REDUCE_WINDOW, and REDUCE_WINDOW, its older form without padding."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from circlet.errors import DeclarationError
+from circlet.kernels.checks import integers_of, require, require_same_type
+from circlet.kernels.control.region import region_function
+from circlet.kernels.control.subgraphs import stored_options
+from circlet.kernels.element_types import NUMBERS
+from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime.limits import check_array
+
+_FUNCTIONS = {
+    "ADD": np.add,
+    "MUL": np.multiply,
+    "MINIMUM": np.minimum,
+    "MAXIMUM": np.maximum,
+    "ALL": np.logical_and,
+    "ANY": np.logical_or,
+}
+
+
+class _Axis(NamedTuple):
+    length: int
+    window: int
+    stride: int
+    dilation: int
+    spacing: int = 1  # between the input's values
+    before: int = 0  # padding; a negative one crops
+    after: int = 0
+
+    @property
+    def padded(self) -> int:
+        spread = (self.length - 1) * self.spacing + 1 if self.length else 0
+        return max(self.before + spread + self.after, 0)
+
+    @property
+    def span(self) -> int:
+        return (self.window - 1) * self.dilation + 1
+
+    def placement(self) -> tuple[slice, slice]:
+        """The input's values that cropping leaves, and where they lie once padded."""
+        first = max(-(self.before // self.spacing), 0)
+        places = range(self.before + first * self.spacing, self.padded, self.spacing)
+        count = min(len(places), max(self.length - first, 0))
+        stop = places.start + count * self.spacing
+        return slice(first, first + count), slice(places.start, stop, self.spacing)
+
+
+def configure_kernel_reduce_window(op: Node, graph: RuntimeGraph) -> None:
+    name = op.options.reduce_function
+    if name not in _FUNCTIONS:
+        raise DeclarationError(f"its function is {name}, expected {' or '.join(_FUNCTIONS)}")
+    windows, strides, dilations = (integers_of(graph, tensor) for tensor in op.inputs[2:])
+    steps = _per_axis(op, window_shape=windows, window_strides=strides, window_dilations=dilations)
+    _configure(op, _FUNCTIONS[name], steps)
+
+
+def configure_kernel_stablehlo_reduce_window(op: Node, graph: RuntimeGraph) -> None:
+    options, source = stored_options(op), op.inputs[0]
+    function = region_function(graph.module.model.subgraphs[options.body_subgraph_index], source)
+    ones = (1,) * source.rank
+    steps = _per_axis(
+        op,
+        window_dimensions=options.window_dimensions,
+        window_strides=options.window_strides or ones,
+        window_dilations=options.window_dilations or ones,
+        base_dilations=options.base_dilations or ones,
+    )
+    padding = options.padding or (0, 0) * source.rank
+    require(
+        len(padding) == 2 * source.rank,
+        f"padding is {list(padding)}, expected {2 * source.rank} numbers",
+    )
+    _configure(op, function, [*steps, padding[::2], padding[1::2]])
+
+
+def execute_kernel_reduce_window(op: Node, graph: RuntimeGraph) -> None:
+    function, axes = op.prepared
+    graph.compute(op, lambda *arrays: _reduce_windows(function, axes, *arrays), op.inputs[:2])
+
+
+def _per_axis(op: Node, **lists: Sequence[int]) -> list[Sequence[int]]:
+    rank = op.inputs[0].rank
+    for name, numbers in lists.items():
+        is_valid = len(numbers) == rank and min(numbers, default=1) > 0
+        require(is_valid, f"{name} is {list(numbers)}, expected {rank} positive numbers")
+    return list(lists.values())
+
+
+def _configure(op: Node, function: np.ufunc, per_axis: Sequence[Sequence[int]]) -> None:
+    source, initial = op.inputs[:2]
+    require_same_type(source, initial, op.output)
+    require(initial.size == 1, f"{initial} has shape {list(initial.shape)}, expected one value")
+    axes = list(map(_Axis, source.shape, *per_axis))
+    check_array("the padded input", tuple(axis.padded for axis in axes), source.dtype)
+    op.output.shape = [max((axis.padded - axis.span) // axis.stride + 1, 0) for axis in axes]
+    op.prepared = function, axes
+
+
+def _reduce_windows(
+    function: np.ufunc, axes: Sequence[_Axis], source: np.ndarray, initial: np.ndarray
+) -> np.ndarray:
+    start = initial.flat[0]
+    padded = np.full([axis.padded for axis in axes], start)
+    placements = [axis.placement() for axis in axes]
+    padded[tuple(place for _, place in placements)] = source[tuple(kept for kept, _ in placements)]
+    windows = sliding_window_view(padded, tuple(axis.span for axis in axes))
+    steps = [axis.stride for axis in axes] + [axis.dilation for axis in axes]
+    windows = windows[tuple(slice(None, None, step) for step in steps)]
+    # Integers are summed in 64 bits, and wrap to the same result when they are stored.
+    return function.reduce(windows, tuple(range(len(axes), windows.ndim)), initial=start)
+
+
+register(
+    "REDUCE_WINDOW",
+    configure_kernel_reduce_window,
+    execute_kernel_reduce_window,
+    types=(*NUMBERS, "bool"),
+    inputs=5,
+    options="ReduceWindowOptions",
+)
+register(
+    "STABLEHLO_REDUCE_WINDOW",
+    configure_kernel_stablehlo_reduce_window,
+    execute_kernel_reduce_window,
+    types=(*NUMBERS, "bool"),
+    inputs=2,
+    options="StablehloReduceWindowOptions",
+)

@@ -1,0 +1,112 @@
+"""Small models of several operators, for the tests of the runtime and the public API."""
+
+import numpy as np
+
+from model_builder import ModelBuilder
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+def apply(graph, name, inputs, shape=(), type="float32", /, *options, **fields):
+    """Adds an operator with one output, and gives that."""
+    output = graph.tensor(shape, type, name=fields.pop("name", None))
+    graph.operator(name, inputs, [output], *options, **fields)
+    return output
+
+
+def add(graph, first, second, shape=(), type="float32", **fields):
+    return apply(graph, "ADD", [first, second], shape, type, "AddOptions", **fields)
+
+
+def multiply(graph, first, second, shape=(), type="float32", **fields):
+    return apply(graph, "MUL", [first, second], shape, type, "MulOptions", **fields)
+
+
+def join(graph, inputs, shape=(), type="float32"):
+    return apply(graph, "CONCATENATION", inputs, shape, type, "ConcatenationOptions", axis=0)
+
+
+def handle(graph, name="total", **fields):
+    options = {"shared_name": name, "container": ""} | fields
+    return apply(graph, "VAR_HANDLE", [], [], "resource", "VarHandleOptions", **options)
+
+
+def read(graph, variable, shape, type="float32"):
+    return apply(graph, "READ_VARIABLE", [variable], shape, type)
+
+
+def assign(graph, variable, value):
+    graph.operator("ASSIGN_VARIABLE", [variable, value], [])
+
+
+def call_once(graph, subgraph):
+    graph.operator("CALL_ONCE", [], [], "CallOnceOptions", init_subgraph_index=subgraph)
+
+
+def branch(graph, inputs, outputs, then, otherwise):
+    subgraphs = {"then_subgraph_index": then, "else_subgraph_index": otherwise}
+    graph.operator("IF", inputs, outputs, "IfOptions", **subgraphs)
+
+
+def loop(graph, inputs, outputs, condition, body):
+    subgraphs = {"cond_subgraph_index": condition, "body_subgraph_index": body}
+    graph.operator("WHILE", inputs, outputs, "WhileOptions", **subgraphs)
+
+
+def initializer(model, values, name="total"):
+    subgraph = model.subgraph()
+    assign(subgraph, handle(subgraph, name), subgraph.constant(values))
+    return subgraph
+
+
+def accumulate(graph, variable, value, shape):
+    total = add(graph, read(graph, variable, shape), value, shape)
+    assign(graph, variable, total)
+    return total
+
+
+def affine_model(length=4, **details):
+    """y = 2 * (x + 1) + x."""
+    graph = ModelBuilder()
+    x = graph.input([length], name="x", **details)
+    shifted = add(graph, x, graph.constant(1.0, name="one"), [length], name="shifted")
+    doubled = multiply(graph, shifted, graph.constant(2.0), [length], name="doubled")
+    graph.outputs(add(graph, doubled, x, [length], name="y"))
+    return graph.build()
+
+
+def accumulator_model(name="total"):
+    """Adds its input to a variable that starts as [10, 20], and gives the sum."""
+    graph = ModelBuilder()
+    call_once(graph, initializer(graph, floats(10, 20), name))
+    graph.outputs(accumulate(graph, handle(graph, name), graph.input([2], name="x"), [2]))
+    return graph.build()
+
+
+def history_model(first, type="float32"):
+    """Appends its input to a variable that starts as `first`, and gives all of it."""
+    graph = ModelBuilder()
+    call_once(graph, initializer(graph, first, "history"))
+    variable, x = handle(graph, "history"), graph.input([1], type)
+    longer = join(graph, [read(graph, variable, [1], type), x], [2], type)
+    assign(graph, variable, longer)
+    graph.outputs(longer)
+    return graph.build()
+
+
+def counted_loop(shapes, step):
+    """Takes a count and floats of these shapes, and applies `step(body, *values)` so often."""
+    graph = ModelBuilder()
+    condition, body = graph.subgraph(), graph.subgraph()
+    outer, tested, inner = (
+        [each.input([], "int32"), *map(each.input, shapes)] for each in (graph, condition, body)
+    )
+    condition.outputs(apply(condition, "GREATER", [tested[0], condition.constant(0)], [], "bool"))
+    fewer = add(body, inner[0], body.constant(-1), [], "int32", name="fewer")
+    body.outputs(fewer, *step(body, *inner[1:]))
+    results = [graph.tensor([], "int32"), *map(graph.tensor, shapes)]
+    loop(graph, outer, results, condition, body)
+    graph.outputs(*results[1:])
+    return graph.build()
