@@ -128,10 +128,11 @@ def test_faults_are_found_at_load(model, message):
 
 def test_a_wrong_type_behind_a_shape_that_depends_on_data_is_found_at_load():
     def then(graph, x):
-        places = apply(graph, "WHERE", [x], [1, 1], "int64")
-        return add(graph, places, places, [1, 1], "float32")
+        shape = apply(graph, "CAST", [x], [3], "int32")
+        reshaped = apply(graph, "RESHAPE", [x, shape], [1, 1, 3])
+        return add(graph, reshaped, graph.constant(1), [1, 1, 3])
 
-    with pytest.raises(circlet.ModelError, match=r"operator 1 of subgraph 1 \(ADD\).*int64"):
+    with pytest.raises(circlet.ModelError, match=r"operator 2 of subgraph 1 \(ADD\).*int32"):
         circlet.Interpreter(if_model(then, scaling(1)))
 
 

@@ -1,7 +1,5 @@
 """REDUCE_WINDOW, STABLEHLO_REDUCE_WINDOW and STABLEHLO_SCATTER."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -19,7 +17,7 @@ from comparison import (
 from graph_samples import apply, floats
 from model_builder import ModelBuilder
 
-SEEDS = range(int(os.environ.get("FUZZ", 40)))
+SEEDS = range(40)
 KERNELS = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
 TYPES = ["float32", "float64", "int8", "uint8", "int16", "int32", "int64"]
 FUNCTIONS = ["STABLEHLO_ADD", "STABLEHLO_MULTIPLY", "STABLEHLO_MAXIMUM", "STABLEHLO_MINIMUM"]

@@ -52,7 +52,9 @@ def test_a_streaming_model_is_one_native_call(monkeypatch):
     net = circlet.Interpreter(accumulator_model())
     monkeypatch.delattr(circlet.Interpreter, "_run_subgraph")
     for _ in range(2):
-        assert_results(net.run(floats(1, 2)) + net.run(floats(1, 2)), [floats(11, 22), floats(12, 24)])
+        assert_results(
+            net.run(floats(1, 2)) + net.run(floats(1, 2)), [floats(11, 22), floats(12, 24)]
+        )
         net.reset()
 
 

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+import circlet
+from comparison import assert_results
+from graph_samples import add, apply, floats, multiply
+from model_builder import ModelBuilder
+
+
+@pytest.fixture
+def net():
+    graph = ModelBuilder()
+    a, b = graph.input([1], name="first:0"), graph.input([1], name="second:0")
+    difference, product = apply(graph, "SUB", [a, b], [1]), multiply(graph, a, b, [1])
+    graph.outputs(difference, product)
+    graph.signature("main", {"self": b, "a": a}, {"product": product, "difference": difference})
+    graph.signature("partial", {"only": a}, {})
+    other = graph.subgraph()
+    x, twice = (
+        other.input([2], "int8", scale=0.5, name="x:0"),
+        other.tensor([2], "int8", scale=0.25),
+    )
+    other.operator("ADD", [x, x], [twice])
+    other.outputs(twice)
+    other.signature("double", {"x": x}, {"y": twice})
+    return circlet.Interpreter(graph.build())
+
+
+def test_signatures_are_listed(net):
+    assert list(net.signatures) == ["main", "partial", "double"]
+    assert net.signatures["main"].inputs == {"self": net.inputs[1], "a": net.inputs[0]}
+    assert net.signatures["double"].outputs["y"].quantization.scale == 0.25
+
+
+def test_names_decide_and_not_their_order(net):
+    results = net.signatures["main"].run(self=[2], a=[5])
+    assert {name: value.item() for name, value in results.items()} == {
+        "product": 10,
+        "difference": 3,
+    }
+    assert_results(net.run({"self": [2], "a": [5]}), [floats(3), floats(10)])
+
+
+def test_another_subgraph_runs_predicts_and_is_traced(net):
+    double = net.signatures["double"]
+    first, second = double.run(x=[1, 2]), double.run(x=[3, 4, 5])
+    assert_results([first["y"], second["y"]], [np.int8([4, 8]), np.int8([12, 16, 20])])
+    assert_results([double.predict(x=[1, -2])["y"]], [floats(2, -4)])
+    assert net.trace({"x": [1, 2]}, tensors=[1], signature="double")[1].tolist() == [4, 8]
+
+
+def test_wrong_names_are_refused(net):
+    with pytest.raises(circlet.InputError, match=r"\['z'\], but those of signature 'double' are"):
+        net.signatures["double"].run(z=[1, 2])
+    with pytest.raises(circlet.InputError, match=r"'second:0'\] or \['self', 'a'\]"):
+        net.run({"x": [1, 2]})
+    with pytest.raises(circlet.InputError, match="'partial' does not name each input"):
+        net.signatures["partial"].run(only=[1])
+    with pytest.raises(circlet.InputError, match="no signature 'triple'"):
+        net.trace({}, signature="triple")
+
+
+def test_every_signature_is_checked_at_load():
+    graph = ModelBuilder()
+    other = graph.subgraph()
+    other.outputs(add(other, other.constant([1.0, 2.0]), other.input([3])))
+    other.signature("broken", {}, {})
+    with pytest.raises(circlet.ModelError, match=r"operator 0 of subgraph 1 \(ADD\)"):
+        circlet.Interpreter(graph.build())
