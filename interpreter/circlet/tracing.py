@@ -54,7 +54,8 @@ class Tracer(Observer):
             case tuple([int(subgraph), int(index)]):
                 if not 0 <= subgraph < len(subgraphs):
                     raise InputError(f"there is no subgraph {subgraph}, only {len(subgraphs)}")
-                if not 0 <= index < (count := len(subgraphs[subgraph].tensors)):
+                count = len(subgraphs[subgraph].tensors)
+                if not 0 <= index < count:
                     raise InputError(f"subgraph {subgraph} has no tensor {index}, only {count}")
                 return subgraph, index
         raise InputError(f"{key!r} is no tensor's name, index or (subgraph, index)")
