@@ -95,11 +95,21 @@ def test_a_variable_tensor_keeps_what_an_operator_wrote_to_it():
     net = circlet.Interpreter(graph.build())
     assert [net.run(floats(1, 2))[0].tolist() for _ in range(3)] == [[1, 2], [2, 4], [3, 6]]
     assert net.save_state()["total"].tolist() == [3, 6]
-    with pytest.raises(circlet.ExecutionError, match=r"given the shape \[0\], expected \[1\]"):
-        graph = ModelBuilder()
-        total = graph.tensor([1], variable=True)
-        graph.operator("ADD", [total, graph.input([1])], [total])
-        circlet.Interpreter(graph.build()).run([])
+
+
+def test_a_variable_tensor_keeps_its_shape():
+    graph = ModelBuilder()
+    total = graph.tensor([1], variable=True)
+    graph.operator("ADD", [total, graph.input([1])], [total])
+    with pytest.raises(circlet.ExecutionError, match=r"given the shape \[2\], expected \[1\]"):
+        circlet.Interpreter(graph.build()).run([1, 2])
+
+
+def test_a_handle_is_no_variable_tensor():
+    graph = ModelBuilder()
+    graph.operator("VAR_HANDLE", [], [graph.tensor([], "resource", variable=True)])
+    with pytest.raises(circlet.ModelError, match="is a handle, but marked variable"):
+        circlet.Interpreter(graph.build())
 
 
 def test_a_variable_tensor_may_decide_a_shape():

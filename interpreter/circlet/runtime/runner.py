@@ -81,6 +81,8 @@ class SubgraphRunner:
 
     def variable(self, index: int) -> ArrayCell:
         spec = self.subgraph.tensors[index]
+        if spec.type == "resource":
+            raise DeclarationError(f"tensor {index} {spec.name!r} is a handle, but marked variable")
         limits.check_array(f"variable {spec.name!r}", spec.shape, spec.dtype)
         key = "tensor", self.subgraph.index, index
         return self.module.state.cell(key, lambda: ArrayCell(spec.name, initial_value(spec)))
