@@ -64,6 +64,9 @@ class Program:
         for number, field in enumerate(self.calls[position].record):
             if isinstance(field, np.ndarray):
                 yield self._starts[position] + 8 * number, address_of_array(field)
+        if body := self.calls[position].body:
+            for inner in range(len(body.calls)):
+                yield from body.pointers(inner)
 
 
 def _pack_records(calls: Sequence[Call]) -> tuple[np.ndarray, list[int]]:

@@ -5,10 +5,13 @@ work items `begin..end` of the job that the record describes, and returns 0 unle
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 from circlet.native.backends.portable import Code
 from circlet.native.values import Value
+
+if TYPE_CHECKING:
+    from circlet.native.program import Program
 
 # The kinds of field in a record. Callers give the first type; `emit` sees the second.
 Address = Annotated[Any, "address"]  # a numpy array or None; a Pointer to bytes
@@ -45,3 +48,4 @@ class Call(NamedTuple):
     record: Any
     items: int = 1  # pieces of work that are independent of each other
     cost: int = 0  # a rough count of vector instructions, to judge whether threads will pay
+    body: "Program | None" = None  # one that the routine itself runs

@@ -114,6 +114,14 @@ class RuntimeGraph:
         else:
             self.launch(copy_call(target, source))
 
+    def capture(self, record: Callable[[], None]) -> Tape:
+        """The steps that `record` makes, kept apart, for an operator to run as a loop's body."""
+        start = len(self.steps)
+        record()
+        body = Tape(self.steps[start:], self.module.team)
+        del self.steps[start:]
+        return body
+
     def scratch(self, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
         """Memory for the steps of this operator alone, with a vector's worth of slack after it."""
         check_array("working memory", tuple(shape), np.dtype(dtype))
