@@ -1,5 +1,6 @@
 """The exponential, reciprocal and square root in 32-bit fixed point, for quantised kernels."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,32 +18,35 @@ _LOG_CENTRE = 1805811301  # 2**(-1/4)
 _LOG_COEFFICIENTS = (117049297, 127690142, 1057819769, 638450708)
 
 
-def exp_of_negative(value: np.ndarray, integer_bits: int) -> np.ndarray:
-    """exp(value) with 31 fraction bits, for a value <= 0 with `integer_bits` whole bits."""
-    quarter_bit = 29 - integer_bits
+def exp_of_negative(value: np.ndarray, integer_bits: int, bits: int = 31) -> np.ndarray:
+    """exp(value) with `bits` fraction bits, for a value <= 0 with `integer_bits` whole bits."""
+    quarter_bit = bits - 2 - integer_bits
     rest = (value & (2**quarter_bit - 1)) - 2**quarter_bit
-    result = _exp_in_last_quarter(rest << integer_bits)
+    result = _exp_in_last_quarter(rest << integer_bits, bits)
     for bit, power in enumerate(_POWERS[: integer_bits + 2], quarter_bit):
-        result = np.where(((rest - value) >> bit) & 1, multiply_high(result, power), result)
-    return np.where(value == 0, INT32_MAX, result)
+        smaller = multiply_high(result, shift_away(power, 31 - bits), bits)
+        result = np.where(((rest - value) >> bit) & 1, smaller, result)
+    return np.select([value == 0, value < -128 << quarter_bit], [2**bits - 1, 0], result)
 
 
-def _exp_in_last_quarter(value: np.ndarray) -> np.ndarray:
+def _exp_in_last_quarter(value: np.ndarray, bits: int) -> np.ndarray:
     """Four terms of Taylor's series around -1/8."""
-    offset = value + 2**28
-    square = multiply_high(offset, offset)
-    higher = shift_away(multiply_high(square, square), 2) + multiply_high(square, offset)
-    series = offset + shift_away(multiply_high(higher, _THIRD) + square, 1)
-    return _CENTRE + multiply_high(_CENTRE, series)
+    multiply, centre = partial(multiply_high, bits=bits), shift_away(_CENTRE, 31 - bits)
+    offset = value + 2 ** (bits - 3)
+    square = multiply(offset, offset)
+    higher = shift_away(multiply(square, square), 2) + multiply(square, offset)
+    series = offset + shift_away(multiply(higher, shift_away(_THIRD, 31 - bits)) + square, 1)
+    return np.minimum(centre + multiply(centre, series), 2**bits - 1)
 
 
-def two_over_one_plus(value: Any) -> Any:
-    """2 / (1 + value) with 29 fraction bits, for 0 <= value < 1 with 31: three Newton steps."""
-    half = (value + 2**31) >> 1
-    estimate = 1515870810 + multiply_high(half, -1010580540)  # 48/17 - 32/17 * half
+def two_over_one_plus(value: Any, bits: int = 31) -> Any:
+    """2 / (1 + value) with `bits` - 2 fraction bits, for 0 <= value < 1: three Newton steps."""
+    half = (value + (1 << bits)) >> 1
+    start, slope = shift_away(1515870810, 31 - bits), shift_away(-1010580540, 31 - bits)
+    estimate = start + multiply_high(half, slope, bits)  # 48/17 - 32/17 * half
     for _ in range(3):
-        error = 2**29 - multiply_high(half, estimate)
-        estimate = estimate + saturate_32(4 * multiply_high(estimate, error))
+        error = (1 << (bits - 2)) - multiply_high(half, estimate, bits)
+        estimate = estimate + saturate_32(4 * multiply_high(estimate, error, bits))
     return estimate
 
 

@@ -37,9 +37,9 @@ def saturate_32(value: Any) -> Any:
     return np.minimum(np.maximum(value, -(2**31)), INT32_MAX)
 
 
-def multiply_high(left: Any, right: Any) -> Any:
-    """The product of two numbers with 31 fraction bits; halves round up."""
-    return (left * right + 2**30) >> 31
+def multiply_high(left: Any, right: Any, bits: int = 31) -> Any:
+    """The product of two numbers with `bits` fraction bits; halves round up."""
+    return (left * right + (1 << (bits - 1))) >> bits
 
 
 def shift_away(value: Any, bits: Any) -> Any:
