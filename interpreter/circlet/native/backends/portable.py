@@ -1,7 +1,7 @@
 """The vector vocabulary, in a form that is right on any CPU. Back ends override parts of it."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
@@ -98,7 +98,7 @@ class Code(Flow):
             value = combine(value.part(0, half), value.part(half, half))
         return value
 
-    def sweep(self, length: Value, lanes: int, body: Callable[[Value, Value | None], None]) -> None:
+    def sweep(self, length: Value, lanes: int, body: Callable[[Value, Value | None], Any]) -> None:
         """Call `body(start, count)` for each vector of a row; only the last may be partial."""
         whole = length & -lanes
         with self.loop(0, whole, lanes) as start:
@@ -153,6 +153,14 @@ class Code(Flow):
     def look_up_bytes(self, table: Pointer, indices: Value) -> Value:
         """`gather` for uint8 indices and a table of 256 bytes."""
         return self.gather(table, indices)
+
+    def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
+        """Entries i and i + 1 of 256 uint16, as the halves of an int32 lane, for int32 i < 255."""
+        pairs = llvm_type(indices.dtype, indices.lanes)(None)
+        for lane in range(indices.lanes):
+            pair = (table + indices.part(lane, 1)).of(np.int32).load()
+            pairs = self.builder.insert_element(pairs, pair.ir, ir.IntType(32)(lane))
+        return indices.like(pairs)
 
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         """Add to each int32 lane the products of the two int16 that share its place."""

@@ -59,6 +59,18 @@ class Avx512(Avx2):
         quads = activations.view(np.uint8).ir, weights.view(np.int8).ir
         return sums.like(self.intrinsic("x86.avx512.vpdpbusd.512", sums.ir.type, sums.ir, *quads))
 
+    def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
+        words = ((indices | (indices << 16)) + (1 << 16)).view(np.uint16)
+
+        def among_64(start: int) -> Value:
+            first, second = ((table + start + half).load(32).ir for half in (0, 32))
+            name = "x86.avx512.vpermi2var.hi.512"
+            return words.like(self.intrinsic(name, words.ir.type, first, words.ir, second))
+
+        is_odd = (words & 64).differs(0)
+        low, high = (self.select(is_odd, among_64(s + 64), among_64(s)) for s in (0, 128))
+        return self.select(words < 128, low, high).view(np.int32)
+
     def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
         zeros = self.constant(0, source.dtype, lanes)
         arguments = source.ir, self._mask(lanes, count), zeros.ir

@@ -1,0 +1,78 @@
+"""Circle's GRU. Its state input is only the first state, and is not written."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from circlet.kernels.checks import require, require_rank, require_same_type, require_shape
+from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.recurrent.cell import Cell, gate_inputs, present, require_state, required_input
+from circlet.kernels.recurrent.float_sums import input_sums
+from circlet.kernels.recurrent.products import multiply_floats
+from circlet.kernels.recurrent.time_loop import Layer, Recurrence, measure, run_steps
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_gru(op: Node, graph: RuntimeGraph) -> None:
+    source, weights, recurrent_weights, first = (required_input(op, i) for i in (0, 1, 3, 5))
+    require_same_type(*op.inputs, op.output)
+    require_rank(source, 3)
+    require_rank(recurrent_weights, 2)
+    width = recurrent_weights.shape[1]
+    # ONE's kernels ignore `time_major`: they take [steps, 1, depth], whatever it says.
+    is_time_major = op.options.time_major or (source.shape[1] == 1 and first.size == width)
+    steps, batch = measure(source, is_time_major)
+    require_shape(weights, (3 * width, source.shape[2]))
+    require_shape(recurrent_weights, (3 * width, width))
+    for bias in present(map(op.optional_input, (2, 4))):
+        require_shape(bias, (3 * width,))
+    require_state(first, batch, width)
+    require(steps or op.options.return_sequences, f"{source} has no last step to return")
+    kept = steps if op.options.return_sequences else 1
+    op.output.shape = (kept, batch, width) if is_time_major else (batch, kept, width)
+    biases = gate_inputs(op, 2, "h", "h", is_optional=True)
+    cell = Cell(source, {"h": weights}, {"h": recurrent_weights}, biases, first)
+    op.prepared = Layer([cell], steps, batch, is_time_major, _recur)
+
+
+def execute_kernel_gru(op: Node, graph: RuntimeGraph) -> None:
+    layer, output = op.prepared, op.output.array
+    if output.size == 0:
+        return
+    if op.options.return_sequences:
+        target = layer.by_time(output)
+    else:  # each step overwrites the one before
+        last = output.reshape(layer.batch, -1)
+        target = as_strided(last, (layer.steps, *last.shape), (0, *last.strides))
+    run_steps(op, graph, layer.cells[0], target)
+
+
+def _recur(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+    hidden = graph.scratch((op.prepared.batch, op.output.shape[2]), np.float32)
+    graph.copy(hidden, cell.hidden.array.reshape(hidden.shape))
+
+    def step(driven: np.ndarray) -> None:
+        recurrent, bias = graph.scratch(driven.shape, np.float32), present([op.optional_input(4)])
+        multiply_floats(op, graph, hidden, recurrent, cell.recurrent_weights.values(), bias)
+        graph.call(lambda: _update(hidden, driven, recurrent))
+
+    return Recurrence(input_sums(op, graph, cell), step, hidden)
+
+
+def _update(hidden: np.ndarray, driven: np.ndarray, recurrent: np.ndarray) -> None:
+    width = hidden.shape[1]
+    gates = 1 / (1 + np.exp(-(driven + recurrent)[:, : 2 * width]))
+    kept, reset = gates[:, :width], gates[:, width:]
+    candidate = np.tanh(driven[:, 2 * width :] + reset * recurrent[:, 2 * width :])
+    hidden[...] = kept * hidden + (1 - kept) * candidate
+
+
+register(
+    "GRU",
+    configure_kernel_gru,
+    execute_kernel_gru,
+    types=FLOAT32,
+    inputs=6,
+    optional=[2, 4],
+    options="GRUOptions",
+    is_pure=False,  # a loop's body cannot be recorded while folding
+)

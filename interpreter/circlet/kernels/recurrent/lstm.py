@@ -1,0 +1,125 @@
+"""LSTM, and its forms over a sequence."""
+
+from dataclasses import replace
+from functools import partial
+
+from circlet.errors import UnsupportedError
+from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.recurrent.cell import Cell, both_directions, gate_inputs, required_input
+from circlet.kernels.recurrent.float_sums import check_float_types
+from circlet.kernels.recurrent.integer_gates import gate_arithmetic
+from circlet.kernels.recurrent.lstm_basic import configure_basic, execute_basic
+from circlet.kernels.recurrent.lstm_float import float_lstm
+from circlet.kernels.recurrent.lstm_litert import litert_lstm
+from circlet.kernels.recurrent.lstm_micro import check_integer_types, micro_lstm
+from circlet.kernels.recurrent.products import check_activation
+from circlet.kernels.recurrent.time_loop import configure_layer, execute_layer
+from circlet.runtime import Node, RuntimeGraph, Tensor, register
+
+
+def configure_kernel_lstm(op: Node, graph: RuntimeGraph) -> None:
+    if op.options.kernel_type == "BASIC":
+        configure_basic(op)
+    else:
+        _configure_one_direction(op, graph, None)
+
+
+def execute_kernel_lstm(op: Node, graph: RuntimeGraph) -> None:
+    (execute_basic if op.options.kernel_type == "BASIC" else execute_layer)(op, graph)
+
+
+def configure_kernel_unidirectional_sequence_lstm(op: Node, graph: RuntimeGraph) -> None:
+    _configure_one_direction(op, graph, op.options.time_major)
+
+
+def configure_kernel_bidirectional_sequence_lstm(op: Node, graph: RuntimeGraph) -> None:
+    forward, backward = (
+        replace(cell, auxiliary_weights=gate_inputs(op, extra, "ifgo", cell.gates, True))
+        for cell, extra in ((_read_cell(op, 1, 35), 40), (_read_cell(op, 18, 37), 44))
+    )
+    _configure_float(op, both_directions(op, forward, backward, 39), op.options.time_major)
+
+
+def _read_cell(op: Node, first: int, states: int) -> Cell:
+    """The positions are those of the first weights and the first state."""
+    gates = "fgo" if op.optional_input(first) is None else "ifgo"
+    return Cell(
+        source=op.inputs[0],
+        input_weights=gate_inputs(op, first, "ifgo", gates),
+        recurrent_weights=gate_inputs(op, first + 4, "ifgo", gates),
+        peepholes=gate_inputs(op, first + 8, "ifo", gates, is_optional=True),
+        biases=gate_inputs(op, first + 11, "ifgo", gates),
+        projection=op.optional_input(first + 15),
+        projection_bias=op.optional_input(first + 16),
+        hidden=required_input(op, states),
+        memory=required_input(op, states + 1),
+    )
+
+
+def _configure_one_direction(op: Node, graph: RuntimeGraph, is_time_major: bool | None) -> None:
+    cell = _read_cell(op, 1, 18)
+    cell = replace(cell, norm_weights=gate_inputs(op, 20, "ifgo", cell.gates, is_optional=True))
+    if cell.source.type == "float32":
+        _configure_float(op, [cell], is_time_major)
+        return
+    configure_layer(op, [cell], is_time_major, micro_lstm)
+    if cell.is_diagonal:
+        raise UnsupportedError("diagonal recurrent weights have no established integer arithmetic")
+    check_integer_types(cell)
+    if _suits_micro(op, cell):
+        return
+    if cell.source.type != "int8":
+        raise UnsupportedError(
+            f"{cell.source} is {cell.source.type}, which has an established arithmetic only with "
+            "four gates and TANH, and without peepholes, projection or normalisation"
+        )
+    inner = [Tensor(graph.subgraph.tensors[index]) for index in op.operator.intermediates]
+    form = gate_arithmetic(cell, inner, op.options.cell_clip)
+    op.prepared = op.prepared._replace(recur=partial(litert_lstm, form))
+
+
+def _suits_micro(op: Node, cell: Cell) -> bool:
+    is_plain = cell.gates == "ifgo" and not (cell.peepholes or cell.norm_weights or cell.projection)
+    return is_plain and op.name != "LSTM" and op.options.fused_activation_function == "TANH"
+
+
+def _configure_float(op: Node, cells: list[Cell], is_time_major: bool | None) -> None:
+    check_activation(op.options.fused_activation_function)
+    configure_layer(op, cells, is_time_major, float_lstm)
+    for cell in cells:
+        check_float_types(cell)
+
+
+# Which inputs may be left out depends on the form, so `_read_cell` checks that.
+register(
+    "LSTM",
+    configure_kernel_lstm,
+    execute_kernel_lstm,
+    types=("float32", "int8", "uint8"),
+    inputs=(5, 24),
+    outputs=(1, 4),
+    optional=range(1, 24),
+    options="LSTMOptions",
+    is_pure=False,
+)
+register(
+    "UNIDIRECTIONAL_SEQUENCE_LSTM",
+    configure_kernel_unidirectional_sequence_lstm,
+    execute_layer,
+    types=("float32", "int8", "int16"),
+    inputs=(20, 24),
+    optional=range(1, 24),
+    options="UnidirectionalSequenceLSTMOptions",
+    is_pure=False,
+)
+register(
+    "BIDIRECTIONAL_SEQUENCE_LSTM",
+    configure_kernel_bidirectional_sequence_lstm,
+    execute_layer,
+    types=FLOAT32,
+    inputs=48,
+    outputs=(1, 2),
+    optional=range(1, 48),
+    options="BidirectionalSequenceLSTMOptions",
+    is_pure=False,
+)

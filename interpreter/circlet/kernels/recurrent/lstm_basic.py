@@ -1,0 +1,80 @@
+"""LSTM's basic kernel: one matrix for all gates, over the source joined to the last output."""
+
+import math
+
+import numpy as np
+
+from circlet.errors import DeclarationError
+from circlet.kernels.checks import require_rank, require_same_type, require_shape, require_type
+from circlet.kernels.linear.convolve import multiply
+from circlet.kernels.linear.formats import describe_weights, float_scaling, quantized_scaling
+from circlet.kernels.recurrent.cell import require_types, required_input
+from circlet.kernels.recurrent.lstm_micro import INT16_LIMITS
+from circlet.kernels.recurrent.short_curves import logistic, saturate_16, tanh
+from circlet.kernels.recurrent.time_loop import require_output_count
+from circlet.native.rounding import multiply_high, shift_away
+from circlet.native.routine import Call
+from circlet.native.routines.float_cells import FloatLstm
+from circlet.runtime import Node, RuntimeGraph
+
+
+def configure_basic(op: Node) -> None:
+    if len(op.operator.inputs) != 5:
+        raise DeclarationError(f"the number of inputs is {len(op.operator.inputs)}, expected 5")
+    require_output_count(op, 4)
+    source, hidden, weights, bias, state = (required_input(op, position) for position in range(5))
+    output, new_state, joined, sums = op.outputs
+    require_type(source, ["float32", "uint8"])
+    require_same_type(source, hidden, weights, output, joined)
+    for tensor in (source, hidden):
+        require_rank(tensor, 2)
+    (batch, depth), units = source.shape, hidden.shape[1]
+    for tensor in (hidden, state):
+        require_shape(tensor, (batch, units))
+    require_shape(weights, (4 * units, depth + units))
+    require_shape(bias, (4 * units,))
+    output.shape = new_state.shape = batch, units
+    joined.shape, sums.shape = (batch, depth + units), (batch, 4 * units)
+    described = describe_weights(weights, bias, (4 * units, 1, 1, depth + units))
+    if source.type == "float32":
+        require_same_type(source, bias, state, new_state, sums)
+        op.prepared = described, float_scaling()
+        return
+    require_type(bias, ["int32"])
+    require_types([state, new_state, sums], "int16")
+    if abs(math.log2(new_state.scale) + 11) > 1e-3:
+        raise DeclarationError(f"{new_state} has the scale {new_state.scale:g}, expected 2**-11")
+    if not weights.quantization.is_per_tensor:
+        raise DeclarationError(f"{weights} has several scales, expected one")
+    ratios = np.full(4 * units, bias.scale * 2**12)
+    op.prepared = described, quantized_scaling("twice", ratios, 128, "int16", INT16_LIMITS)
+
+
+def execute_basic(op: Node, graph: RuntimeGraph) -> None:
+    source, hidden, _, _, state = op.inputs
+    output, new_state, joined, sums = (tensor.array for tensor in op.outputs)
+    (batch, depth), units = source.shape, hidden.shape[1]
+    graph.copy(joined[:, :depth], source.array)
+    graph.copy(joined[:, depth:], hidden.array)
+    if output.size == 0:
+        return
+    multiply(op, graph, joined, sums, *op.prepared)
+    graph.copy(new_state, state.array)
+    if source.type == "float32":
+        record = FloatLstm.Record(
+            sums, np.zeros_like(sums), None, units, math.inf, new_state, output
+        )
+        graph.launch(Call(FloatLstm("igfo", "TANH"), record, batch, 10 * output.size))
+    else:
+        graph.call(lambda: _update_quantized(sums, new_state, output))
+    graph.copy(graph.writable(hidden), output)
+    graph.copy(graph.writable(state), new_state)
+
+
+def _update_quantized(sums: np.ndarray, state: np.ndarray, output: np.ndarray) -> None:
+    """The state has 11 fraction bits; the output has 7, around 128."""
+    admitted, candidate, kept, shown = np.split(sums.astype(np.int64), 4, axis=1)
+    new = shift_away(multiply_high(logistic(admitted), tanh(candidate), 15), 4)
+    state[...] = cell = saturate_16(new + multiply_high(logistic(kept), state, 15))
+    result = multiply_high(logistic(shown), tanh(saturate_16(2 * cell)), 15)
+    output[...] = np.clip(shift_away(result, 8) + 128, 0, 255)

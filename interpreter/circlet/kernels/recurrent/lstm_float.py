@@ -1,0 +1,55 @@
+"""An LSTM cell with float or hybrid weights."""
+
+import math
+
+import numpy as np
+
+from circlet.kernels.recurrent.cell import Cell, present
+from circlet.kernels.recurrent.float_sums import input_sums, recurrent_sums
+from circlet.kernels.recurrent.products import multiply_floats, real_values
+from circlet.kernels.recurrent.time_loop import Recurrence, state_rows
+from circlet.native.memory import aligned_zeros
+from circlet.native.routine import Call
+from circlet.native.routines.elementwise import map_call
+from circlet.native.routines.float_cells import NORM_BIAS, NORM_WEIGHT, PEEPHOLE, FloatLstm
+from circlet.native.routines.float_functions import FloatFunction
+from circlet.runtime import Node, RuntimeGraph
+
+
+def float_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+    options, batch = op.options, op.prepared.batch
+    hidden, state = (state_rows(graph, tensor, batch) for tensor in (cell.hidden, cell.cell_state))
+    output = hidden if cell.projection is None else graph.scratch(state.shape, np.float32)
+    vectors = _vectors(op, graph, cell)
+    routine = FloatLstm(
+        cell.gates, options.fused_activation_function, bool(cell.peepholes), bool(cell.norm_weights)
+    )
+    clip = options.cell_clip if options.cell_clip > 0 else math.inf
+
+    def step(driven: np.ndarray) -> None:
+        recurrent = recurrent_sums(op, graph, cell, hidden)
+        record = FloatLstm.Record(driven, recurrent, vectors, cell.units, clip, state, output)
+        graph.launch(Call(routine, record, batch, 10 * state.size))
+        if cell.projection is None:
+            return
+        bias = present([cell.projection_bias])
+        multiply_floats(op, graph, output, hidden, [cell.projection], bias)
+        if options.proj_clip > 0:
+            limits = np.array([-options.proj_clip, options.proj_clip], np.float32)
+            graph.launch(map_call(FloatFunction("identity"), hidden, [hidden], limits))
+
+    return Recurrence(input_sums(op, graph, cell), step, hidden)
+
+
+def _vectors(op: Node, graph: RuntimeGraph, cell: Cell) -> np.ndarray:
+    kinds = {PEEPHOLE: cell.peepholes, NORM_WEIGHT: cell.norm_weights, NORM_BIAS: cell.biases}
+
+    def gather() -> list[np.ndarray]:
+        vectors = aligned_zeros((len(cell.gates), len(kinds), cell.units), np.float32)
+        for kind, tensors in kinds.items():
+            for gate, tensor in tensors.items():
+                vectors[cell.gates.index(gate), kind] = real_values(tensor)
+        return [vectors]
+
+    tensors = [tensor for gates in kinds.values() for tensor in gates.values()]
+    return graph.derive(op, ("vectors", cell.is_backward), tensors, gather)[0]

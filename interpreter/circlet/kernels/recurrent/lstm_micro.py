@@ -1,0 +1,84 @@
+"""tflite-micro's integer LSTM: four gates and nothing more, with int8 or int16 activations."""
+
+import math
+
+import numpy as np
+
+from circlet.kernels.checks import require_same_type, require_type
+from circlet.kernels.elementwise.sigmoid_table import sigmoid_table
+from circlet.kernels.linear.convolve import multiply
+from circlet.kernels.linear.formats import quantized_scaling
+from circlet.kernels.recurrent.cell import Cell, Gates, require_types
+from circlet.kernels.recurrent.products import check_weights, row_scales, stacked
+from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
+from circlet.native.backends import instruction_set
+from circlet.native.memory import aligned
+from circlet.native.rounding import split_multiplier
+from circlet.native.routine import Call
+from circlet.native.routines.finish import pack_rows
+from circlet.native.routines.integer_lstm import IntegerLstm
+from circlet.native.routines.rescale import cheapest_form, rescale_constants
+from circlet.runtime import Node, RuntimeGraph, Tensor
+
+INT16_LIMITS = 0, -32768, 32767
+
+
+def check_integer_types(cell: Cell) -> None:
+    require_type(cell.source, ["int8", "int16"])
+    check_weights(cell.matrices, ["int8"])
+    biases = list(cell.biases.values())
+    require_types(biases, *(["int32"] if cell.source.type == "int8" else ["int64", "int32"]))
+    require_same_type(*biases)
+    require_types([cell.projection_bias], "int32")
+    require_types([cell.cell_state, *cell.peepholes.values(), *cell.norm_weights.values()], "int16")
+
+
+def micro_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+    batch = op.prepared.batch
+    hidden, state = (state_rows(graph, tensor, batch) for tensor in (cell.hidden, cell.cell_state))
+    scale = cell.cell_state.scale
+    forms, constants = _rescalers([2.0**-15, 2.0**-30 / scale, 2.0**-30 / cell.hidden.scale])
+    clip, shift = op.options.cell_clip, round(math.log2(scale)) + 12
+    limit = int(min(clip / scale, 32767)) if clip > 0 else 32768
+
+    def step(driven: np.ndarray) -> None:
+        record = IntegerLstm.Record(
+            driven=driven,
+            recurrent=_sums(op, graph, cell.hidden, hidden, cell.recurrent_weights, {}),
+            table=aligned(sigmoid_table(), np.uint16),
+            constants=constants,
+            units=cell.units,
+            clip_low=-limit,
+            clip_high=min(limit, 32767),
+            left_shift=min(max(shift, 0), 15),
+            right_shift=min(max(-shift, 0), 30),
+            zero_point=cell.hidden.zero_point,
+            cell=state,
+            output=hidden,
+        )
+        graph.launch(Call(IntegerLstm(cell.hidden.type, forms), record, batch, 12 * state.size))
+
+    driven = _sums(op, graph, cell.source, rows_of(cell.source), cell.input_weights, cell.biases)
+    return Recurrence(driven, step, hidden)
+
+
+def _sums(
+    op: Node, graph: RuntimeGraph, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
+) -> np.ndarray:
+    """As int16 with 12 fraction bits."""
+    weights = stacked(matrices.values(), biases.values(), source)
+    ratios = source.scale * row_scales(matrices.values()).astype(np.float64) * 2**12
+    rule = "twice" if source.type == "int8" else "wide"
+    scaling = quantized_scaling(rule, ratios, source.zero_point, "int16", INT16_LIMITS)
+    sums = graph.scratch((len(rows), weights.shape[0]), np.int16)
+    multiply(op, graph, rows, sums, weights, scaling)
+    return sums
+
+
+def _rescalers(ratios: list[float]) -> tuple[tuple[str, ...], np.ndarray]:
+    forms, rows = [], []
+    for ratio in ratios:
+        factors = split_multiplier(np.full((1, instruction_set().code.lanes), ratio))
+        forms.append(cheapest_form(*factors, is_rectified=False))
+        rows += rescale_constants(forms[-1], *factors)
+    return tuple(forms), pack_rows(rows)

@@ -1,0 +1,90 @@
+"""RNN, and its forms over a sequence: output = activation(W source + U output + bias)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from circlet.kernels.checks import require_rank
+from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.recurrent.cell import Cell, both_directions, gate_inputs
+from circlet.kernels.recurrent.float_sums import check_float_types, input_sums, recurrent_sums
+from circlet.kernels.recurrent.products import check_activation
+from circlet.kernels.recurrent.time_loop import (
+    Recurrence,
+    configure_layer,
+    execute_layer,
+    state_rows,
+)
+from circlet.native.routines.elementwise import map_call
+from circlet.native.routines.float_cells import ActivatedSum
+from circlet.runtime import Node, RuntimeGraph, register
+
+
+def configure_kernel_rnn(op: Node, graph: RuntimeGraph) -> None:
+    _configure(op, [_read_cell(op, 1)], None)
+
+
+def configure_kernel_unidirectional_sequence_rnn(op: Node, graph: RuntimeGraph) -> None:
+    _configure(op, [_read_cell(op, 1)], op.options.time_major)
+
+
+def configure_kernel_bidirectional_sequence_rnn(op: Node, graph: RuntimeGraph) -> None:
+    forward, backward = (
+        replace(_read_cell(op, first), auxiliary_weights=gate_inputs(op, extra, "h", "h", True))
+        for first, extra in ((1, 10), (5, 11))
+    )
+    _configure(op, both_directions(op, forward, backward, 9), op.options.time_major)
+
+
+def _read_cell(op: Node, first: int) -> Cell:
+    weights, recurrent_weights, bias, hidden = op.inputs[first : first + 4]
+    require_rank(recurrent_weights, 2)
+    return Cell(op.inputs[0], {"h": weights}, {"h": recurrent_weights}, {"h": bias}, hidden)
+
+
+def _configure(op: Node, cells: list[Cell], is_time_major: bool | None) -> None:
+    check_activation(op.options.fused_activation_function)
+    configure_layer(op, cells, is_time_major, _recur)
+    for cell in cells:
+        check_float_types(cell)
+
+
+def _recur(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+    hidden = state_rows(graph, cell.hidden, op.prepared.batch)
+    function = ActivatedSum(op.options.fused_activation_function)
+
+    def step(driven: np.ndarray) -> None:
+        graph.launch(map_call(function, hidden, [driven, recurrent_sums(op, graph, cell, hidden)]))
+
+    return Recurrence(input_sums(op, graph, cell), step, hidden)
+
+
+register(
+    "RNN",
+    configure_kernel_rnn,
+    execute_layer,
+    types=FLOAT32,
+    inputs=5,
+    options="RNNOptions",
+    is_pure=False,
+)
+register(
+    "UNIDIRECTIONAL_SEQUENCE_RNN",
+    configure_kernel_unidirectional_sequence_rnn,
+    execute_layer,
+    types=FLOAT32,
+    inputs=5,
+    options="SequenceRNNOptions",
+    is_pure=False,
+)
+register(
+    "BIDIRECTIONAL_SEQUENCE_RNN",
+    configure_kernel_bidirectional_sequence_rnn,
+    execute_layer,
+    types=FLOAT32,
+    inputs=12,
+    outputs=(1, 2),
+    optional=[9, 10, 11],
+    options="BidirectionalSequenceRNNOptions",
+    is_pure=False,
+)

@@ -1,0 +1,113 @@
+"""Runs cells over a sequence: the input's product for all steps at once, then a loop."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from circlet.errors import DeclarationError
+from circlet.kernels.checks import require_rank, require_same_type, require_shape
+from circlet.kernels.recurrent.cell import Cell, check_shapes
+from circlet.native.routines.scan import scan_call
+from circlet.runtime import Node, RuntimeGraph, Tensor
+
+
+class Recurrence(NamedTuple):
+    driven: np.ndarray  # what the source adds to the gates, with a row for each of its own
+    step: Callable[[np.ndarray], None]  # records one step, given that step's rows of `driven`
+    latest: np.ndarray  # where a step leaves its output, [batch, width]
+
+
+class Layer(NamedTuple):
+    cells: Sequence[Cell]
+    steps: int
+    batch: int
+    is_time_major: bool
+    recur: Callable[[Node, RuntimeGraph, Cell], Recurrence]
+
+    def by_time(self, array: np.ndarray) -> np.ndarray:
+        """A view [steps, batch, values] of an array that is ordered like the source."""
+        if self.is_time_major:
+            return array.reshape(self.steps, self.batch, array.shape[-1])
+        return array.reshape(self.batch, self.steps, array.shape[-1]).swapaxes(0, 1)
+
+
+def measure(source: Tensor, is_time_major: bool | None) -> tuple[int, int]:
+    """Steps and batch. None is for an operator that takes a single step."""
+    require_rank(source, 2 if is_time_major is None else 3)
+    if is_time_major is None:
+        return 1, source.shape[0]
+    first, second, _ = source.shape
+    return (first, second) if is_time_major else (second, first)
+
+
+def configure_layer(
+    op: Node,
+    cells: Sequence[Cell],
+    is_time_major: bool | None,
+    recur: Callable[[Node, RuntimeGraph, Cell], Recurrence],
+) -> None:
+    """The cells' outputs lie side by side if `merge_outputs` is set."""
+    source = cells[0].source
+    steps, batch = measure(source, is_time_major)
+    for cell in cells:
+        require_rank(cell.source, source.rank)
+        require_shape(cell.source, (*source.shape[:-1], cell.source.shape[-1]))
+        require_same_type(source, cell.source, cell.hidden, *op.outputs)
+        check_shapes(cell, batch)
+    widths = [cell.width for cell in cells]
+    if len(cells) > 1 and op.options.merge_outputs:
+        widths = [sum(widths)]
+    require_output_count(op, len(widths))
+    for output, width in zip(op.outputs, widths, strict=True):
+        output.shape = (*source.shape[:-1], width)
+    op.prepared = Layer(cells, steps, batch, bool(is_time_major), recur)
+
+
+def require_output_count(op: Node, count: int) -> None:
+    if len(op.outputs) != count:
+        raise DeclarationError(f"the number of outputs is {len(op.outputs)}, expected {count}")
+
+
+def execute_layer(op: Node, graph: RuntimeGraph) -> None:
+    layer: Layer = op.prepared
+    targets = [layer.by_time(output.array) for output in op.outputs]
+    if len(targets) < len(layer.cells):
+        targets = np.split(targets[0], [layer.cells[0].width], axis=2)
+    for cell, target in zip(layer.cells, targets, strict=True):
+        if target.size:
+            run_steps(op, graph, cell, target)
+
+
+def run_steps(op: Node, graph: RuntimeGraph, cell: Cell, target: np.ndarray) -> None:
+    """`target` is [steps, batch, width]. The plan's size does not depend on the steps."""
+    driven, step, latest = op.prepared.recur(op, graph, cell)
+    source = op.prepared.by_time(driven)
+    if len(source) == 1:
+        step(driven)
+        graph.copy(target[0], latest)
+        return
+    if cell.is_backward:
+        source, target = source[::-1], target[::-1]
+    current = graph.scratch(source.shape[1:], source.dtype)
+    body = graph.capture(lambda: step(current))
+
+    def loop() -> None:
+        for current[...], result in zip(source, target, strict=True):
+            body.replay()
+            result[...] = latest
+
+    if program := body.sure_program:
+        graph.launch(scan_call(program, source, current, latest, target))
+    else:
+        graph.call(loop)
+
+
+def rows_of(source: Tensor) -> np.ndarray:
+    return source.array.reshape(math.prod(source.shape[:-1]), source.shape[-1])
+
+
+def state_rows(graph: RuntimeGraph, state: Tensor, batch: int) -> np.ndarray:
+    """To be updated in place."""
+    return graph.writable(state).reshape(batch, state.size // batch)
