@@ -125,9 +125,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw; needs matplotlib")
     arguments = parser.parse_args()
-    print(
-        "| model | circlet, µs | LiteRT, µs | tflite-micro, µs | over LiteRT | times micro's speed |"
-    )
+    print("| model | circlet, µs | LiteRT, µs | micro, µs | over LiteRT | micro over circlet |")
     print("|---|--:|--:|--:|--:|--:|")
     rows = []
     for path in find_models(arguments.paths):

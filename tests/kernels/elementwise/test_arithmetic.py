@@ -7,6 +7,7 @@ from comparison import (
     Output,
     assert_like_litert,
     assert_like_micro,
+    random_quantization,
     random_values,
     single_operator,
 )
@@ -45,6 +46,16 @@ def test_quantized(name, dtype, peer):
     for activation in ("NONE", "RELU", "RELU6", "RELU_N1_TO_1"):
         inputs = [quantized_input(rng, shape, dtype) for shape in broadcasting_shapes(rng)]
         PEERS[peer](*arithmetic(name, inputs, any_quantization(rng, dtype), activation))
+
+
+@pytest.mark.parametrize("name", ["ADD", "SUB"])
+@pytest.mark.parametrize(("dtype", "peer"), [("int8", "micro"), ("uint8", "litert")])
+def test_large_sums_are_exact_for_every_pair_of_bytes(name, dtype, peer):
+    rng = np.random.default_rng(5)
+    values = np.arange(256).astype(dtype)
+    for activation in ["NONE", "RELU", "RELU6"] * 4:
+        inputs = [Input(x, **random_quantization(rng, dtype)) for x in np.meshgrid(values, values)]
+        PEERS[peer](*arithmetic(name, inputs, random_quantization(rng, dtype), activation))
 
 
 @pytest.mark.parametrize("name", NAMES)

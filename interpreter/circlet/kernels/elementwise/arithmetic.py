@@ -16,12 +16,14 @@ from circlet.kernels.elementwise.mapping import (
     plain_formula,
 )
 from circlet.kernels.elementwise.real_values import rounded_once
-from circlet.native.rounding import rescale_twice
+from circlet.native.rounding import rescale, rescale_twice
+from circlet.native.routines.linear_sum import fit_linear_sum
 from circlet.native.routines.plain_functions import PLAIN_FORMULAS
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Node, RuntimeGraph, register
 
 Binary = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_BYTE_SHIFT = 20  # the fraction bits that 8-bit operands get in a sum
 
 
 class _Operation(NamedTuple):
@@ -46,6 +48,8 @@ def configure_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
     real_range(activation)
     if is_quantized(op):
         op.prepared = _quantized(op)
+        if op.prepared and _is_large_byte_sum(op):
+            op.prepared = graph.remember(op, "linear", lambda: _as_linear_sum(op)) or op.prepared
     elif left.type == "float32":
         op.prepared = formula(name, activation)
     elif activation == "NONE" and name in PLAIN_FORMULAS:
@@ -95,13 +99,32 @@ def _quantized(op: Node) -> Native | None:
         shift = 0 if is_wide else 7
         ratios = sum_ratios(op, shift, power=2)
     else:
-        shift = 15 if is_wide else 20
+        shift = 15 if is_wide else _BYTE_SHIFT
         ratios = sum_ratios(op, shift)
         if ratios[0] >= 1:  # the peers abort
             return None
     zero_points = [left.zero_point, right.zero_point]
     name = _OPERATIONS[op.name].formula
     return rescaled(name, op.output.dtype, limits, zero_points, ratios, shift)
+
+
+def _is_large_byte_sum(op: Node) -> bool:
+    """Fitting takes about a millisecond, which a small operator would not win back."""
+    return op.name in ("ADD", "SUB") and op.output.dtype.itemsize == 1 and op.output.size >= 2048
+
+
+def _as_linear_sum(op: Node) -> Native | None:
+    dtype, sign = op.output.dtype, 1 if op.name == "ADD" else -1
+    values = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+    result_ratio, *ratios = sum_ratios(op, _BYTE_SHIFT)
+    left, right = (
+        rescale((values - tensor.zero_point) << _BYTE_SHIFT, ratio)
+        for tensor, ratio in zip(op.inputs, ratios, strict=True)
+    )
+    zero_point, low, high = quantized_limits(op.output, _activation(op))
+    results = rescale(np.add.outer(left, sign * right), result_ratio) + zero_point
+    first, second = (tensor.scale / op.output.scale for tensor in op.inputs)
+    return fit_linear_sum(np.clip(results, low, high), dtype, (first, sign * second), low, high)
 
 
 def _is_narrowing(op: Node) -> bool:
