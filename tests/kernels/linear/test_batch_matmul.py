@@ -75,11 +75,11 @@ def test_broadcasting(batches, seed):
 def test_hybrid(is_asymmetric, seed):
     form = Form("float32", "int8", None, "litert", is_per_channel=seed % 2 == 1)
     rng = generator(seed, form)
-    batches = BATCHES[1] if seed == 0 else pick(rng, BATCHES[:4])
+    batches = BATCHES[1] if seed == 0 else pick(rng, [([], []), ([3], [3]), ([3], []), ([], [2])])
     check(rng, form, batches, asymmetric_quantize_inputs=is_asymmetric)
 
 
-@pytest.mark.parametrize("batches", [(2, 3), (3,)])
+@pytest.mark.parametrize("batches", [(2, 3), (3,), ()])
 def test_hybrid_rows_keep_their_own_scales_over_two_batch_axes(batches):
     """LiteRT mixes them up. These rows are whole steps, so quantising them loses nothing."""
     rng = np.random.default_rng(0)
