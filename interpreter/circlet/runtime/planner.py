@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.model import ABSENT, Operator, Shape
+from circlet.runtime.fusion import fuse
 from circlet.runtime.graph import RuntimeGraph, ValueNotKnown, new_array
 from circlet.runtime.node import Node
 from circlet.runtime.observers import report_after, report_before
@@ -37,7 +38,7 @@ class Planner:
         outputs = [t for t in produced if self.runner.last_read.get(t.spec.index, -1) >= stop]
         is_observed = bool(self.runner.module.observers)
         if not is_observed:
-            nodes = [node for node in nodes if not _is_done(node)]
+            nodes = fuse([node for node in nodes if not _is_done(node)], outputs)
         placement = Placement(nodes, self._inputs, outputs, self.graph.aliases)
         authors: list[Node] = []
         for node in nodes:

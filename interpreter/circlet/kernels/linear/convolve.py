@@ -27,7 +27,6 @@ def multiply(
     target: np.ndarray,
     weights: Weights,
     scaling: Scaling,
-    residual: np.ndarray | None = None,
 ) -> None:
     """target [rows, channels] from source [rows, depth], with weights of height and width 1.
 
@@ -37,7 +36,7 @@ def multiply(
     batches = math.prod(outer)
     image = source.reshape(1, 1, batches * rows, depth, copy=False)
     windows = pointwise(1), pointwise(batches * rows)
-    convolve(op, graph, image, target, weights, scaling, windows, residual, batches)
+    convolve(op, graph, image, target, weights, scaling, windows, batches)
 
 
 def convolve(
@@ -48,7 +47,6 @@ def convolve(
     weights: Weights,
     scaling: Scaling,
     windows: tuple[Window, Window],
-    residual: np.ndarray | None = None,
     batches: int = 1,
 ) -> None:
     """From a contiguous NHWC source to a target that reshapes, as a view, to [pixels, channels].
@@ -59,8 +57,9 @@ def convolve(
         source, weights, windows = _bias_alone(target, weights, scaling, source.dtype, batches)
     plan = _Plan(op, graph, source, weights, scaling, windows, batches)
     rows = target.reshape(-1, weights.shape[0] // batches, copy=False)
+    residual = None if scaling.residual is None else scaling.residual.array.reshape(rows.shape)
     for group in range(plan.groups // batches):
-        plan.launch(group, rows, None if residual is None else residual.reshape(rows.shape))
+        plan.launch(group, rows, residual)
 
 
 def _bias_alone(

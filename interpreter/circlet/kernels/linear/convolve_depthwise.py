@@ -61,7 +61,7 @@ class _Plan:
             self.sum_dtype = "int64" if needs_long_sums(op, graph, weights, scaling) else "int32"
 
     def prepare_source(self, source: np.ndarray) -> None:
-        if self.across.size == self.across.taps == 1:
+        if self.across.size == self.across.taps == self.across.outputs == 1:
             # One column is the same memory as one row, and tiles run along rows.
             self.down, self.across = self.across, self.down
             source = source.reshape(len(source), 1, -1, self.channels)

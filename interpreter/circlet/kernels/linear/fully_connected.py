@@ -30,7 +30,7 @@ def configure_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
     storage = Storage(weights, bias, (channels, 1, 1, depth), 0, _unshuffler(op), is_per_tensor)
     activation, rule = op.options.fused_activation_function, _rounding_rule(op, is_per_tensor)
     is_asymmetric = op.options.asymmetric_quantize_inputs
-    op.prepared = describe_layer(op, graph, source, storage, activation, rule, is_asymmetric)
+    op.prepared = (describe_layer(op, graph, source, storage, activation, rule, is_asymmetric),)
 
 
 def execute_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
@@ -40,7 +40,7 @@ def execute_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
         channels, depth = op.inputs[1].shape
         target = op.output.array.reshape(-1, channels)
         source = op.inputs[0].array.reshape(len(target), depth)
-        apply_to_rows(op, graph, source, target, op.prepared)
+        apply_to_rows(op, graph, source, target, *op.prepared)
         finish_activation(graph, op.output, op.options.fused_activation_function)
 
 

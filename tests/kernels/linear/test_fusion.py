@@ -1,0 +1,76 @@
+"""Layers that take over a neighbour's work give what the peers give for both."""
+
+import numpy as np
+import pytest
+
+import circlet
+from comparison import assert_like_litert, assert_like_micro, random_values
+from model_builder import ModelBuilder
+
+
+def add_layer(graph, rng, name, source, shape, dtype="float32", taps=3, stride=1, **options):
+    """Gives the result and its shape. `shape` is the source's."""
+    channels, is_float = shape[3], dtype == "float32"
+    filters = [1 if name == "DEPTHWISE_CONV_2D" else channels, taps, taps, channels]
+    weights = graph.constant(random_values(rng, filters, dtype), scale=None if is_float else 0.002)
+    bias = graph.constant(
+        np.zeros(channels, "float32" if is_float else "int32"), scale=None if is_float else 0.001
+    )
+    lost = taps - 1 if options.get("padding") == "VALID" else 0
+    shape = [shape[0], *(-(-(length - lost) // stride) for length in shape[1:3]), channels]
+    result = graph.tensor(shape, dtype, scale=None if is_float else 1.0)
+    table = "Conv2DOptions" if name == "CONV_2D" else "DepthwiseConv2DOptions"
+    extra = {} if name == "CONV_2D" else {"depth_multiplier": 1}
+    fields = {"stride_w": stride, "stride_h": stride} | options | extra
+    graph.operator(name, [source, weights, bias], [result], table, **fields)
+    return result, shape
+
+
+def operators_with_steps(model):
+    [segment] = circlet.Interpreter(model)._module.runners[0].latest
+    return len({step.label for step in segment.tape.steps})
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "keeps_sum", "left"),
+    [
+        ("CONV_2D", "NONE", "NONE", False, 1),
+        ("CONV_2D", "NONE", "NONE", True, 2),
+        ("CONV_2D", "NONE", "RELU_N1_TO_1", False, 2),
+        ("CONV_2D", "RELU", "NONE", False, 3),
+        ("DEPTHWISE_CONV_2D", "NONE", "NONE", False, 3),
+    ],
+)
+@pytest.mark.parametrize("channels", [5, 24])
+def test_residual_block(name, first, second, keeps_sum, left, channels):
+    rng, graph, shape = np.random.default_rng(0), ModelBuilder(), [2, 5, 7, channels]
+    source = graph.input(shape)
+    layer, _ = add_layer(graph, rng, name, source, shape, fused_activation_function=first)
+    total, result = graph.tensor(shape), graph.tensor(shape)
+    graph.operator("ADD", [source, layer], [total], "AddOptions", fused_activation_function=second)
+    graph.operator("RELU6", [total], [result])
+    graph.outputs(result, *[total] * keeps_sum)
+    assert_like_micro(graph.build(), [random_values(rng, shape, "float32")], tolerance=1e-4)
+    assert operators_with_steps(graph.build()) == left
+
+
+@pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D"])
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("seed", range(6))
+def test_padding_before_a_layer(name, dtype, seed):
+    rng, graph = np.random.default_rng(seed), ModelBuilder()
+    quantization = {"scale": 0.5, "zero_point": -9} if dtype == "int8" else {}
+    shape = [2, *rng.choice([1, 6], 2), rng.choice([3, 20])]
+    margins = np.array([[0, 0], *rng.integers(1, 4, [2, 2]), [0, 0]], np.int32)
+    padded_shape = (shape + margins.sum(1)).tolist()
+    source, padded = (
+        graph.input(shape, dtype, **quantization),
+        graph.tensor(padded_shape, dtype, **quantization),
+    )
+    graph.operator("PAD", [source, graph.constant(margins)], [padded])
+    taps, stride, padding = rng.choice([1, 3]), rng.integers(1, 3), ["SAME", "VALID"][seed % 2]
+    graph.outputs(
+        add_layer(graph, rng, name, padded, padded_shape, dtype, taps, stride, padding=padding)[0]
+    )
+    assert_like_litert(graph.build(), [random_values(rng, shape, dtype)], tolerance=1e-4)
+    assert operators_with_steps(graph.build()) == 1
