@@ -7,7 +7,7 @@ import circlet
 from circlet.runtime import limits
 from circlet.runtime.planner import Planner
 from comparison import assert_results
-from graph_samples import add, affine_model, apply, floats, join
+from graph_samples import add, affine_model, apply, counted_loop, floats, join
 from model_builder import ModelBuilder
 
 
@@ -39,6 +39,23 @@ def test_only_the_most_recently_used_plans_are_kept(planned):
     assert not planned
     check_lengths(net, others[:1])
     assert len(planned) == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "is_planned_again"),
+    [
+        ("CALLED_PLANS_KEPT", 21, False),
+        ("CALLED_PLANS_KEPT", 19, True),
+        ("CALLED_PLANS_BYTES", 99, True),
+    ],
+)
+def test_a_loop_keeps_a_plan_for_each_turn(planned, monkeypatch, limit, value, is_planned_again):
+    monkeypatch.setattr(limits, limit, value)
+    net = circlet.Interpreter(counted_loop([[1], [1]], lambda body, a, b: [join(body, [a, b]), b]))
+    for _ in range(2):
+        planned.clear()
+        assert_results(net.run(20, [1], [2]), [floats(1, *[2] * 20), floats(2)])
+    assert bool(planned) == is_planned_again
 
 
 def test_tracing_keeps_its_own_plans(planned):

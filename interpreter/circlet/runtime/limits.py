@@ -12,6 +12,10 @@ RANK = 32
 CALL_DEPTH = 64  # subgraphs inside one another
 LOOP_ITERATIONS = 1_000_000  # of all loops in one run together; any other call counts as one
 PLANS_KEPT = 8  # for each place in a graph where a plan starts
+# Keras's recurrent layers slice at another place in each turn of a loop, so a called subgraph
+# keeps more plans, as long as their arenas together stay small.
+CALLED_PLANS_KEPT = 512
+CALLED_PLANS_BYTES = 2**25
 
 
 def check_array(what: str, shape: tuple[int, ...], dtype: np.dtype) -> None:

@@ -28,6 +28,7 @@ class RuntimeModule:
         check_call_depth(model, kernels)
         self.model = model
         self.kernels = kernels
+        self.entry_points = entry_points(model)
         self.team = Team(threads)
         self.lock = threading.RLock()  # held for a whole run
         self.state = State()
@@ -87,7 +88,7 @@ class RuntimeModule:
             runner.make_schedule()
         self._run_initializers()
         self._unsurveyed = self.runners.keys() - self.initializers
-        for index in entry_points(self.model):
+        for index in self.entry_points:
             self._plan_declared_shapes(self.runners[index])
         for index in self.runners:
             self.survey(index, None)

@@ -42,10 +42,14 @@ class _Plans:
             parts.append(tuple(value.flat) if value.dtype == object else value.tobytes())
         return tuple(parts)
 
-    def keep(self, key: Hashable, segment: Segment) -> None:
-        self.recent[key] = segment
-        if len(self.recent) > limits.PLANS_KEPT:
-            del self.recent[next(iter(self.recent))]
+    def trim(self, is_called: bool) -> None:
+        """Drops the least recently used, which come first."""
+        most = limits.CALLED_PLANS_KEPT if is_called else 0
+        size = sum(segment.arena_bytes for segment in self.recent.values())
+        while len(self.recent) > limits.PLANS_KEPT and (
+            len(self.recent) > most or size > limits.CALLED_PLANS_BYTES
+        ):
+            size -= self.recent.pop(next(iter(self.recent))).arena_bytes
 
 
 class SubgraphRunner:
@@ -143,7 +147,7 @@ class SubgraphRunner:
         plans = self._plans[False, 0]
         segment = Planner(self, shapes).plan(0, {})
         if segment.stop:
-            plans.keep(tuple(shapes.values()), segment)
+            plans.recent[tuple(shapes.values())] = segment
         self._note_latest([segment])
         return segment
 
@@ -183,12 +187,14 @@ class SubgraphRunner:
     def _run_segment(self, start: int, values: Values) -> Segment:
         plans = self._plans[bool(self.module.observers), start]
         key = plans.key(values, self.variables)
-        segment = plans.recent.pop(key, None)
+        segment = known = plans.recent.pop(key, None)
         if segment is None:
             segment = self._plan(start, values, plans)
             key = plans.key(values, self.variables)
         segment.run(values)
-        plans.keep(key, segment)
+        plans.recent[key] = segment
+        if known is None:
+            plans.trim(is_called=self.subgraph.index not in self.module.entry_points)
         return segment
 
     def _plan(self, start: int, values: Values, plans: _Plans) -> Segment:

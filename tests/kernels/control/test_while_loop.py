@@ -46,7 +46,7 @@ def test_values_may_swap_places_repeat_or_be_replaced(seed):
         expected = [[a, b, c, a, a + b, b + c, c + c, floats(5, 6)][choice] for choice in choices]
 
 
-def test_a_value_may_grow_for_more_turns_than_plans_are_kept():
+def test_a_value_may_grow():
     net = circlet.Interpreter(counted_loop([[1], [1]], lambda body, a, b: [join(body, [a, b]), b]))
     for count in (20, 0, 3):
         assert_results(net.run(count, [1], [2]), [floats(1, *[2] * count), floats(2)])

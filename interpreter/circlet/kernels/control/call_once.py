@@ -10,7 +10,6 @@ import numpy as np
 from circlet.kernels.control.subgraphs import configure_call, require_interface, stored_options
 from circlet.model.flow import called_subgraphs
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.calls import entry_points
 from circlet.runtime.state import ArrayCell
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def _has_run(module: RuntimeModule, index: int) -> np.ndarray:
 def _leading_calls(module: RuntimeModule) -> list[int]:
     """The subgraphs that are called before any state is touched, wherever a caller starts."""
     openings = []
-    for entry in entry_points(module.model):
+    for entry in module.entry_points:
         operators = module.model.subgraphs[entry].operators
         if impure := [op for op in operators if not module.kernels[op.name].is_pure]:
             calls = takewhile(lambda op: op.name == "CALL_ONCE", impure)
