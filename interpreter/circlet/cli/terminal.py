@@ -12,12 +12,9 @@ from typing import Any, TypeVar
 import click
 import numpy as np
 
+from circlet.files.printable import printable
+
 Item = TypeVar("Item")
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a name cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def say(line: str) -> None:

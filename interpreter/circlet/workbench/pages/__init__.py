@@ -1,0 +1,1 @@
+"""The HTML pages of the jobs, and the parts that they are made of."""
