@@ -94,9 +94,10 @@ class _EntryWriter:
         results = self.make_results()
         thread = self.python("PyEval_SaveThread")
         self.relocate(lambda row: self.port(row[1])[3] + row[2])
-        code.call(job.program_function, job.program_record, 0, job.program_length)
+        status = code.call(job.program_function, job.program_record, 0, job.program_length)
         self.relocate(lambda row: row[3])
         self.python("PyEval_RestoreThread", thread)
+        self.give_up_if(status.differs(0), results)
         self.unlock()
         code.finish(results)
 
@@ -132,23 +133,23 @@ class _EntryWriter:
     def make_results(self) -> Value:
         code, job = self.code, self.job
         results = self.python("PyList_New", job.output_count)
-        self.give_up_if_missing(results, results)
+        self.give_up_if(results.equals(0), results)
         with code.loop(0, job.output_count) as position:
             port = self.port(job.input_count + position)
             self.python("Py_IncRef", port[0])  # PyArray_Empty takes the reference
             rank, is_fortran = port[1].to(np.int32), code.constant(0, np.int32)
             array = code.call(job.empty_array, rank, port[2], port[0], is_fortran)
-            self.give_up_if_missing(array, results)
+            self.give_up_if(array.equals(0), results)
             self.python("PyList_SetItem", results, position, array)
             port[3] = pointer_to(array, np.int64)[self.header_words + _DATA]
         return results
 
-    def give_up_if_missing(self, allocated: Value, results: Value) -> None:
-        """Out of memory: leave it to the Python path to say so."""
-        with self.code.when(allocated.equals(0)):
+    def give_up_if(self, condition: Value, results: Value) -> None:
+        """Out of memory, or bad data: leave it to the Python path to say so."""
+        with self.code.when(condition):
             self.python("PyErr_Clear")
             self.python("Py_DecRef", results)
-        self.decline_if(allocated.equals(0), is_locked=True)
+        self.decline_if(condition, is_locked=True)
 
     def relocate(self, address: Callable[[Pointer], Value]) -> None:
         with self.code.loop(0, self.job.relocation_count) as number:
@@ -159,7 +160,7 @@ class _EntryWriter:
 class Entry:
     """`function(*inputs)` gives the results, or None if the inputs are not exactly as planned.
 
-    No call of the program may be one that can fail.
+    It also gives None if a call fails, so a program that can fail must be safe to run again.
     """
 
     def __init__(

@@ -13,6 +13,7 @@ from circlet.model import Subgraph
 from circlet.native.memory import address_of_array, aligned, aligned_zeros
 from circlet.native.routine import Call
 from circlet.native.routines.strided_copy import copy_call
+from circlet.native.routines.transpose import transpose_call
 from circlet.runtime.limits import check_array
 from circlet.runtime.node import Node
 from circlet.runtime.scratch import Scratch
@@ -112,7 +113,7 @@ class RuntimeGraph:
         if target.dtype == object or self._is_folding:
             self.call(lambda: np.copyto(target, source))
         else:
-            self.launch(copy_call(target, source))
+            self.launch(transpose_call(target, source) or copy_call(target, source))
 
     def capture(self, record: Callable[[], None]) -> Tape:
         """The steps that `record` makes, kept apart, for an operator to run as a loop's body."""

@@ -18,7 +18,7 @@ CALLED_PLANS_KEPT = 512
 CALLED_PLANS_BYTES = 2**25
 
 
-def check_array(what: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+def check_array(what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
     if len(shape) > RANK:
         raise UnsupportedError(f"{what} would have rank {len(shape)}; the limit is {RANK}")
     # An empty array's other dimensions must be countable too.

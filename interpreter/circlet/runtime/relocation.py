@@ -19,11 +19,14 @@ def make_entry(
     runner: SubgraphRunner, segment: Segment, placement: Placement, authors: Sequence[Node]
 ) -> Entry | None:
     """`authors` has the operator of each step. None if the plan needs Python."""
-    program, subgraph = segment.tape.sure_program, runner.subgraph
+    program, subgraph = segment.tape.whole_program, runner.subgraph
     indices = (*subgraph.inputs, *subgraph.outputs)
     tensors = {tensor.spec.index: tensor for tensor in (*segment.inputs, *segment.outputs)}
     if program is None or len(set(indices)) != len(indices):
         return None
+    can_fail = any(step.explain for step in segment.tape.steps)
+    if can_fail and not all(node.kernel.is_pure for node in authors):
+        return None  # a failed run is repeated to find its message, which would advance the state
     if not all(tensors.get(index) in placement.owners for index in indices):
         return None
     ports = {placement.owners[tensors[index]]: port for port, index in enumerate(indices)}

@@ -28,11 +28,9 @@ class Tape:
             self._stretches.append((Program(calls, team) if is_native else None, stretch))
 
     @property
-    def sure_program(self) -> Program | None:
-        """The whole tape as one program, if it is all native and nothing in it can fail."""
-        if len(self._stretches) != 1 or any(step.explain for step in self.steps):
-            return None
-        return self._stretches[0][0]
+    def whole_program(self) -> Program | None:
+        """The tape as one program, if it is all native."""
+        return self._stretches[0][0] if len(self._stretches) == 1 else None
 
     def replay(self) -> None:
         for program, steps in self._stretches:

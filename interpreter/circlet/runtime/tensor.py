@@ -35,7 +35,7 @@ class Tensor:
         lengths = tuple(map(int, shape))
         if min(lengths, default=0) < 0:
             raise ModelError(f"{self} would have the negative shape {list(lengths)}")
-        check_array(str(self), lengths, self.dtype)
+        check_array(self, lengths, self.dtype)
         self._shape = lengths
 
     @property

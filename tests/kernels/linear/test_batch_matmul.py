@@ -111,7 +111,7 @@ def test_many_float_matrices_are_a_few_native_calls():
         left, right = (random_values(rng, s, "float32") for s in ([5000, 2, 3], [5000, 3, 4]))
         assert_results(net.run(left, right), [left @ right])
     (segment,) = net._module.runners[0].latest
-    assert segment.tape.sure_program
+    assert segment.tape.whole_program
     assert len(segment.tape.steps) <= 4
 
 

@@ -98,7 +98,7 @@ def run_steps(op: Node, graph: RuntimeGraph, cell: Cell, target: np.ndarray) -> 
             body.replay()
             result[...] = latest
 
-    if program := body.sure_program:
+    if program := body.whole_program:
         graph.launch(scan_call(program, source, current, latest, target))
     else:
         graph.call(loop)

@@ -80,8 +80,9 @@ def copy_call(target: np.ndarray, source: np.ndarray) -> Call:
     if counts and steps[0][-1] == steps[1][-1] == 1:
         run = counts.pop()
         steps = [step[:-1] for step in steps]
-    count = counts.pop() if counts else 1
-    target_step, source_step = (step.pop() if step else 0 for step in steps)
+    axis = _inner_axis(counts)
+    count = counts.pop(axis) if counts else 1
+    target_step, source_step = (step.pop(axis) if step else 0 for step in steps)
     starts = np.stack([grid_offsets(tuple(counts), tuple(step)) for step in steps], 1)
     chunk = 0 if run >= _LONG_RUN else min(1 << (run.bit_length() - 1), 64)
     every = source_step // run
@@ -94,3 +95,8 @@ def copy_call(target: np.ndarray, source: np.ndarray) -> Call:
     routine = StridedCopy(chunk, run == chunk, every if is_shuffled else 0)
     record = StridedCopy.Record(target, source, starts, count, target_step, source_step, run)
     return Call(routine, record, len(starts), len(starts) * count * (2 + run // 32))
+
+
+def _inner_axis(counts: list[int]) -> int:
+    """The last axis that is long enough to be worth an item, or else the longest."""
+    return max(range(len(counts)), key=lambda axis: (min(counts[axis], 16), axis), default=0)

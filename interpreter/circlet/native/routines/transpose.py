@@ -66,11 +66,11 @@ def _interleaving(rows: int, columns: int) -> list[int]:
 
 
 def transpose_call(target: np.ndarray, source: np.ndarray) -> Call | None:
-    """From a transposed view into a contiguous array. None where a strided copy is as good."""
+    """From a transposed view into contiguous rows. None where a strided copy is as good."""
     size = target.itemsize
     strides = (tuple(stride // size for stride in array.strides) for array in (target, source))
     counts, (to, start) = merge_axes(target.shape, *strides)
-    if size not in _TILE_SIDES or 1 not in start[:-1]:
+    if size not in _TILE_SIDES or 1 not in start[:-1] or to[-1] != 1 or start[-1] == 1:
         return None
     axis = start.index(1)
     height, width, target_stride, source_stride = counts[-1], counts[axis], to[axis], start[-1]
