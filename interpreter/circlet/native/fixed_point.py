@@ -46,7 +46,7 @@ def two_over_one_plus(value: Any, bits: int = 31) -> Any:
     estimate = start + multiply_high(half, slope, bits)  # 48/17 - 32/17 * half
     for _ in range(3):
         error = (1 << (bits - 2)) - multiply_high(half, estimate, bits)
-        estimate = estimate + saturate_32(4 * multiply_high(estimate, error, bits))
+        estimate = estimate + 4 * multiply_high(estimate, error, bits)  # too small to saturate
     return estimate
 
 

@@ -8,7 +8,13 @@ from circlet.errors import DeclarationError
 from circlet.kernels.checks import integers_of, require, require_rank, require_same_type
 from circlet.kernels.element_types import FIXED_SIZE, QUANTIZED
 from circlet.native.rounding import round_away
-from circlet.native.routines.bilinear import Bilinear, OrderedBilinear, Taps, bilinear_call
+from circlet.native.routines.bilinear import (
+    NARROW_PIXEL,
+    Bilinear,
+    OrderedBilinear,
+    Taps,
+    bilinear_call,
+)
 from circlet.native.routines.nearest import nearest_call
 from circlet.runtime import Node, RuntimeGraph, register
 from circlet.runtime.limits import check_array
@@ -92,17 +98,17 @@ def execute_kernel_resize_bilinear(op: Node, graph: RuntimeGraph) -> None:
     if all(axis.size in (1, axis.outputs) for axis in op.prepared):
         graph.copy(target, source)
         return
-    dtype, shift = source.dtype, 0
+    dtype, is_narrow, shift = source.dtype, source.shape[3] <= NARROW_PIXEL, 0
     taps = [a.fixed_point_taps() if dtype.kind == "i" else a.float_taps() for a in op.prepared]
     bits = [_fraction_bits(axis.high_weight) for axis in taps]
     if dtype.kind == "f":
-        routine = Bilinear("float32", "float32")
+        routine = Bilinear("float32", "float32", is_narrow)
     elif dtype.kind == "u" and sum(bits) > _EXACT_BITS:
-        routine = OrderedBilinear("uint8", "float32")
+        routine = OrderedBilinear("uint8", "float32", is_narrow)
     else:
         taps, shift = list(map(_in_integers, taps, bits)), sum(bits)
         size = next(size for size in (2, 4, 8) if 8 * size >= 8 * dtype.itemsize + shift)
-        routine = Bilinear(dtype.name, f"{dtype.kind}{size}")
+        routine = Bilinear(dtype.name, f"{dtype.kind}{size}", is_narrow)
     graph.launch(bilinear_call(routine, target, source, taps[0], taps[1], shift))
 
 

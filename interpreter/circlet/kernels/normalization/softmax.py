@@ -11,7 +11,7 @@ from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.interpolation import interpolation_table
 from circlet.kernels.normalization.rows import compute_in_reals, configure_rows, is_quantized_as
 from circlet.native.fixed_point import exp_of_negative
-from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
+from circlet.native.rounding import INT32_MAX, rescale_twice, shift_away, split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.softmax import ByteSoftmax, FloatSoftmax, WordSoftmax
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
@@ -61,7 +61,7 @@ def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, .
         multiplier, exponent = split_multiplier(source.scale * beta / (10 / 65535))
         return WordSoftmax(), int(multiplier), int(exponent), *_word_tables()
     _, powers = byte_exponents(source.scale * beta)
-    return ByteSoftmax(source.type, output.type), powers.astype(np.int32)
+    return ByteSoftmax(source.type, output.type), powers, shift_away(powers, 12)
 
 
 def byte_exponents(scale: float) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from circlet.kernels.checks import require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
 from circlet.kernels.window import Window, slide_2d
 from circlet.native.routine import Call
-from circlet.native.routines.pool import Pool
+from circlet.native.routines.pool import Pool, pool_lanes
 from circlet.runtime import Node, RuntimeGraph, register
 
 
@@ -37,7 +37,8 @@ def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
         down.outputs,
         across.outputs,
     )
-    routine = Pool(source.dtype.name, sum_dtype, op.name == "L2_POOL_2D")
+    lanes = pool_lanes(source.shape[3], sum_dtype or source.dtype.name)
+    routine = Pool(source.dtype.name, sum_dtype, lanes, op.name == "L2_POOL_2D")
     graph.launch(Call(routine, record, len(target) * down.outputs, target.size * taps // 8))
     finish_activation(graph, op.output, op.options.fused_activation_function)
 

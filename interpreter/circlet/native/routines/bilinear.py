@@ -14,6 +14,7 @@ from circlet.native.routine import Address, Call, Integer, Routine
 from circlet.native.routines.overreach import load_within
 from circlet.native.values import Pointer, Value
 
+NARROW_PIXEL = 4
 _STRIP_BYTES = 8192  # of one stretched row, all planes together
 _SLACK_BYTES = 64  # a pixel's last vector is stored whole
 
@@ -33,6 +34,7 @@ class Bilinear(Routine):
 
     dtype: str
     sum_dtype: str
+    is_narrow: bool  # a pixel has at most NARROW_PIXEL channels
 
     class Record(NamedTuple):
         source: Address
@@ -103,13 +105,14 @@ class Bilinear(Routine):
         self, code: Code, record: Record, strip: list[Value], y: Value, slot: Pointer
     ) -> None:
         first_column, column_count, first_channel, channel_count = strip
-        source, lanes = record.source.of(self.dtype), self._lanes(code)
+        source = record.source.of(self.dtype)
+        lanes = NARROW_PIXEL if self.is_narrow else self._lanes(code)
         origin = y * record.source_row_size + first_channel
         with code.loop(0, column_count, once=True) as x:
             entries = [2 * (first_column + x) + side for side in (0, 1)]
             starts = [origin + record.columns.of(np.int32)[at].to(np.int64) for at in entries]
             weights = [record.column_weights.of(self.sum_dtype)[at].spread(lanes) for at in entries]
-            with code.loop(0, channel_count, lanes, once=True) as channel:
+            with code.loop(0, 1 if self.is_narrow else channel_count, lanes, once=True) as channel:
                 pair = [
                     load_within(code, source, record.source_size, start + channel, lanes)
                     for start in starts

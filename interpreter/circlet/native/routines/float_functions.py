@@ -12,6 +12,8 @@ from circlet.native.values import Pointer, Value
 
 _LN2_HIGH = 0.693359375  # few bits, so that its multiples are exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
+# exp within ln(2) / 2 of zero, fitted for the least relative error.
+_EXP_FIT = [1, 0.999999707, 0.499991495, 0.166676362, 0.0418979293, 0.00829031463]
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
 # Chebyshev's fit of log(erfc(z) / t) + z * z in t = 1 / (1 + z / 2), from Numerical Recipes.
 _ERFC_FIT = [
@@ -32,6 +34,16 @@ def exp(code: Code, x: Value) -> Value:
     half = exponent >> 1
     first, second = (((part + 127) << 23).view(np.float32) for part in (half, exponent - half))
     return series * first * second
+
+
+def decay(code: Code, x: Value) -> Value:
+    """A cheaper `exp` for x <= 0, within about three units. It underflows to zero early."""
+    rounder = _ROUNDER + 127  # the low bits are then the exponent field of 2**power
+    rounded = code.multiply_add(x, 1 / math.log(2), rounder)
+    power = rounded - rounder
+    rest = code.multiply_add(power, -_LN2_LOW, code.multiply_add(power, -_LN2_HIGH, x))
+    result = polynomial(code, rest, _EXP_FIT) * (rounded.view(np.int32) << 23).view(np.float32)
+    return code.select(x < -87.3, code.constant(0, np.float32), result)
 
 
 def polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:

@@ -5,9 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet.native.backends import instruction_set
 from circlet.native.backends.portable import Code
 from circlet.native.routine import Address, Integer, Routine
 from circlet.native.values import Pointer, Value
+
+
+def pool_lanes(channel_count: int, dtype: str) -> int:
+    """The largest power of two of channels that four vectors of `dtype` hold."""
+    most = 16 * instruction_set().code.lanes // np.dtype(dtype).itemsize
+    return min(1 << (channel_count.bit_length() - 1), most)
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,7 @@ class Pool(Routine):
 
     dtype: str
     sum_dtype: str | None  # None takes the maximum
+    lanes: int  # at most the number of channels
     is_quadratic: bool = False  # the root of the mean of the squares
 
     class Record(NamedTuple):
@@ -32,37 +40,31 @@ class Pool(Routine):
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         image_size = record.height * record.width * record.channel_count
-        with code.loop(begin, end) as row, code.loop(0, record.target_width) as x:
+        limits = [record.limits.of(self.dtype)[side] for side in (0, 1)]
+        last = record.channel_count - self.lanes
+        with code.loop(begin, end) as row:
             image = record.source.of(self.dtype) + row // record.target_height * image_size
             rows = record.row_ranges.of(np.int64) + 2 * (row % record.target_height)
-            columns = record.column_ranges.of(np.int64) + 2 * x
-            window = rows[0], rows[1], columns[0], columns[1]
-            target = record.target.of(self.dtype)
-            target += (row * record.target_width + x) * record.channel_count
-            limits = record.limits.of(self.dtype)
-            lanes = 2 * code.lanes if self.sum_dtype else 4 * code.lanes // target.dtype.itemsize
-
-            def pool(channel: Value, count: Value | None) -> None:
-                result = self._window(code, record, image + channel, window, lanes, count)
-                code.store(target + channel, code.clamp(result, limits[0], limits[1]), count)
-
-            code.sweep(record.channel_count, lanes, pool)
+            top, bottom = rows[0], rows[1]
+            with code.loop(0, record.target_width, once=True) as x:
+                columns = record.column_ranges.of(np.int64) + 2 * x
+                window = top, bottom, columns[0], columns[1]
+                target = record.target.of(self.dtype)
+                target += (row * record.target_width + x) * record.channel_count
+                with code.loop(0, record.channel_count, self.lanes, once=True) as start:
+                    channel = code.at_most(start, last)  # the last vector overlaps, and so is whole
+                    result = self._window(code, record, image + channel, window)
+                    target[channel] = code.clamp(result, *limits)
 
     def _window(
-        self,
-        code: Code,
-        record: Record,
-        image: Pointer,
-        window: tuple[Value, ...],
-        lanes: int,
-        count: Value | None,
+        self, code: Code, record: Record, image: Pointer, window: tuple[Value, ...]
     ) -> Value:
         top, bottom, left, right = window
 
         def tap(y: Value, x: Value) -> Value:
-            return code.load(image + (y * record.width + x) * record.channel_count, lanes, count)
+            return (image + (y * record.width + x) * record.channel_count).load(self.lanes)
 
-        start = code.constant(0, self.sum_dtype, lanes) if self.sum_dtype else tap(top, left)
+        start = code.constant(0, self.sum_dtype, self.lanes) if self.sum_dtype else tap(top, left)
         result = code.variable(start)
         with code.loop(top, bottom, once=True) as y, code.loop(left, right, once=True) as x:
             if self.is_quadratic:

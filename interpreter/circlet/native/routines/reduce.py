@@ -17,6 +17,7 @@ from circlet.native.values import Value
 Combine = Callable[[Value, Value], Value]
 
 _MOST_LANES = 64  # that a count can mask
+_LONG_ROW = 2048  # bytes from which one row at a time streams better than a group
 _STEPS_AT_ONCE = 4  # combined among themselves first, which hides the latency of a sum
 
 
@@ -115,22 +116,20 @@ class ReduceRows(Reduce):
 
 def _reduce_each(vectors: list[Value], combine: Combine) -> Value:
     """Lane i of the result combines all lanes of vector i. Each round halves every row's span."""
-    span = vectors[0].lanes
-    while span > 1:
-        span //= 2
-        if len(vectors) == 1:
-            vectors = [_halve(vectors[0], None, span, combine)]
-        else:
-            pairs = zip(vectors[0::2], vectors[1::2], strict=True)
-            vectors = [_halve(first, second, span, combine) for first, second in pairs]
-    return vectors[0]
-
-
-def _halve(first: Value, second: Value | None, span: int, combine: Combine) -> Value:
-    lanes = first.lanes * (1 if second is None else 2)
-    fronts = [lane for lane in range(lanes) if not lane & span]
-    backs = [lane + span for lane in fronts]
-    return combine(first.shuffle(fronts, second), first.shuffle(backs, second))
+    span = lanes = vectors[0].lanes
+    while len(vectors) > 1:
+        span, half = span // 2, len(vectors) // 2
+        # Of two vectors' lanes, half stay in place, which takes only a blend, and half cross over.
+        staying = [lane + lanes * bool(lane & span) for lane in range(lanes)]
+        crossing = [lane ^ span for lane in staying]
+        vectors = [
+            combine(first.shuffle(staying, second), first.shuffle(crossing, second))
+            for first, second in zip(vectors[:half], vectors[half:], strict=True)
+        ]
+    result = vectors[0]
+    for _ in range(span.bit_length() - 1):
+        result = combine(*(result.shuffle(range(first, result.lanes, 2)) for first in (0, 1)))
+    return result
 
 
 def reduce_call(
@@ -143,10 +142,11 @@ def reduce_call(
     widest, group = min(4 * lanes, _MOST_LANES), min(lanes, word_lanes)
     routine: Reduce
     if inner > 1:
-        while lanes < min(inner, widest):
-            lanes *= 2
+        # A wider vector takes fewer walks, but may leave more of its lanes idle.
+        widths = widest, min(2 * lanes, widest), lanes
+        lanes = min(widths, key=lambda width: -(-inner // width) * (width + lanes // 2))
         routine, items = ReduceColumns(fold, lanes), outer * -(-inner // lanes)
-    elif outer >= group:
+    elif outer >= group and length * source.itemsize < _LONG_ROW:
         routine, items = ReduceRows(fold, lanes, group), -(-outer // group)
     else:
         routine, items = ReduceRows(fold, widest, 1), outer

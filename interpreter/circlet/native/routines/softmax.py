@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from circlet.native import fixed_point, rounding
+from circlet.native import rounding
 from circlet.native.backends.portable import Code
-from circlet.native.rounding import multiply_high, rescale_twice, shift_away
+from circlet.native.fixed_point import two_over_one_plus
+from circlet.native.rounding import INT32_MAX, multiply_high, rescale_twice, shift_away
 from circlet.native.routine import Address, Integer, Real, Routine, ScalarRoutine
-from circlet.native.routines.float_functions import exp
+from circlet.native.routines.float_functions import decay
 from circlet.native.values import Pointer, Value
+
+_PEAK_LANES = 16
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class FloatSoftmax(Routine):
             largest.value = code.at_least(largest.value, code.keep(values, count, -np.inf))
 
         def exponentiate(start: Value, count: Value | None) -> None:
-            powers = exp(code, (code.load(source + start, lanes, count) - peak) * beta)
+            powers = decay(code, (code.load(source + start, lanes, count) - peak) * beta)
             code.store(target + start, powers, count)
             total.value += code.keep(powers, count, 0)
 
@@ -54,6 +57,58 @@ class FloatSoftmax(Routine):
         code.sweep(length, lanes, exponentiate)
         factor = 1.0 / code.reduce(total.value, Value.__add__)
         code.sweep(length, lanes, normalize)
+
+
+@dataclass(frozen=True)
+class ByteSoftmax(Routine):
+    """Looks values up one by one, which is quicker than a vector gather."""
+
+    source_dtype: str
+    target_dtype: str
+
+    class Record(NamedTuple):
+        source: Address
+        target: Address
+        length: Integer
+        powers: Address  # int64: the exponential for each distance below the largest value
+        terms: Address  # the same with 12 bits fewer, as they are summed
+
+    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+        limits, length = np.iinfo(self.target_dtype), record.length
+        with code.loop(begin, end) as row:
+            source = record.source.of(self.source_dtype) + row * length
+            target = record.target.of(self.target_dtype) + row * length
+            peak = self._peak(code, source, length).to(np.int64)
+            total = code.variable(code.constant(0))
+            with code.loop(0, length, once=True) as place:
+                total.value += record.terms.of(np.int64)[peak - source[place].to(np.int64)]
+            zeros = _leading_zeros(code, total.value)
+            fraction = (total.value << zeros >> 32) & INT32_MAX
+            factor = code.at_most(2 * two_over_one_plus(fraction), INT32_MAX)
+            shift = 75 - limits.bits - zeros
+            bias = (1 + 2 * limits.min) << (shift - 1)  # rounds, and adds the zero point
+            with code.loop(0, length, once=True) as place:
+                power = record.powers.of(np.int64)[peak - source[place].to(np.int64)]
+                share = (multiply_high(factor, power) + bias) >> shift
+                target[place] = code.at_most(share, limits.max).to(self.target_dtype)
+
+    def _peak(self, code: Code, source: Pointer, length: Value) -> Value:
+        peak = code.variable(source[0])
+        last = length - _PEAK_LANES  # it overlaps, so that no vector is partial
+        with code.either(last < 0) as (short, long):
+            with short, code.loop(1, length) as place:
+                peak.value = code.maximum(peak.value, source[place])
+            with long:
+                peaks = code.variable((source + last).load(_PEAK_LANES))
+                with code.loop(0, last, _PEAK_LANES) as start:
+                    peaks.value = code.maximum(peaks.value, (source + start).load(_PEAK_LANES))
+                peak.value = code.reduce(peaks.value, code.maximum)
+        return peak.value
+
+
+def _leading_zeros(code: Code, value: Value) -> Value:
+    is_never_zero = code.constant(1, bool)
+    return value.like(code.intrinsic("ctlz.i64", value.ir.type, value.ir, is_never_zero.ir))
 
 
 def _largest(values: Any, start: int, length: int) -> int:
@@ -75,44 +130,6 @@ def _interpolate(table: Any, value: int) -> int:
     value = min(max(value, -32768), 32767)
     entry = 256 + (value >> 7)
     return table[entry] + (((table[entry + 1] - table[entry]) * (value & 127) + 64) >> 7)
-
-
-@dataclass(frozen=True)
-class ByteSoftmax(ScalarRoutine):
-    source_dtype: str
-    target_dtype: str
-
-    class Record(NamedTuple):
-        source: Address
-        target: Address
-        length: Integer
-        powers: Address  # int32: the exponential for each distance below the largest value
-
-    def loops(self) -> Callable[..., int]:
-        from circlet.native.jit import allow, typed
-
-        reciprocal = fixed_point.one_over_one_plus
-        allow(_largest, _bit_length, reciprocal, fixed_point.two_over_one_plus)
-        allow(multiply_high, shift_away, rounding.saturate_32)
-        as_source, as_target, as_words = map(typed, (self.source_dtype, self.target_dtype, "int32"))
-        limits = np.iinfo(self.target_dtype)
-        low, high, bits = limits.min, limits.max, limits.bits
-
-        def softmax(begin: int, end: int, source: Any, target: Any, length: int, table: Any) -> int:
-            values, results, powers = as_source(source), as_target(target), as_words(table)
-            for row in range(begin, end):
-                start = row * length
-                peak, total = np.int64(_largest(values, start, length)), 0
-                for place in range(start, start + length):
-                    total += (powers[peak - values[place]] + 2**11) >> 12
-                size = _bit_length(total)
-                factor = reciprocal(((total << 32 - min(size, 32)) >> max(size - 32, 0)) - 2**31)
-                for place in range(start, start + length):
-                    share = multiply_high(factor, powers[peak - values[place]])
-                    results[place] = min(shift_away(share, 11 + size - bits) + low, high)
-            return 0
-
-        return softmax
 
 
 @dataclass(frozen=True)
@@ -147,11 +164,13 @@ class WordSoftmax(ScalarRoutine):
             reciprocal_table: Any,
         ) -> int:
             values, results = words(source), words(target)
+            farthest = -(2**31 >> min(max(exponent, 0), 31))  # any more would wrap when shifted
             for row in range(begin, end):
                 start = row * length
                 peak, total = _largest(values, start, length), 0
                 for place in range(start, start + length):
-                    distance = rescale_twice(values[place] - peak, multiplier, exponent)
+                    below = max(values[place] - peak, farthest)
+                    distance = rescale_twice(below, multiplier, exponent)
                     results[place] = _interpolate(words(exp_table), distance + 32767)
                     total += results[place]
                 size = _bit_length(total)
