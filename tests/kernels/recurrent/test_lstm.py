@@ -8,6 +8,7 @@ from comparison import (
     Constant,
     Input,
     Output,
+    assert_gives,
     assert_like_litert,
     assert_like_micro,
     assert_results,
@@ -33,8 +34,9 @@ from recurrent_models import (
 BOTH_WAYS = "BIDIRECTIONAL_SEQUENCE_LSTM"
 
 
-def random_form(rng):
-    width = sizes(rng, 1)[0] if flip(rng) else None
+def random_form(rng, units):
+    """A projection wider than the cells would overrun LiteRT's working memory."""
+    width = sizes(rng, 1, units)[0] if flip(rng) else None
     return {"is_coupled": flip(rng), "peeps": flip(rng), "width": width}
 
 
@@ -70,7 +72,7 @@ def test_every_form_is_like_litert(seed, name, type):
     if name == SEQUENCE:
         options["time_major"] = flip(rng)
         shape = [*leading_axes(steps, batch, options["time_major"]), depth]
-    inputs = float_inputs(rng, shape, batch, units + 4, type, flip(rng), **random_form(rng))
+    inputs = float_inputs(rng, shape, batch, units + 4, type, flip(rng), **random_form(rng, units))
     assert_like_litert(lstm_model(name, inputs, **options), *runs_for(rng, inputs), tolerance=1e-4)
 
 
@@ -92,6 +94,18 @@ def test_twenty_inputs_and_weights_that_change():
     assert_like_litert(lstm_model(SEQUENCE, inputs), *runs_for(rng, inputs))
 
 
+def test_a_projection_may_be_wider_than_the_cells():
+    """Cells with no weights in the projection change nothing, and give LiteRT enough memory."""
+    rng = np.random.default_rng(0)
+    inputs = float_inputs(rng, [2, 3, 5], 2, 9, width=9)
+    inputs[16].values[:, 4:], runs = 0, runs_for(rng, inputs, 1)
+    (expected,) = run_litert(lstm_model(SEQUENCE, inputs), runs)
+    for tensor in (*inputs[1:9], *inputs[12:16]):
+        tensor.values = tensor.values[:4]
+    inputs[16].values, inputs[19].shape = inputs[16].values[:, :4], [2, 4]
+    assert_gives(lstm_model(SEQUENCE, inputs), runs[0], expected)
+
+
 def test_no_activation_is_the_identity():
     """LiteRT leaves the candidate unwritten."""
     inputs = float_inputs(np.random.default_rng(0), [1, 4], 1, 3)
@@ -102,9 +116,19 @@ def test_no_activation_is_the_identity():
     assert_results(net.run(source), [expected])
 
 
+def test_refuses_a_projection_of_no_cells():
+    inputs = float_inputs(np.random.default_rng(0), [1, 4], 1, 1, width=3)
+    for tensor in (*inputs[1:9], *inputs[12:16]):
+        tensor.values = tensor.values[:0]
+    inputs[16].values = inputs[16].values[:, :0]
+    with pytest.raises(circlet.ModelError, match="has no cells to project"):
+        circlet.Interpreter(lstm_model("LSTM", inputs))
+
+
 def bidirectional_inputs(rng, leading, batch, type, auxiliary):
     """`auxiliary` is None, "weighted" or "backward"."""
-    (depth, extra, units), form = sizes(rng, 3, 20), random_form(rng)
+    depth, extra, units = sizes(rng, 3, 20)
+    form = random_form(rng, units)
     extra = extra if auxiliary == "weighted" else depth
     cells, states, more = [], [], []
     for _ in range(2):

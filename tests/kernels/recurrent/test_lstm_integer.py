@@ -82,7 +82,8 @@ def five_intermediates(rng, inputs):
 def test_forms_that_micro_lacks_are_like_litert(seed, name):
     rng = np.random.default_rng(seed)
     (steps, batch), (depth, units, width) = sizes(rng, 2, 4), sizes(rng, 3)
-    form = {"peeps": flip(rng), "normalizes": flip(rng), "width": width if flip(rng) else None}
+    width = min(width, units) if flip(rng) else None
+    form = {"peeps": flip(rng), "normalizes": flip(rng), "width": width}
     if form["peeps"] and form["width"]:
         form["width"] = units  # LiteRT's peepholes have the output's length
     form["is_coupled"] = flip(rng) or (name == SEQUENCE and not any(form.values()))
@@ -113,7 +114,7 @@ def test_peepholes_reach_the_units_beyond_a_narrow_projection():
 
 def byte_product_parts(rng):
     (batch,), (depth, units, width) = sizes(rng, 1, 3), sizes(rng, 3)
-    form = {"is_coupled": flip(rng), "normalizes": True, "width": width}
+    form = {"is_coupled": flip(rng), "normalizes": True, "width": min(width, units)}
     inputs = integer_inputs(rng, [batch, depth], batch, units + 1, "int8", 2**-15, **form)
     inner = []
     for _ in range(4):

@@ -103,6 +103,14 @@ def test_auxiliary_input_of_another_depth():
     assert_gives(bidirectional(joined, 2, time_major=True), feed(joined), expected)
 
 
+def test_hybrid_source_of_no_values_leaves_the_bias():
+    rng = np.random.default_rng(0)
+    inputs = [source(rng, 1, 0), *cell(rng, 1, 1, 3, "int8")]
+    inputs[1].values = inputs[1].values[:, :0]
+    model = single_operator("RNN", inputs, [Output()], "RNNOptions")
+    assert_gives(model, feed(inputs), [inputs[3].values[None]])
+
+
 def test_refusals():
     rng = np.random.default_rng(0)
     inputs = [source(rng, 2, 3, 4), *cell(rng, 2, 4, 5), *cell(rng, 2, 4, 5)]

@@ -106,6 +106,7 @@ def check_shapes(cell: Cell, batch: int) -> None:
         require_shape(vector, (units,))
     if cell.projection is not None:
         require_shape(cell.projection, (width, units))
+        require(units, f"{cell.projection} has no cells to project")
     if cell.projection_bias is not None:
         require(cell.projection, f"{cell.projection_bias} is the bias of no projection")
         require_shape(cell.projection_bias, (width,))

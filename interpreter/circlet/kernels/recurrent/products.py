@@ -58,7 +58,8 @@ def row_scales(matrices: Collection[Tensor]) -> np.ndarray:
 def real_values(weights: Tensor) -> np.ndarray:
     if weights.type == "float32":
         return weights.array
-    return (_signed(weights).T * row_scales([weights])).T
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray((_signed(weights).T * row_scales([weights])).T)
 
 
 def multiply_floats(
@@ -71,7 +72,7 @@ def multiply_floats(
 ) -> None:
     """With float or hybrid weights."""
     weights = stacked(matrices, biases)
-    if weights.dtype.kind == "f":
+    if weights.dtype.kind == "f" or source.size == 0:  # nothing to quantise
         multiply(op, graph, source, target, weights, float_scaling())
     else:
         scales, is_asymmetric = row_scales(matrices), op.options.asymmetric_quantize_inputs
