@@ -15,6 +15,7 @@ from circlet.model import TensorSpec, load_model
 from circlet.native.entry import Entry
 from circlet.runtime.module import RuntimeModule
 from circlet.runtime.observers import Observer
+from circlet.runtime.state import ResizableCell
 from circlet.signatures import Signature
 from circlet.tracing import TensorKey, Tracer
 from circlet.values import as_state, dequantize, quantize, to_stored
@@ -39,10 +40,35 @@ class Interpreter:
         kernels = find_kernels(self.model) | custom_kernels(custom_operators or {})
         with _reporting_memory():
             self._module = RuntimeModule(self.model, kernels, threads)
+        self._threads, self._custom_operators = threads, dict(custom_operators or {})
         self._is_busy = False
         self._entry: Entry | None = None
         self._run_natively: Callable[..., list[np.ndarray] | None] = _decline
         self._adopt_entry()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """No machine code and no observers: the copy plans for the CPU that it arrives on."""
+        with self._exclusive():
+            cells = self._module.state.cells.items()
+            return {
+                "model": self.model.content,
+                "threads": self._threads,
+                "custom_operators": self._custom_operators,
+                "state": self._module.state.save(),
+                "resized": {
+                    key: cell.array.shape for key, cell in cells if isinstance(cell, ResizableCell)
+                },
+            }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        operators = saved["custom_operators"]
+        Interpreter.__init__(self, saved["model"], saved["threads"], custom_operators=operators)
+        with self._exclusive():
+            # A run may give a variable a shape that `restore` would refuse in a fresh model.
+            for key, cell in self._module.state.cells.items():
+                if key in saved["resized"]:
+                    cell.expect(saved["resized"][key])
+            self._module.state.restore(saved["state"])
 
     @property
     def arena_bytes(self) -> int:
