@@ -39,7 +39,7 @@ def open_with_worker(model):
 def test_results_are_the_same_whether_the_worker_is_awake_or_not(layer):
     model, values, expected = layer
     net, _ = open_with_worker(model)
-    for run in range(200):
+    for run in range(400):
         time.sleep(0.005 * (run % 20 == 0))
         np.testing.assert_array_equal(net.run(values)[0], expected)
 

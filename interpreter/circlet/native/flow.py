@@ -99,6 +99,10 @@ class Flow:
         function = self.builder.inttoptr(address.ir, ir.PointerType(signature))
         return Value(self.builder, self.builder.call(function, values), result)
 
+    def clock(self) -> Value:
+        """The CPU's tick counter; always 0 where there is none."""
+        return Value(self.builder, self.intrinsic("readcyclecounter", ir.IntType(64)), np.int64)
+
     def read_shared(self, word: Pointer) -> Value:
         """An int64 that other threads write, and after it all that they wrote before."""
         loaded = self.builder.load_atomic(word.ir, "seq_cst", 8, typ=ir.IntType(64))

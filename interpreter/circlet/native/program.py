@@ -10,6 +10,7 @@ import numpy as np
 from circlet.native.backends.portable import Code
 from circlet.native.linker import address_of
 from circlet.native.memory import address_of_array
+from circlet.native.race import LARGEST_RACED, race_call
 from circlet.native.records import SIGNATURE, pack_record
 from circlet.native.routine import Address, Call, Routine
 from circlet.native.team import LEAST_PROGRAM, Team
@@ -32,27 +33,40 @@ class Walk(Routine):
 
 class Program:
     def __init__(self, calls: Sequence[Call], team: Team | None = None) -> None:
-        self.calls = calls  # their records keep the arrays alive
-        self._team = team
-        self._records, self._starts = _pack_records(calls)
+        self.calls = calls
+        self._owned: list[object] = [team]  # all that the stored addresses lead to
+        self._starts = self._store(calls)
         rows = _rows(calls, self._starts)
+        # What native code needs to run this program: function(record, 0, length).
+        self.function, self.record = self._walk_of(rows)
         if team is not None:
             self._share_large_calls(rows, team)
-        self._steps = np.array(rows, np.int64)
-        self._record = np.frombuffer(pack_record(Walk.Record(self._steps)), np.int64)
-        # What native code needs to run this program: function(record, 0, length).
-        self.function = address_of(Walk())
-        self.record = address_of_array(self._record)
         self._walk = SIGNATURE(self.function)
+
+    def _store(self, calls: Sequence[Call]) -> list[int]:
+        """Pack the records into one array, and give the address of each."""
+        packed = [pack_record(call.record) for call in calls]
+        records = np.frombuffer(bytearray().join(packed), np.int64)
+        self._owned += calls, records
+        return list(accumulate(map(len, packed[:-1]), initial=address_of_array(records)))
+
+    def _link(self, call: Call) -> tuple[int, int]:
+        return address_of(call.routine), self._store([call])[0]
+
+    def _walk_of(self, rows: list[tuple[int, int, int]]) -> tuple[int, int]:
+        return self._link(Call(Walk(), Walk.Record(np.array(rows, np.int64))))
 
     def _share_large_calls(self, rows: list[tuple[int, int, int]], team: Team) -> None:
         large = {place: call for place, call in enumerate(self.calls) if team.helpers_for(call)}
-        if sum(call.cost for call in large.values()) < LEAST_PROGRAM:
+        cost = sum(call.cost for call in large.values())
+        if cost < LEAST_PROGRAM:
             return
-        shared = [team.share(call, *rows[place][:2]) for place, call in large.items()]
-        self._shared_records, starts = _pack_records(shared)
-        for place, row in zip(large, _rows(shared, starts), strict=True):
-            rows[place] = row
+        for place, call in large.items():
+            rows[place] = *self._link(team.share(call, *rows[place][:2])), call.items
+        alone, (_, self.record) = self.record, self._walk_of(rows)
+        if cost < LARGEST_RACED:
+            race = race_call(self.function, self.record, alone, len(rows), cost)
+            self.function, self.record = self._link(race)
 
     def run(self) -> int | None:
         """The position of the call that failed, if one did."""
@@ -67,13 +81,6 @@ class Program:
         if body := self.calls[position].body:
             for inner in range(len(body.calls)):
                 yield from body.pointers(inner)
-
-
-def _pack_records(calls: Sequence[Call]) -> tuple[np.ndarray, list[int]]:
-    """All records in one array, and the address of each."""
-    packed = [pack_record(call.record) for call in calls]
-    records = np.frombuffer(bytearray().join(packed), np.int64)
-    return records, list(accumulate(map(len, packed[:-1]), initial=address_of_array(records)))
 
 
 def _rows(calls: Sequence[Call], starts: list[int]) -> list[tuple[int, int, int]]:

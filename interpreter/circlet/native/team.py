@@ -24,8 +24,8 @@ from circlet.native.values import Pointer, Value
 _STATE, _FUNCTION, _RECORD, _BEGIN, _END, _STATUS, _ASLEEP, _DISMISSED, _LOCK = range(9)
 _WORDS = 16
 _IDLE, _POSTED, _CLAIMED = range(3)
-LEAST_SHARE = 8000  # in a Call's cost: about a microsecond, below which handing over costs more
-LEAST_PROGRAM = 100_000  # the shared work in a program that pays for waking the workers
+LEAST_SHARE = 2000  # in a Call's cost: about 0.3 µs, below which handing over costs more
+LEAST_PROGRAM = 40_000  # the shared work in a program that pays for waking the workers
 
 
 def _wake(code: Code, mailbox: Pointer, release: Value) -> None:
