@@ -86,10 +86,10 @@ def test_inputs_by_name(values, error):
 def test_bad_files(error):
     model = save_echo([1])
     Path("empty.npy").touch()
-    Path("notes.txt").write_text("1.0")
+    Path("notes.md").write_text("1.0")
     assert "allow_pickle" in error(model, save_array([{}], object))
     assert "empty.npy: cannot read it as a .npy file" in error(model, "empty.npy")
-    assert "none of PNG" in error(model, "notes.txt")
+    assert "none of PNG" in error(model, "notes.md")
     assert "No such file" in error(model, "absent.png")
     assert "No such file" in error("absent.tflite", "x.npy")
 

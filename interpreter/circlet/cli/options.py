@@ -7,13 +7,61 @@ from typing import Any
 
 import click
 
+from circlet.files.literals import is_typed
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pictures import Normalization
+from circlet.workbench.stream import Stream
 
 Numbers = tuple[float, ...]
 
 PATH = click.Path(path_type=Path, readable=False)  # the readers have their own messages
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class TakesNumbers(click.Command):
+    """A command among whose arguments -1.5 is a number, not an option."""
+
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        def shield(argument: str) -> str:
+            return f" {argument}" if argument.startswith("-") and is_typed(argument) else argument
+
+        return super().parse_args(context, list(map(shield, arguments)))
+
+
+def random_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes on a `seed`, which is None without --random."""
+
+    @click.option("--random", is_flag=True, help="Give random values to the inputs that remain.")
+    @click.option("--seed", type=click.IntRange(0), metavar="N", help="Of --random (default 0).")
+    @functools.wraps(command)
+    def gather(random: bool, seed: int | None, **rest: Any) -> None:
+        if seed is not None and not random:
+            raise click.UsageError("--seed goes with --random")
+        command(seed=(seed or 0) if random else None, **rest)
+
+    return gather
+
+
+def stream_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes on a `stream`, which is None without --stream."""
+
+    @click.option("--stream", is_flag=True, help="Run a long input frame by frame, with state.")
+    @click.option(
+        "--hop", type=click.IntRange(1), metavar="N", help="Rows or samples from frame to frame."
+    )
+    @click.option(
+        "--carry", multiple=True, metavar="IN=OUT", help="Feed an output to the next frame's input."
+    )
+    @functools.wraps(command)
+    def gather(stream: bool, hop: int | None, carry: tuple[str, ...], **rest: Any) -> None:
+        if (hop or carry) and not stream:
+            raise click.UsageError("--hop and --carry go with --stream")
+        carried = {name: output for name, _, output in (pair.partition("=") for pair in carry)}
+        if len(carried) < len(carry):
+            raise click.UsageError("--carry names an input twice")
+        command(stream=Stream(hop, carried) if stream else None, **rest)
+
+    return gather
 
 
 def input_options(command: Callable[..., None]) -> Callable[..., None]:

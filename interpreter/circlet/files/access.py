@@ -2,12 +2,14 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from circlet.errors import CircletError, InputError
+from circlet.model.package import MANIFEST
 
 
 @contextmanager
@@ -30,13 +32,16 @@ def read_text(path: Path) -> str:
     return text
 
 
-def check_destination(path: Path, sources: Iterable[Path]) -> None:
+def check_destination(path: Path, sources: Iterable[object]) -> None:
     """Refuses a destination that is one of `sources` under any name, or is no ordinary file."""
     if not os.path.exists(path):
         return
     if not path.is_file():
         raise InputError(f"{path}: cannot write there: it is not an ordinary file")
-    for source in sources:
+    for source in (Path(item) for item in sources if isinstance(item, str | os.PathLike)):
+        is_package = os.path.exists(source / MANIFEST)
+        if is_package and path.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{path}: writing there would replace a file of the package {source}")
         if os.path.exists(source) and path.samefile(source):
             raise InputError(f"{path}: writing there would replace the input {source}")
 
@@ -61,3 +66,30 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+
+
+def check_new_folder(path: Path) -> None:
+    """Older files would be lost, or be taken for part of the result."""
+    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path}: cannot write there: expected a new or empty folder")
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """A folder whose files appear at `path`, which must be new or empty, once all are complete."""
+    check_new_folder(path)
+    # One that exists is filled, not replaced: a shell may be in it.
+    exists = path.exists()
+    draft = (path if exists else path.parent) / f".circlet-{secrets.token_hex(8)}"
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if exists:
+            for entry in list(draft.iterdir()):
+                entry.rename(path / entry.name)
+        else:
+            draft.rename(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

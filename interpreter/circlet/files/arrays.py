@@ -12,6 +12,7 @@ from circlet.files.access import reading, whole_file
 
 # Keys become the names of zip members, which must not lead out of a folder when unpacked.
 _HARMLESS_KEY = re.compile(r"\w[\w.;-]*(/\w[\w.;-]*)*(:\d+)?")
+_UNPACKED_BYTES = 1 << 32
 
 
 def read_npy(path: Path) -> np.ndarray:
@@ -19,13 +20,26 @@ def read_npy(path: Path) -> np.ndarray:
         return _native(np.lib.format.read_array(file, allow_pickle=False))
 
 
-def read_npz(path: Path) -> dict[str, np.ndarray]:
+def write_npy(path: Path, array: np.ndarray) -> None:
+    with whole_file(path) as file:
+        np.lib.format.write_array(file, _storable(path.name, array), allow_pickle=False)
+
+
+def npz_keys(path: Path) -> list[str]:
     with reading(path, "an .npz file"), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def read_npz(path: Path, only: str | None = None) -> dict[str, np.ndarray]:
+    """All arrays, or only the one with this key if it is there."""
+    with reading(path, "an .npz file"), zipfile.ZipFile(path) as archive:
+        entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
+        entries = {key: entry for key, entry in entries.items() if only in (None, key)}
+        if (size := sum(entry.file_size for entry in entries.values())) > _UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to {size} bytes, expected at most {_UNPACKED_BYTES}")
         return {
-            name.removesuffix(".npy"): _native(
-                np.lib.format.read_array(archive.open(name), allow_pickle=False)
-            )
-            for name in archive.namelist()
+            key: _native(np.lib.format.read_array(archive.open(entry), allow_pickle=False))
+            for key, entry in entries.items()
         }
 
 
@@ -61,5 +75,5 @@ def _storable(key: str, array: np.ndarray) -> np.ndarray:
         return array
     strings = array.astype(bytes)
     if strings.tolist() != array.tolist():
-        raise InputError(f"{key!r} has a string that ends in a zero byte, which .npz would drop")
+        raise InputError(f"{key!r} has a string that ends in a zero byte, which numpy would drop")
     return strings

@@ -1,20 +1,23 @@
-"""Case folders: a model with inputs and expected outputs. docs/cli.md describes the format."""
+"""Case folders: a model with inputs and expected outputs. docs/testing.md describes the format."""
 
 import itertools
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from circlet.errors import InputError
-from circlet.files.access import read_text, reading
-from circlet.files.arrays import read_npz
+from circlet.files.access import whole_file
+from circlet.files.arrays import read_npz, write_npz
+from circlet.files.literals import read_json
+from circlet.model import Model
 
 MODEL_NAMES = ("model.circle", "model.tflite")
+FILE_NAMES = (*MODEL_NAMES, "data.npz", "case.json")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,19 @@ class Case:
     absolute_tolerances: list[float]  # by output
     expects_error: bool
     details: dict[str, Any]  # all of case.json
+
+
+class CaseResult(NamedTuple):
+    folder: Path
+    failure: str | None  # None if it passed
+    seconds: float
+
+
+class Run(NamedTuple):
+    """Stored values, in the model's order."""
+
+    inputs: Sequence[np.ndarray]
+    outputs: Sequence[np.ndarray]
 
 
 def find_cases(roots: Iterable[Path]) -> list[Path]:
@@ -60,9 +76,22 @@ def read_case(folder: Path) -> Case:
     return Case(models[0], inputs, outputs, details["rtol"], tolerances, expects_error, details)
 
 
+def write_case(folder: Path, model: Model, runs: Sequence[Run], details: dict[str, Any]) -> None:
+    arrays = {
+        f"r{number}_{side}{position}": array
+        for number, run in enumerate(runs)
+        for side, tensors in (("in", run.inputs), ("out", run.outputs))
+        for position, array in enumerate(tensors)
+    }
+    write_npz(folder / "data.npz", arrays)
+    with whole_file(folder / f"model.{model.format}") as file:
+        file.write(model.content)
+    with whole_file(folder / "case.json") as file:
+        file.write(json.dumps({"runs": len(runs)} | details, indent=2).encode() + b"\n")
+
+
 def _read_details(path: Path) -> dict[str, Any]:
-    with reading(path, "JSON"):
-        details = json.loads(read_text(path))
+    details = read_json(path)
     if not isinstance(details, dict):
         raise InputError(f"case.json holds a {type(details).__name__}, expected an object")
     details = {"runs": 1, "rtol": 0, "atol": 0} | details

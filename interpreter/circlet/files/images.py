@@ -36,7 +36,10 @@ def _open_upright(path: Path) -> Image.Image:
                 upright.convert("I;16") if (image.format, image.mode) == ("PPM", "I") else upright
             )
     except UnidentifiedImageError:
-        raise ValueError(f"it is none of {', '.join(FORMATS)}, nor named .npy") from None
+        raise ValueError(
+            f"it is none of {', '.join(FORMATS)}; other inputs are told by their suffix, "
+            "such as .npy, .csv, .json, .bin or .wav"
+        ) from None
 
 
 def _deep_grey_pixels(image: Image.Image, size: tuple[int, int], channels: int) -> np.ndarray:

@@ -17,11 +17,23 @@ from circlet.model.wire import Table, WireReader
 
 
 def load_model(source: str | os.PathLike | bytes | bytearray | memoryview) -> Model:
-    """Reads and checks a Circle or TFLite model, from a path or from its bytes."""
+    """Reads and checks a Circle or TFLite model or an nnpackage, from a path or from its bytes."""
     if not isinstance(source, str | os.PathLike):
-        return _parse(_private_bytes(source))
+        return _parse(_unpacked(_private_bytes(source)))
     with located(os.fsdecode(source)):
-        return _parse(_read_file(source))
+        if os.path.isdir(source):
+            from circlet.model.package import model_in_folder
+
+            return _parse(model_in_folder(source))
+        return _parse(_unpacked(_read_file(source)))
+
+
+def _unpacked(content: bytes) -> bytes:
+    if not content.startswith(b"PK\3\4") or content[4:8] in (b"CIR0", b"TFL3"):
+        return content
+    from circlet.model.package import model_in_zip  # zipfile is slow to import
+
+    return model_in_zip(content)
 
 
 def _private_bytes(source: bytes | bytearray | memoryview) -> bytes:

@@ -1,13 +1,29 @@
 """Holds a model's results against the stored ones of a case folder."""
 
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 
 from circlet.errors import CircletError
 from circlet.files.arrays import type_name
-from circlet.files.cases import Case, read_case
+from circlet.files.cases import Case, CaseResult, find_cases, read_case
 from circlet.interpreter import Interpreter
+
+
+def check_cases(
+    roots: Iterable[str | Path], report: Callable[[int, int], None] | None = None
+) -> list[CaseResult]:
+    """Checks every case at or below the roots. `report(done, total)` follows the progress."""
+    folders = find_cases(map(Path, [roots] if isinstance(roots, str | Path) else roots))
+    results: list[CaseResult] = []
+    for folder in folders:
+        if report:
+            report(len(results), len(folders))
+        start = time.perf_counter()
+        results.append(CaseResult(folder, check_case(folder), time.perf_counter() - start))
+    return results
 
 
 def check_case(folder: Path) -> str | None:

@@ -1,13 +1,16 @@
 """A picture as a model's input: its layout and its normalisation, neither of them guessed."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from circlet.errors import InputError
 from circlet.model import TensorSpec
+from circlet.model.annotations import Annotation
+from circlet.model.checks import located
 
 _PLAIN_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 
@@ -18,6 +21,7 @@ class Normalization:
 
     mean: tuple[float, ...]
     deviation: tuple[float, ...]
+    ends: tuple[float, ...] = field(default=(), compare=False)  # if it was given as a range
 
     def __post_init__(self) -> None:
         if not np.isfinite([*self.mean, *self.deviation]).all() or 0 in self.deviation:
@@ -31,7 +35,7 @@ class Normalization:
         if black == white or not math.isfinite(white - black):
             raise InputError(f"the range is {black:g},{white:g}, expected two different numbers")
         deviation = 255 / (white - black)
-        return cls((-black * deviation,), (deviation,))
+        return cls((-black * deviation,), (deviation,), (black, white))
 
     def apply(self, pixels: np.ndarray) -> np.ndarray:
         channels = pixels.shape[-1]
@@ -39,6 +43,22 @@ class Normalization:
             if len(values) not in (1, channels):
                 raise InputError(f"the {name} has {len(values)} values for {channels} channels")
         return (pixels - np.array(self.mean)) / np.array(self.deviation)
+
+
+def stated_normalization(
+    annotation: Annotation, spec: TensorSpec, raw: bool
+) -> Normalization | None:
+    """The metadata's, unless the input takes the pixels' own bytes."""
+    takes_bytes = spec.type in ("int8", "uint8") and not spec.quantization
+    if not annotation.mean or takes_bytes or (raw and spec.type == "uint8"):
+        return None
+    with located("the model's metadata"):
+        stated = Normalization(annotation.mean, annotation.deviation)
+    # Where quantising only undoes the normalisation, doing both would move pixels by a step.
+    pairs = itertools.product(stated.mean, stated.deviation)
+    ranges = [(-mean / deviation, (255 - mean) / deviation) for mean, deviation in pairs]
+    is_undone = _has_plain_range(spec) and all(_spans(spec, ends) for ends in ranges)
+    return None if is_undone else stated
 
 
 def read_picture(
@@ -95,15 +115,17 @@ def _stored_pixels(pixels: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarra
 def _has_plain_range(spec: TensorSpec) -> bool:
     if spec.type not in ("int8", "uint8"):
         return False
-    if spec.quantization is None:
-        return True
-    if not spec.quantization.is_per_tensor:
+    return spec.quantization is None or any(_spans(spec, plain) for plain in _PLAIN_RANGES)
+
+
+def _spans(spec: TensorSpec, wanted: tuple[float, float]) -> bool:
+    if spec.quantization is None or not spec.quantization.is_per_tensor:
         return False
     limits = np.iinfo(spec.dtype)
     ends = spec.quantization.real_values(np.array([limits.min, limits.max], spec.dtype))
     # Zero must be exact, so converters shift -1..1 by half a step, or end it a step short.
     slack = 1.01 * spec.quantization.scale
-    return any(np.abs(ends - plain).max() <= slack for plain in _PLAIN_RANGES)
+    return bool(np.abs(ends - wanted).max() <= slack)
 
 
 def _are_whole(values: np.ndarray) -> bool:

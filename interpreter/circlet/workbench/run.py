@@ -1,5 +1,6 @@
-"""One run of a model on files, and the classes that it found."""
+"""A run of a model on files, and the classes that it found."""
 
+import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,16 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.errors import InputError
+from circlet.errors import InputError, ModelError
+from circlet.files.access import check_new_folder
 from circlet.files.arrays import archive_keys, write_npz
 from circlet.interpreter import Interpreter
+from circlet.model import Model, TensorSpec
+from circlet.model.annotations import read_embedded_labels
 from circlet.values import dequantize
+from circlet.workbench.dump import run_and_dump
+from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.sources import Source, assign_inputs
+from circlet.workbench.stream import Report, Stream, run_stream
+
+logger = logging.getLogger("circlet.run")
 
 
 class Output(NamedTuple):
     name: str
-    values: np.ndarray
+    values: np.ndarray  # real ones, unless stored ones were asked for
+    stored: np.ndarray
+    labels: Sequence[str] = ()  # those that are embedded in the model
 
 
 class ClassScore(NamedTuple):
@@ -29,15 +41,36 @@ Ranking = list[list[ClassScore]]  # for each sample of the batch, the best class
 
 
 def run_files(
-    net: Interpreter, paths: Sequence[Path], options: InputOptions | None = None
+    net: Interpreter,
+    inputs: Sequence[str | Source],
+    options: InputOptions | None = None,
+    *,
+    signature: str | None = None,
+    seed: int | None = None,
+    stream: Stream | None = None,
+    dump: str | Path | None = None,
+    report: Report | None = None,
 ) -> list[Output]:
-    """Takes a file for each input, in order. The results are real values unless `options.raw`."""
-    options = options or InputOptions()
-    results = net.run(*read_inputs(paths, net.inputs, options))
-    return [
-        Output(spec.name, values if options.raw else dequantize(values, spec))
-        for spec, values in zip(net.outputs, results, strict=True)
-    ]
+    """Takes inputs as `circlet run` does. A stream's outputs have the frames as first axis."""
+    if stream and dump:
+        raise InputError("a dump holds one run, so it does not go with a stream")
+    entry = EntryPoint(net, signature)
+    options = (options or InputOptions()).for_model(net.model, entry.subgraph)
+    sources = assign_inputs(inputs, stream.fed(entry) if stream else entry.inputs, seed)
+    if stream:
+        runs = [run.outputs for run in run_stream(entry, sources, options, stream, report)]
+    elif dump:
+        check_new_folder(Path(dump))
+        runs = [run_and_dump(entry, read_inputs(sources, entry.inputs, options), Path(dump))]
+    else:
+        runs = [entry.run(read_inputs(sources, entry.inputs, options))]
+    outputs = []
+    for spec, frames in zip(entry.outputs, zip(*runs, strict=True), strict=True):
+        real = frames if options.raw else [dequantize(frame, spec) for frame in frames]
+        values, stored = (_stack(each, spec) if stream else each[0] for each in (real, frames))
+        labels = _embedded_labels(net.model, options.annotation(spec).label_file)
+        outputs.append(Output(spec.name, values, stored, labels))
+    return outputs
 
 
 def save_outputs(path: Path, outputs: Sequence[Output]) -> None:
@@ -46,18 +79,36 @@ def save_outputs(path: Path, outputs: Sequence[Output]) -> None:
 
 
 def top_classes(
-    outputs: Sequence[Output], labels: Sequence[str], count: int = 5
+    outputs: Sequence[Output], labels: Sequence[str] | None = None, count: int = 5
 ) -> list[Ranking | None]:
     """A ranking for each output that has one score for each label, and None for the others."""
-    rankings = [_rank(output.values, labels, count) for output in outputs]
-    if all(ranking is None for ranking in rankings):
-        shapes = ", ".join(f"{name!r} {list(values.shape)}" for name, values in outputs)
+    rankings = [_rank(output.values, labels or output.labels, count) for output in outputs]
+    if labels and all(ranking is None for ranking in rankings):
+        shapes = ", ".join(f"{output.name!r} {list(output.values.shape)}" for output in outputs)
         raise InputError(
             f"there are {len(labels)} labels, the first {labels[0]!r} and the last {labels[-1]!r}, "
             f"but no output has that many scores: {shapes}; give each class one line, with no "
             "title, header or other line unless the classes have indices"
         )
     return rankings
+
+
+def _stack(frames: Sequence[np.ndarray], spec: TensorSpec) -> np.ndarray:
+    for number, frame in enumerate(frames):
+        if frame.shape != frames[0].shape:
+            raise InputError(
+                f"output {spec.name!r} has shape {list(frame.shape)} in frame {number}, "
+                f"expected {list(frames[0].shape)} as in frame 0"
+            )
+    return np.stack(frames)
+
+
+def _embedded_labels(model: Model, name: str) -> Sequence[str]:
+    try:
+        return read_embedded_labels(model, name) if name else ()
+    except ModelError as error:
+        logger.warning("the model's labels are ignored: %s", error)
+        return ()
 
 
 def _rank(values: np.ndarray, labels: Sequence[str], count: int) -> Ranking | None:

@@ -1,66 +1,119 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
-from circlet.cli.options import PATH, input_options, json_option
+from circlet.cli.options import (
+    PATH,
+    TakesNumbers,
+    input_options,
+    json_option,
+    random_options,
+    stream_options,
+)
+from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
 from circlet.files.access import check_destination
 from circlet.files.arrays import type_name
 from circlet.files.labels import read_labels
+from circlet.files.raw import prefixed_paths, write_prefixed
 from circlet.interpreter import Interpreter
-from circlet.workbench.inputs import InputOptions, assign_inputs
+from circlet.workbench.entry_point import EntryPoint
+from circlet.workbench.inputs import InputOptions
 from circlet.workbench.run import Output, Ranking, run_files, save_outputs, top_classes
+from circlet.workbench.sources import Prefixed, assign_inputs
+from circlet.workbench.stream import Stream
 
 
-@click.command("run")
+@click.command("run", cls=TakesNumbers)
 @click.argument("model", type=PATH)
 @click.argument("inputs", nargs=-1, metavar="INPUT...")
+@click.option("--signature", metavar="KEY", help="Run this entry point, and use its names.")
 @click.option("--labels", type=PATH, metavar="FILE", help="Print the top classes by these names.")
 @click.option(
     "--top", type=click.IntRange(1), default=5, metavar="N", help="Classes to print (default 5)."
 )
 @click.option("-o", "--output", type=PATH, metavar="FILE.npz", help="Also save the outputs.")
+@click.option("--dump", type=PATH, metavar="DIR", help="Save every intermediate tensor.")
+@click.option("--input-prefix", metavar="IN", help="Read the raw files IN0, IN1, ...")
+@click.option("--output-prefix", metavar="OUT", help="Write raw OUT0 and OUT0.shape, ...")
 @input_options
+@random_options
+@stream_options
 @json_option
 def command(
     model: Path,
     inputs: tuple[str, ...],
+    signature: str | None,
     labels: Path | None,
     top: int,
     output: Path | None,
+    dump: Path | None,
+    input_prefix: str | None,
+    output_prefix: str | None,
     options: InputOptions,
+    seed: int | None,
+    stream: Stream | None,
     as_json: bool,
 ) -> None:
-    """Run a model on .npy files and pictures.
+    """Run a model on files, or on numbers that you type.
 
-    Give each INPUT in the model's order, or as NAME=FILE.
+    Give each INPUT in the model's order, or as NAME=INPUT. It may be a picture, a .npy, .npz,
+    .csv, .txt, .json, .wav or raw .bin file, or numbers such as 1.5,2,3.
 
     \b
-    Example:
+    Examples:
       circlet run model.tflite photo.jpg --range -1,1 --labels labels.txt
+      circlet run model.tflite speech.wav --stream --hop 320 -o features.npz
     """
+    if input_prefix is not None and (inputs or seed is not None):
+        raise click.UsageError("--input-prefix gives all inputs, so it takes no INPUT or --random")
     names = read_labels(labels) if labels else None
-    net = Interpreter(model)
-    paths = assign_inputs(inputs, net.inputs)
-    if output:
-        check_destination(output, filter(None, [model, labels, *paths]))
-        if output.suffix.lower() != ".npz":
-            raise click.UsageError(f"-o writes an .npz file, but {output.name!r} is not named so")
-    outputs = run_files(net, paths, options)
-    rankings = top_classes(outputs, names, top) if names else [None] * len(outputs)
+    entry = EntryPoint(Interpreter(model), signature)
+    specs = stream.fed(entry) if stream else entry.inputs
+    if input_prefix is None:
+        sources = assign_inputs(inputs, specs, seed)
+    else:
+        sources = [Prefixed(path) for path in prefixed_paths(input_prefix, len(specs))]
+    _check_destinations(output, output_prefix, len(entry.outputs), [model, labels, *sources])
+    with progress_bar("Streaming") if stream else nullcontext() as report:
+        outputs = run_files(
+            entry.net,
+            sources,
+            options,
+            signature=signature,
+            stream=stream,
+            dump=dump,
+            report=report,
+        )
+    rankings = top_classes(outputs, names, top)
+    if output_prefix is not None:
+        write_prefixed(output_prefix, [result.stored for result in outputs])
     if output:
         save_outputs(output, outputs)
     if as_json:
         print_json({"outputs": list(map(_describe, outputs, rankings))})
     else:
         for result, ranking in zip(outputs, rankings, strict=True):
-            _print_output(result, ranking)
+            _print_output(result, ranking, "frame" if stream else "sample")
+
+
+def _check_destinations(
+    output: Path | None, prefix: str | None, count: int, sources: list[object]
+) -> None:
+    if output:
+        check_destination(output, sources)
+        if output.suffix.lower() != ".npz":
+            raise click.UsageError(f"-o writes an .npz file, but {output.name!r} is not named so")
+    if prefix is not None:
+        for path in prefixed_paths(prefix, count) + prefixed_paths(prefix, count, ".shape"):
+            check_destination(path, sources)
 
 
 def _describe(output: Output, ranking: Ranking | None) -> dict[str, Any]:
-    name, values = output
+    name, values = output.name, output.values
     entry = {"name": name, "type": type_name(values), "shape": values.shape, "values": values}
     if ranking is not None:
         entry["top"] = [
@@ -70,8 +123,8 @@ def _describe(output: Output, ranking: Ranking | None) -> dict[str, Any]:
     return entry
 
 
-def _print_output(output: Output, ranking: Ranking | None) -> None:
-    name, values = output
+def _print_output(output: Output, ranking: Ranking | None, unit: str) -> None:
+    name, values = output.name, output.values
     say(f"{name}: {type_name(values)} {list(values.shape)}")
     if ranking is None:
         for line in np.array2string(values, separator=", ").split("\n"):
@@ -79,7 +132,7 @@ def _print_output(output: Output, ranking: Ranking | None) -> None:
         return
     for sample, classes in enumerate(ranking):
         if len(ranking) > 1:
-            say(f"sample {sample}")
+            say(f"{unit} {sample}")
         for number, label, score in classes:
             shown = f"{score:.4f}" if isinstance(score, float) else str(score)
             say(f"{shown:>8}  {label} (class {number})")

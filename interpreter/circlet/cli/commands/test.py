@@ -4,25 +4,34 @@ from pathlib import Path
 import click
 
 from circlet.cli.options import PATH, json_option
-from circlet.cli.terminal import print_json, say, with_progress
-from circlet.files.cases import find_cases
-from circlet.workbench.conformance import check_case
+from circlet.cli.progress import progress_bar
+from circlet.cli.terminal import print_json, say
+from circlet.files.access import check_destination
+from circlet.files.cases import FILE_NAMES, find_cases
+from circlet.files.junit import write_junit
+from circlet.workbench.conformance import check_cases
 
 
 @click.command("test")
 @click.argument("roots", nargs=-1, required=True, type=PATH, metavar="DIR...")
+@click.option("--junit", type=PATH, metavar="FILE.xml", help="Also write a JUnit report.")
 @json_option
-def command(roots: tuple[Path, ...], as_json: bool) -> None:
+def command(roots: tuple[Path, ...], junit: Path | None, as_json: bool) -> None:
     """Check models against their stored results.
 
     A case is a folder at or below a DIR, with a model, data.npz and case.json.
 
     \b
     Example:
-      circlet test models/fixtures
+      circlet test models/fixtures --junit report.xml
     """
-    folders = with_progress(find_cases(roots), "Testing")
-    results = {str(folder): check_case(folder) for folder in folders}
+    if junit:
+        check_destination(junit, (case / name for case in find_cases(roots) for name in FILE_NAMES))
+    with progress_bar("Testing") as report:
+        checked = check_cases(roots, report)
+    if junit:
+        write_junit(junit, checked)
+    results = {str(result.folder): result.failure for result in checked}
     failures = {folder: reason for folder, reason in results.items() if reason is not None}
     passed = len(results) - len(failures)
     if as_json:

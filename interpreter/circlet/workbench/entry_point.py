@@ -1,0 +1,45 @@
+"""A model's main subgraph or one of its signatures, behind one face."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.interpreter import Interpreter
+from circlet.tracing import TensorKey
+
+
+class EntryPoint:
+    """With a signature, `inputs` and `outputs` have its names and its order."""
+
+    def __init__(self, net: Interpreter, signature: str | None = None) -> None:
+        self.net, self.subgraph = net, 0
+        self.inputs, self.outputs = net.inputs, net.outputs
+        self._key = signature
+        if signature is None:
+            return
+        if signature not in net.signatures:
+            raise InputError(
+                f"the model has no signature {signature!r}, only {list(net.signatures)}"
+            )
+        self._signature = net.signatures[signature]
+        self.subgraph = self._signature.subgraph
+        self.inputs, self.outputs = (
+            [replace(spec, name=name) for name, spec in named.items()]
+            for named in (self._signature.inputs, self._signature.outputs)
+        )
+
+    def run(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        if self._key is None:
+            return self.net.run(*arrays)
+        return list(self._signature.run(**self._by_name(arrays)).values())
+
+    def trace(
+        self, arrays: Sequence[np.ndarray], tensors: Sequence[TensorKey]
+    ) -> dict[TensorKey, np.ndarray]:
+        inputs = arrays if self._key is None else [self._by_name(arrays)]
+        return self.net.trace(*inputs, tensors=tensors, signature=self._key)
+
+    def _by_name(self, arrays: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        return {spec.name: array for spec, array in zip(self.inputs, arrays, strict=True)}

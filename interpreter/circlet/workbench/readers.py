@@ -1,0 +1,188 @@
+"""One reader for each kind of input. In what they give, floats are real and integers stored."""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.access import read_text
+from circlet.files.arrays import read_npy, read_npz
+from circlet.files.literals import literal_array, parse_typed, read_json
+from circlet.files.raw import read_raw
+from circlet.files.tables import read_table
+from circlet.model import TensorSpec
+from circlet.model.checks import located
+from circlet.workbench.input_options import InputOptions
+from circlet.workbench.pictures import read_picture
+from circlet.workbench.random_values import random_values
+from circlet.workbench.sounds import read_sound
+from circlet.workbench.sources import Member, Prefixed, Random, Source, Typed, choose_member
+
+logger = logging.getLogger("circlet.inputs")
+
+
+class Values(NamedTuple):
+    array: np.ndarray
+    has_shape: bool = False  # else it is flat or in rows, and takes the input's
+
+
+def read_values(source: Source, spec: TensorSpec, options: InputOptions) -> Values:
+    match choose_member(source, spec.name) if isinstance(source, Path) else source:
+        case Path() as path:
+            return _reader(path)(path, spec, options)
+        case Member(path, key):
+            return _read_member(path, key, spec, options)
+        case Prefixed(path):
+            return _read_prefixed(path, spec)
+        case Typed(text):
+            return _read_typed(text, spec, options)
+        case Random(seed):
+            return Values(random_values(spec, np.random.default_rng([seed, spec.index])), True)
+
+
+def read_series(source: Source, spec: TensorSpec, options: InputOptions) -> np.ndarray:
+    """For a stream, where a raw file is not cut to the input's size."""
+    if isinstance(source, Prefixed):
+        return _read_bytes(source.path, spec, options).array
+    return read_values(source, spec, options).array
+
+
+def check_options_apply(sources: Sequence[Source], options: InputOptions) -> None:
+    readers = {_reader(source) for source in sources if isinstance(source, Path)}
+    given = options.normalization
+    is_for_sound = given and given.ends and not options.layout and _read_sound in readers
+    if (given or options.layout) and _read_picture not in readers and not is_for_sound:
+        raise InputError("--range, --mean, --std and --layout are for pictures, and there is none")
+
+
+def real_or_stored(array: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
+    """Refuses an array whose type does not show which of the two it holds."""
+    if spec.quantization and raw and array.dtype.kind == "f":
+        raise InputError(
+            f"input {spec.name!r} is {array.dtype}, but with --raw it must be {spec.type} values"
+        )
+    if spec.quantization and not raw and array.dtype.kind in "biu":
+        if array.dtype != spec.dtype:
+            raise InputError(
+                f"input {spec.name!r} is quantised {spec.type}, and {array.dtype} values may be "
+                "real or stored: save real ones as floats, or give --raw for stored ones"
+            )
+        logger.info("input %r is %s already, so it is not quantised again", spec.name, spec.type)
+    return array
+
+
+def from_written(numbers: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
+    """Text has no types, so 3 and 3.0 mean the same: a real value unless `raw`."""
+    if spec.dtype.kind in "fc" or (spec.quantization and not raw):
+        return numbers.astype(np.float64)
+    if numbers.dtype.kind == "f":
+        is_whole = (np.rint(numbers) == numbers) & (np.abs(numbers) <= 2**53)
+        if not is_whole.all():
+            raise InputError(
+                f"it has {numbers[~is_whole][0]}, but input {spec.name!r} takes {spec.type} values"
+            )
+        numbers = numbers.astype(np.int64)
+    is_truth = spec.dtype.kind == "b" and np.isin(numbers, (0, 1)).all()
+    return numbers.astype(bool) if is_truth else numbers
+
+
+def _read_array(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    return Values(real_or_stored(read_npy(path), spec, options.raw), True)
+
+
+def _read_member(path: Path, key: str, spec: TensorSpec, options: InputOptions) -> Values:
+    is_json = path.suffix.lower() == ".json"
+    members = read_json(path) if is_json else read_npz(path, key)
+    with located(str(path)):
+        if not isinstance(members, dict) or key not in members:
+            raise InputError(f"it has no key {key!r}")
+        if is_json:
+            return _from_literal(members[key], spec, options)
+        return Values(real_or_stored(members[key], spec, options.raw), True)
+
+
+def _read_json(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    value = read_json(path)
+    with located(str(path)):
+        return _from_literal(value, spec, options)
+
+
+def _read_typed(text: str, spec: TensorSpec, options: InputOptions) -> Values:
+    if re.fullmatch(r"-?\d+,\d+", text) and math.prod(spec.shape) == 1:
+        raise InputError(
+            f"{text} may be one number or two: type {text.replace(',', '.')} or [{text}]"
+        )
+    with located("the typed input"):
+        return _from_literal(parse_typed(text), spec, options)
+
+
+def _from_literal(value: Any, spec: TensorSpec, options: InputOptions) -> Values:
+    array = literal_array(value, wants_strings=spec.dtype == object)
+    if spec.dtype != object:
+        array = from_written(array, spec, options.raw)
+    return Values(array, 1 < array.ndim == len(spec.shape) and -1 in spec.shape_signature)
+
+
+def _read_text(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    if spec.dtype != object:
+        return _read_table(path, spec, options)
+    text = read_text(path)
+    if set(spec.shape_signature) <= {1}:
+        return Values(np.array([text.strip("\n")], object))
+    return Values(np.array([line for line in text.split("\n") if line.strip()], object))
+
+
+def _read_table(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    if spec.dtype == object:
+        raise InputError(f"{path}: input {spec.name!r} takes strings, as .txt, .json or .npy")
+    numbers = read_table(path)
+    with located(str(path)):
+        return Values(from_written(numbers, spec, options.raw))
+
+
+def _read_bytes(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    return Values(read_raw(path, _raw_type(spec)))
+
+
+def _read_prefixed(path: Path, spec: TensorSpec) -> Values:
+    values = read_raw(path, _raw_type(spec), math.prod(spec.shape))
+    if (extra := path.stat().st_size - values.nbytes) > 0:
+        logger.warning("%s: the last %d bytes are beyond input %r", path, extra, spec.name)
+    return Values(values.reshape(spec.shape), True)
+
+
+def _raw_type(spec: TensorSpec) -> np.dtype:
+    if spec.dtype == object or spec.type == "bfloat16":
+        raise InputError(f"input {spec.name!r} is {spec.type}, which is not read from raw bytes")
+    return spec.dtype
+
+
+def _read_sound(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    ends = options.normalization.ends if options.normalization else ()
+    return Values(read_sound(path, spec, options.annotation(spec), ends, options.raw))
+
+
+def _read_picture(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+    normalization = options.normalization_of(spec)
+    return Values(read_picture(path, spec, normalization, options.layout, options.raw), True)
+
+
+_Reader = Callable[[Path, TensorSpec, InputOptions], Values]
+_READERS: Mapping[str, _Reader] = {
+    ".npy": _read_array,
+    ".json": _read_json,
+    ".txt": _read_text,
+    ".wav": _read_sound,
+    **dict.fromkeys((".csv", ".tsv"), _read_table),
+    **dict.fromkeys((".bin", ".raw"), _read_bytes),
+}
+
+
+def _reader(path: Path) -> _Reader:
+    """Pictures have many suffixes and are told by their content."""
+    return _READERS.get(path.suffix.lower(), _read_picture)

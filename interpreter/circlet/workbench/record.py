@@ -1,0 +1,57 @@
+"""Pins what a model gives today, as a case folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.access import check_new_folder, whole_folder
+from circlet.files.cases import Case, Run, read_case, write_case
+from circlet.interpreter import Interpreter
+from circlet.workbench.conformance import check_case
+from circlet.workbench.entry_point import EntryPoint
+from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.sources import Source, assign_inputs
+from circlet.workbench.stream import Report, Stream, run_stream
+
+# Of an output's largest value: room for another CPU's order of summation.
+_FLOAT_SLACK = 1e-4
+
+
+def record_case(
+    model: str | Path,
+    inputs: Sequence[str | Source],
+    folder: str | Path,
+    options: InputOptions | None = None,
+    *,
+    seed: int | None = None,
+    stream: Stream | None = None,
+    tolerance: float | None = None,
+    report: Report | None = None,
+) -> Case:
+    """Takes inputs as `run_files` does. Each frame of a stream becomes a run of the case."""
+    check_new_folder(folder := Path(folder))
+    entry = EntryPoint(Interpreter(model))
+    options = (options or InputOptions()).for_model(entry.net.model)
+    sources = assign_inputs(inputs, stream.fed(entry) if stream else entry.inputs, seed)
+    if stream:
+        runs = list(run_stream(entry, sources, options, stream, report))
+    else:
+        arrays = read_inputs(sources, entry.inputs, options)
+        runs = [Run(arrays, entry.run(arrays))]
+    by_output = zip(*(run.outputs for run in runs), strict=True)
+    tolerances = [_slack(frames) if tolerance is None else tolerance for frames in by_output]
+    details = {"rtol": 0, "atol_per_output": tolerances, "oracle": "circlet record"}
+    with whole_folder(folder) as draft:
+        write_case(draft, entry.net.model, runs, details)
+        if failure := check_case(draft):
+            raise InputError(f"the case would not pass, so it is not recorded: {failure}")
+    return read_case(folder)
+
+
+def _slack(frames: Sequence[np.ndarray]) -> float:
+    if frames[0].dtype.kind not in "fc":
+        return 0
+    largest = max(np.abs(frame[np.isfinite(frame)]).max(initial=0) for frame in frames)
+    return float(f"{_FLOAT_SLACK * float(largest):.2g}")

@@ -1,0 +1,59 @@
+"""Lays values that have no shape of their own, or only rows, into an input's shape."""
+
+import math
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.model import Shape, TensorSpec
+
+
+def fit_shape(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
+    """In row-major order. A dynamic axis takes the length that is needed."""
+    lengths = spec.shape_signature
+    if lengths.count(-1) > 1:
+        return _fit_several_dynamic(values, spec)
+    fixed = math.prod(length for length in lengths if length >= 0)
+    is_dynamic = -1 in lengths and fixed > 0
+    count = values.size // fixed if is_dynamic else 1
+    shape = tuple(count if length < 0 else length for length in lengths)
+    if values.size != math.prod(shape):
+        wanted = f"a multiple of {fixed}" if is_dynamic else fixed
+        hint = "; --stream runs a long input frame by frame" if values.size > fixed else ""
+        raise InputError(f"it has {_amount(values)}, but {_declared(spec)} takes {wanted}{hint}")
+    if np.squeeze(values).ndim > 1:
+        check_rows(np.squeeze(values).shape[1:], shape, spec, may_flatten=not is_dynamic)
+    return values.reshape(shape)
+
+
+def check_rows(row: Shape, shape: Shape, spec: TensorSpec, may_flatten: bool = True) -> None:
+    """Refuses rows that would straddle the input's, as those of a transposed table do."""
+    if may_flatten and math.prod(shape) == max(shape, default=1):
+        return
+    if not _tail_sizes(row) <= _tail_sizes(shape):
+        raise InputError(f"its rows of {list(row)} values are not those of {_declared(spec)}")
+
+
+def _fit_several_dynamic(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
+    """The values' axes are the last ones, save for such of length 1, like a single channel."""
+    lengths = spec.shape_signature
+    own = list(np.squeeze(values).shape)
+    shape = [own.pop() if own and length != 1 else 1 for length in reversed(lengths)][::-1]
+    if own or any(length not in (-1, got) for length, got in zip(lengths, shape, strict=True)):
+        raise InputError(
+            f"it has {_amount(values)}, which does not tell the lengths of {_declared(spec)}; "
+            "give a .npy file or nested JSON lists"
+        )
+    return values.reshape(shape)
+
+
+def _tail_sizes(shape: Shape) -> set[int]:
+    return {math.prod(shape[axis:]) for axis in range(len(shape) + 1)}
+
+
+def _amount(values: np.ndarray) -> str:
+    return f"{' x '.join(map(str, np.squeeze(values).shape or [1]))} values"
+
+
+def _declared(spec: TensorSpec) -> str:
+    return f"input {spec.name!r} {list(spec.shape_signature)}"
