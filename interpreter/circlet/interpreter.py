@@ -11,11 +11,12 @@ import numpy as np
 from circlet.custom import CustomFunction, custom_kernels
 from circlet.errors import CircletError, DeclarationError, ExecutionError, InputError, ModelError
 from circlet.kernels import find_kernels
-from circlet.model import TensorSpec, load_model
+from circlet.model import Shape, TensorSpec, load_model
 from circlet.native.entry import Entry
 from circlet.runtime.module import RuntimeModule
 from circlet.runtime.observers import Observer
 from circlet.runtime.state import ResizableCell
+from circlet.runtime.stopwatch import Stopwatch
 from circlet.signatures import Signature
 from circlet.tracing import TensorKey, Tracer
 from circlet.values import as_state, dequantize, quantize, to_stored
@@ -76,6 +77,11 @@ class Interpreter:
         return self._module.arena_bytes
 
     @property
+    def threads(self) -> int:
+        """Those that a run may use: no more than there are processors."""
+        return self._module.team.size
+
+    @property
     def signatures(self) -> dict[str, Signature]:
         """The model's named entry points. They share its state."""
         return {
@@ -114,6 +120,26 @@ class Interpreter:
             finally:
                 self._module.set_observers(attached)
             return tracer.results()
+
+    def profile(
+        self, stopwatch: Stopwatch, *inputs: Any, runs: int = 1, signature: str | None = None
+    ) -> None:
+        """Run so many times, with the same plans as `run`, and have `stopwatch` time each step."""
+        subgraph, ordered = self._choose_start(signature, inputs)
+        arrays = self._convert(subgraph, ordered)
+        with self._exclusive():
+            try:
+                self._module.stopwatch = stopwatch
+                for _ in range(runs):
+                    self._run_arrays(subgraph, arrays)
+            finally:
+                self._module.stopwatch = None
+
+    def planned_shapes(self, subgraph: int = 0) -> dict[int, Shape]:
+        """By tensor: the shapes worked out for the last run, or else for the declared inputs."""
+        runner = self._module.runners.get(subgraph)
+        segments = runner.latest if runner else []
+        return {i: shape for segment in segments for i, shape in segment.ledger.shapes.items()}
 
     def attach(self, observer: Observer) -> None:
         """Tell `observer` of every operator and tensor in the runs that follow."""

@@ -10,11 +10,11 @@ import numpy as np
 from circlet.native.backends.portable import Code
 from circlet.native.linker import address_of
 from circlet.native.memory import address_of_array
-from circlet.native.race import LARGEST_RACED, race_call
+from circlet.native.race import LARGEST_RACED, is_faster_alone, race_call
 from circlet.native.records import SIGNATURE, pack_record
 from circlet.native.routine import Address, Call, Routine
 from circlet.native.team import LEAST_PROGRAM, Team
-from circlet.native.values import Value
+from circlet.native.values import Pointer, Value
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,13 @@ class Walk(Routine):
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         with code.loop(begin, end) as number:
-            step = record.steps.of(np.int64) + 3 * number
-            with code.when(code.call(step[0], step[1], 0, step[2]).differs(0)):
-                code.finish(number + 1)
+            take_step(code, record.steps, number)
+
+
+def take_step(code: Code, table: Pointer, number: Value) -> None:
+    step = table.of(np.int64) + 3 * number
+    with code.when(code.call(step[0], step[1], 0, step[2]).differs(0)):
+        code.finish(number + 1)
 
 
 class Program:
@@ -36,6 +40,8 @@ class Program:
         self.calls = calls
         self._owned: list[object] = [team]  # all that the stored addresses lead to
         self._starts = self._store(calls)
+        self._tables: list[int] = []  # the addresses of the one run alone, then of the shared one
+        self._race: Call | None = None
         rows = _rows(calls, self._starts)
         # What native code needs to run this program: function(record, 0, length).
         self.function, self.record = self._walk_of(rows)
@@ -54,7 +60,9 @@ class Program:
         return address_of(call.routine), self._store([call])[0]
 
     def _walk_of(self, rows: list[tuple[int, int, int]]) -> tuple[int, int]:
-        return self._link(Call(Walk(), Walk.Record(np.array(rows, np.int64))))
+        table = np.array(rows, np.int64)
+        self._tables.append(address_of_array(table))
+        return self._link(Call(Walk(), Walk.Record(table)))
 
     def _share_large_calls(self, rows: list[tuple[int, int, int]], team: Team) -> None:
         large = {place: call for place, call in enumerate(self.calls) if team.helpers_for(call)}
@@ -65,8 +73,13 @@ class Program:
             rows[place] = *self._link(team.share(call, *rows[place][:2])), call.items
         alone, (_, self.record) = self.record, self._walk_of(rows)
         if cost < LARGEST_RACED:
-            race = race_call(self.function, self.record, alone, len(rows), cost)
-            self.function, self.record = self._link(race)
+            self._race = race_call(self.function, self.record, alone, len(rows), cost)
+            self.function, self.record = self._link(self._race)
+
+    @property
+    def table(self) -> int:
+        """The address of the steps that runs take at present."""
+        return self._tables[0 if self._race and is_faster_alone(self._race) else -1]
 
     def run(self) -> int | None:
         """The position of the call that failed, if one did."""

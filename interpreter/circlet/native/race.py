@@ -47,3 +47,8 @@ class Race(Routine):
 def race_call(function: int, shared: int, alone: int, items: int, cost: int) -> Call:
     stint = max(LARGEST_RACED // cost, 4)
     return Call(Race(), Race.Record(function, shared, alone, stint, np.zeros(3, np.int64)), items)
+
+
+def is_faster_alone(race: Call) -> bool:
+    _, alone, shared = race.record.tally.tolist()
+    return alone < shared

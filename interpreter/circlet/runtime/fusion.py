@@ -22,6 +22,7 @@ def fuse(nodes: Sequence[Node], kept: Sequence[Tensor]) -> list[Node]:
             if writer is None or not (places[tensor] == len(fused) - 1 or _can_wait(writer)):
                 continue
             if merged := next(filter(None, (rule(writer, node) for rule in RULES)), None):
+                merged.covers = (*writer.covers, *node.covers)
                 fused[places[tensor]], node = None, merged
                 break
         if len(node.outputs) == 1 and readers[node.output] == 1:

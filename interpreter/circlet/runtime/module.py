@@ -15,6 +15,7 @@ from circlet.runtime.observers import Observer
 from circlet.runtime.registry import Kernel
 from circlet.runtime.runner import SubgraphRunner
 from circlet.runtime.state import State
+from circlet.runtime.stopwatch import Stopwatch
 from circlet.runtime.support import find_unsupported
 from circlet.runtime.survey import Survey
 
@@ -33,6 +34,7 @@ class RuntimeModule:
         self.lock = threading.RLock()  # held for a whole run
         self.state = State()
         self.observers: list[Observer] = []  # tapes hold this very list
+        self.stopwatch: Stopwatch | None = None
         self.initializers: list[int] = []  # subgraphs that run at load, to make the first state
         self.runners = {
             subgraph.index: SubgraphRunner(self, subgraph)

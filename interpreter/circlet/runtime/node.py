@@ -17,6 +17,7 @@ class Node:
         outputs: list[Tensor],
     ) -> None:
         self.operator = operator
+        self.covers: tuple[Operator, ...] = (operator,)  # with those fused into it
         self.name = operator.name
         self.kernel = kernel
         self.inputs = [tensor for tensor in inputs if tensor is not None]  # those present

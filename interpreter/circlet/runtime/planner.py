@@ -15,6 +15,7 @@ from circlet.runtime.observers import report_after, report_before
 from circlet.runtime.placement import Placement
 from circlet.runtime.relocation import make_entry
 from circlet.runtime.segment import Segment, Values
+from circlet.runtime.stopwatch import Ledger
 from circlet.runtime.tape import Tape
 from circlet.runtime.tensor import Tensor
 
@@ -45,7 +46,9 @@ class Planner:
             self._execute(node, is_observed)
             authors += [node] * (len(self.graph.steps) - len(authors))
         tape = Tape(self.graph.steps, self.runner.module.team)
-        segment = Segment(stop, self._inputs, outputs, tape, placement.arena_bytes)
+        shapes = {index: t.shape for index, t in self._tensors.items() if not t.is_dynamic}
+        ledger = Ledger(self.runner.subgraph.index, [node.covers for node in authors], shapes)
+        segment = Segment(stop, self._inputs, outputs, tape, placement.arena_bytes, ledger)
         if start == 0 and stop == len(self.runner.schedule) and not self.graph.consulted:
             return segment._replace(entry=make_entry(self.runner, segment, placement, authors))
         return segment

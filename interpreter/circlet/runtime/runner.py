@@ -191,7 +191,7 @@ class SubgraphRunner:
         if segment is None:
             segment = self._plan(start, values, plans)
             key = plans.key(values, self.variables)
-        segment.run(values)
+        segment.run(values, self.module.stopwatch)
         plans.recent[key] = segment
         if known is None:
             plans.trim(is_called=self.subgraph.index not in self.module.entry_points)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.native.entry import Entry
+from circlet.runtime.stopwatch import Ledger, Stopwatch
 from circlet.runtime.tape import Tape
 from circlet.runtime.tensor import Tensor
 
@@ -17,12 +18,16 @@ class Segment(NamedTuple):
     outputs: list[Tensor]  # what later segments or the caller need
     tape: Tape
     arena_bytes: int
+    ledger: Ledger
     entry: Entry | None = None  # for a segment that is a whole graph, all native
 
-    def run(self, values: Values) -> None:
+    def run(self, values: Values, stopwatch: Stopwatch | None = None) -> None:
         """Adds its outputs to `values`, as views that last until it runs again."""
         for tensor in self.inputs:
             tensor.array[...] = values[tensor.spec.index]
-        self.tape.replay()
+        if stopwatch is None:
+            self.tape.replay()
+        else:
+            stopwatch.replay(self.tape, self.ledger)
         for tensor in self.outputs:
             values[tensor.spec.index] = tensor.array

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.native.program import Program
 from circlet.native.routine import Call
 from circlet.native.team import Team
+
+if TYPE_CHECKING:
+    from circlet.runtime.stopwatch import Stopwatch
 
 
 class Step(NamedTuple):
@@ -32,20 +35,23 @@ class Tape:
         """The tape as one program, if it is all native."""
         return self._stretches[0][0] if len(self._stretches) == 1 else None
 
-    def replay(self) -> None:
+    def replay(self, stopwatch: "Stopwatch | None" = None) -> None:
         for program, steps in self._stretches:
             if program is None:
-                _replay_python(steps)
-            elif (failed := program.run()) is not None:
+                _replay_python(steps, stopwatch)
+                continue
+            failed = program.run() if stopwatch is None else stopwatch.run_program(program)
+            if failed is not None:
                 label, _, explain = steps[failed]
                 raise ExecutionError(f"{label}: {explain() if explain else 'failed'}")
 
 
-def _replay_python(steps: list[Step]) -> None:
+def _replay_python(steps: list[Step], stopwatch: "Stopwatch | None") -> None:
     with np.errstate(all="ignore"):  # NaN, infinity and wrapping are results, not events
         for label, work, _ in steps:
+            function = cast("Callable[[], object]", work)
             try:
-                cast(Callable[[], object], work)()
+                function() if stopwatch is None else stopwatch.run_function(function)
             except CircletError as error:
                 # A check shared with configure has failed on data, not on the file.
                 kind = ExecutionError if isinstance(error, ModelError) else type(error)
