@@ -8,7 +8,13 @@ import pytest
 
 from locations import ROOT, run_python
 
-PAGES = "\n".join((ROOT / name).read_text("utf-8") for name in ("README.md", "docs/cli.md"))
+NAMES = [
+    "README.md",
+    "docs/bench.md",
+    "docs/cli.md",
+    "docs/inspect.md",
+]
+PAGES = "\n".join((ROOT / name).read_text("utf-8") for name in NAMES)
 COMMANDS = re.findall(r"```console\n\$ (.*?)\n(.*?)```", PAGES, re.DOTALL)
 
 

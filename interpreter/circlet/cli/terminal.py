@@ -7,14 +7,12 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import numpy as np
 
 from circlet.files.printable import printable
-
-Item = TypeVar("Item")
 
 
 def say(line: str) -> None:
@@ -39,15 +37,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     with console.capture() as capture:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
-
-
-def with_progress(items: Sequence[Item], description: str) -> Iterable[Item]:
-    if not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, description, console=Console(stderr=True), transient=True)
 
 
 @contextmanager

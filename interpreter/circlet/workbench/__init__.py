@@ -1,1 +1,17 @@
 """The jobs around a run, as plain functions that return data."""
+
+import importlib
+from typing import Any
+
+# Each is imported from its module when first asked for, so that one job does not load the others.
+_MODULES = {
+    "benchmark": "bench",
+    "inspect_model": "inspection",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

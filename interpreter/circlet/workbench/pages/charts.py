@@ -38,8 +38,9 @@ def line_chart(
     y_title: str,
     marked: Collection[int] = (),
     levels: Sequence[tuple[str, float]] = (),
+    ticks: Sequence[str] = (),
 ) -> Markup:
-    """Values at the positions 0, 1, ... `levels` are named lines across. NaN is left out."""
+    """`ticks` name the positions, else 0, 1, ... `levels` are named lines. NaN is left out."""
     left, right, bottom = 80, _WIDTH - 20, 290
     axis = _Axis([*values, *(level for _, level in levels)], bottom, 40)
     across = np.linspace(left, right, 2 * len(values) + 1)[1::2]
@@ -48,7 +49,7 @@ def line_chart(
         parts.append(element("path", d=f"M{left} {axis.place(tick):.1f}H{right}", class_="grid"))
         parts.append(_text(_number(tick), left - 8, axis.place(tick) + 4, "end"))
     for k in range(0, len(values), math.ceil(_round_step(len(values) / 20))):
-        parts.append(_text(str(k), across[k], bottom + 18, "middle"))
+        parts.append(_text(ticks[k] if ticks else str(k), across[k], bottom + 18, "middle"))
     for name, level in levels:
         path = f"M{left} {axis.place(level):.1f}H{right}"
         parts.append(element("path", d=path, stroke="currentColor", stroke_dasharray=4))

@@ -1,0 +1,144 @@
+"""The buffers that tflite-micro plans, and when each is in use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from circlet.errors import ModelError, UnsupportedError
+from circlet.model import ABSENT, Model, Operator, Subgraph
+from circlet.model.element_types import stored_bytes
+from circlet.model.flow import called_subgraphs
+from circlet.model.storage import Stored, stored_tensors
+from circlet.runtime import limits
+from circlet.workbench.costs import Shapes
+from circlet.workbench.micro.scratch import Operand, scratch_sizes
+
+NEVER = -1  # tensors that nothing uses get memory too, and are all alive at this time
+_ALIGNMENT = 16
+_MOST_MOMENTS = 100_000  # a subgraph is walked anew for each call, which can multiply
+_OFFLINE_PLAN = "OfflineMemoryAllocation"
+_CALLERS = ("IF", "WHILE", "CALL_ONCE")
+# Their kernels correct the output's declared shape. All others trust it.
+_RESHAPERS = (
+    *("DEPTH_TO_SPACE", "EMBEDDING_LOOKUP", "GATHER", "GATHER_ND", "L2_POOL_2D", "SPACE_TO_DEPTH"),
+)
+
+
+@dataclass(eq=False)
+class Buffer:
+    size: int
+    offset: int | None = None  # at first only where the file has an offline plan
+    first: int = NEVER
+    last: int = NEVER
+
+
+class Lifetimes:
+    """Time counts moments: the start of a subgraph, or an operator."""
+
+    def __init__(self, model: Model, shapes: Sequence[Shapes]) -> None:
+        self.moments: list[tuple[int, Operator | None]] = []  # with their subgraphs
+        self.unknown: dict[str, None] = {}  # what needs memory that is not modelled, in order
+        self._model = model
+        self._operands = list(map(_operands, shapes))
+        self._tensors = self._tensor_buffers()
+        self._scratch = {
+            operator: self._scratch_buffers(operator, self._operands[subgraph.index])
+            for subgraph in model.subgraphs
+            for operator in subgraph.operators
+        }
+        self._walk(model.subgraphs[0], 0)
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        """In tflite-micro's order, which decides between equal sizes."""
+        scratch = (buffer for own in self._scratch.values() for buffer in own)
+        return [*self._tensors.values(), *(each for each in scratch if each.first != NEVER)]
+
+    def _tensor_buffers(self) -> dict[tuple[int, int], Buffer]:
+        housed = list(map(_housed, self._model.subgraphs, stored_tensors(self._model)))
+        specs = [(graph.index, spec) for graph in self._model.subgraphs for spec in graph.tensors]
+        buffers = {}
+        for (graph, spec), offset in zip(
+            specs, _offline_plan(self._model, len(specs)), strict=True
+        ):
+            operand = self._operands[graph][spec.index]
+            if not operand.width:
+                self.unknown[f"{spec.type} tensors"] = None
+            # Variables lie in the arena's persistent part, unless an offline plan places them.
+            is_planned = offset is not None if spec.is_variable else spec.index not in housed[graph]
+            if is_planned and (size := operand.size * operand.width):
+                buffers[graph, spec.index] = Buffer(_align(size), offset)
+        return buffers
+
+    def _scratch_buffers(self, operator: Operator, operands: Sequence[Operand]) -> list[Buffer]:
+        absent = Operand("", (0,), 0)
+        inputs = [absent if index == ABSENT else operands[index] for index in operator.inputs]
+        sizes = scratch_sizes(operator, inputs, [operands[index] for index in operator.outputs])
+        if sizes is None:
+            self.unknown[operator.name] = None
+        return [Buffer(_align(size)) for size in sizes or () if size > 0]
+
+    def _walk(self, subgraph: Subgraph, depth: int) -> None:
+        def buffers(indices: Iterable[int]) -> list[Buffer]:
+            return list(filter(None, (self._tensors.get((subgraph.index, i)) for i in indices)))
+
+        if depth > limits.CALL_DEPTH or len(self.moments) > _MOST_MOMENTS:
+            raise UnsupportedError("the subgraphs call each other too deeply or too often")
+        self.moments.append((subgraph.index, None))
+        self._create(buffers(subgraph.inputs))
+        for operator in subgraph.operators:
+            self.moments.append((subgraph.index, operator))
+            made = [*buffers(operator.outputs), *self._scratch[operator]]
+            self._create(made)
+            for callee in called_subgraphs(operator) if operator.name in _CALLERS else ():
+                self._walk(self._model.subgraphs[callee], depth + 1)
+            self._use([*buffers(operator.inputs), *made])
+        self._create(buffers(subgraph.outputs))
+
+    def _create(self, buffers: Sequence[Buffer]) -> None:
+        self._use(buffers)
+        for buffer in buffers:
+            if buffer.first == NEVER:
+                buffer.first = buffer.last
+
+    def _use(self, buffers: Sequence[Buffer]) -> None:
+        for buffer in buffers:
+            buffer.last = len(self.moments) - 1
+
+
+def _housed(subgraph: Subgraph, stored: Mapping[int, Stored]) -> set[int]:
+    """The tensors with memory elsewhere: constants that tflite-micro can find, and handles."""
+    constants = {index for index, each in stored.items() if not each.is_appended}
+    return constants | _outputs_of(subgraph, ["VAR_HANDLE"])
+
+
+def _outputs_of(subgraph: Subgraph, names: Sequence[str]) -> set[int]:
+    return {index for each in subgraph.operators if each.name in names for index in each.outputs}
+
+
+def _operands(shapes: Shapes) -> list[Operand]:
+    graph = shapes.subgraph
+    reshaped = _outputs_of(graph, _RESHAPERS)
+    operands = []
+    for spec in graph.tensors:
+        shape = shapes[spec.index] if spec.index in reshaped else spec.shape
+        width = 0 if spec.dtype == object else stored_bytes(spec.type, 1)
+        operands.append(Operand(spec.type, shape, 4 if spec.type == "resource" else width))
+    return operands
+
+
+def _offline_plan(model: Model, count: int) -> list[int | None]:
+    """An offset for each tensor of every subgraph, after a version, a subgraph and a count."""
+    if _OFFLINE_PLAN not in model.metadata:
+        return [None] * count
+    data = model.metadata[_OFFLINE_PLAN]
+    words = np.frombuffer(data, "<i4", len(data) // 4).tolist()
+    offsets = words[3 : 3 + count]
+    if words[2:3] != [count] or len(offsets) < count or min(offsets, default=0) < -1:
+        raise ModelError(f"{_OFFLINE_PLAN} does not hold an offset for each of {count} tensors")
+    return [None if offset == -1 else offset for offset in offsets]
+
+
+def _align(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT

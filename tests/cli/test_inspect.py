@@ -1,0 +1,114 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from circlet.model import BUILTIN_NAMES
+from circlet.workbench.inspection import inspect_model
+from circlet.workbench.targets import TARGETS
+from graph_samples import accumulator_model, add, apply, handle
+from locations import DIGITS
+from model_builder import ModelBuilder, serialize
+from peers import PeerRefused, run_micro
+
+HOSTILE = "<script>[bold]\x1b[2J"
+
+
+def unrunnable():
+    graph = ModelBuilder(HOSTILE)
+    x = graph.input([1, 4], name=HOSTILE, signature=[-1, 4])
+    handle(graph, HOSTILE)
+    y = apply(graph, HOSTILE, [x, graph.tensor([3], variable=True, name="memory")], [1, 4])
+    graph.outputs(z := apply(graph, "STABLEHLO_ABS", [apply(graph, "GELU", [y], [1, 4])], [1, 4]))
+    graph.signature(HOSTILE, {HOSTILE: x}, {"z": z})
+    graph.metadata(HOSTILE, b"<script>\0\0")
+    Path("model.tflite").write_bytes(graph.build())
+    return "model.tflite"
+
+
+def test_model_that_cannot_run(cli):
+    targets = "--target", "tflite-micro", "--target", "luci"
+    found = json.loads(cli("inspect", unrunnable(), *targets, "--json").stdout)
+    assert [why.split(":")[0] for why in found["unsupported"]] == [
+        f"custom operator {HOSTILE!r}",
+        "STABLEHLO_ABS",
+    ]
+    assert [target["lacks"] for target in found["targets"]] == [
+        {HOSTILE: [[0, 1]], "GELU": [[0, 2]], "STABLEHLO_ABS": [[0, 3]]},
+        {"VAR_HANDLE": [[0, 0]], HOSTILE: [[0, 1]], "STABLEHLO_ABS": [[0, 3]]},
+    ]
+    assert [state["name"] for state in found["state"]] == ["memory", HOSTILE]
+    assert found["signatures"][HOSTILE]["inputs"][HOSTILE]["shape_signature"] == [-1, 4]
+    assert found["metadata"] == {HOSTILE: {"size": 10, "text": "<script>"}}
+    assert (found["tflite_micro_arena_bytes"], found["tflite_micro_arena_is_lower_bound"]) == (
+        32,
+        True,
+    )
+
+
+def test_names_stay_text(cli):
+    shown = cli("inspect", unrunnable(), "--target", "luci", "--html", "page.html").stdout
+    page = Path("page.html").read_text("utf-8")
+    assert r"<script>[bold]\x1b[2J" in shown
+    assert "at least 32 bytes" in shown
+    assert "&lt;script&gt;[bold]" in page
+    assert "<svg" in page
+    assert "<script" not in page
+    assert "\x1b" not in shown + page
+
+
+@pytest.mark.parametrize("command", ["inspect", "bench"])
+def test_page_never_replaces_the_model(cli, command):
+    Path("model.tflite").write_bytes(content := (DIGITS / "digits.tflite").read_bytes())
+    assert (
+        "would replace" in cli(command, "model.tflite", "--html", "model.tflite", status=1).stderr
+    )
+    assert Path("model.tflite").read_bytes() == content
+
+
+def test_faulty_model_is_described():
+    graph = ModelBuilder()
+    graph.outputs(apply(graph, "MEAN", [graph.input([4])], [1]))
+    found = inspect_model(graph.build())
+    assert found.unsupported == ["operator 0 (MEAN): the number of inputs is 1, expected 2"]
+    assert found.tflite_micro_arena_not_modelled == ["MEAN"]
+
+
+def test_state_of_a_model_that_runs():
+    [state] = inspect_model(accumulator_model()).state
+    assert (state.name, state.type, state.shape) == ("total", "float32", (2,))
+
+
+def dense(type, **details):
+    graph = ModelBuilder()
+    inputs = [graph.input([3, 8]), graph.constant(np.ones((2, 8)), type, **details), None]
+    graph.outputs(apply(graph, "FULLY_CONNECTED", inputs, [], "float32", "FullyConnectedOptions"))
+    return graph.build()
+
+
+def test_stale_shapes_are_worked_out_and_weights_count_as_stored():
+    found = inspect_model(dense("int4", scale=1.0))
+    assert (found.outputs[0].shape, found.macs, found.weight_bytes) == ((3, 2), 48, 8)
+
+
+def test_shared_weights_count_once():
+    graph = ModelBuilder()
+    first, second = graph.constant([1.0, 2.0]), graph.tensor([2])
+    graph.outputs(add(graph, add(graph, graph.input([2]), first, [2]), second, [2]))
+    model = graph.to_object()
+    model.subgraphs[0].tensors[second].buffer = model.subgraphs[0].tensors[first].buffer
+    found = inspect_model(serialize(model))
+    assert ([each.weight_bytes for each in found.operators], found.weight_bytes) == ([8, 8], 8)
+
+
+def test_tflite_micro_lacks_hybrid_layers():
+    [target] = inspect_model(model := dense("int8", scale=1.0), ["tflite-micro"]).targets
+    assert target.lacks == {"FULLY_CONNECTED on float32 with int8 weights": [(0, 0)]}
+    with pytest.raises(PeerRefused):
+        run_micro(model, [[np.ones((3, 8), np.float32)]])
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_targets_spell_builtins_as_the_schema_does(name):
+    assert set(TARGETS[name].builtins.split()) <= set(BUILTIN_NAMES.values())
