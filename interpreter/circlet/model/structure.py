@@ -1,8 +1,8 @@
 """A checked, immutable model. Nothing here knows about flatbuffers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,6 +55,29 @@ class Quantization:
         return np.asarray(steps * scales, np.float32)
 
 
+class SparseLevel(NamedTuple):
+    dense_size: int
+    segments: np.ndarray | None  # these two are None in a dense level
+    indices: np.ndarray | None
+
+
+class Sparsity(NamedTuple):
+    traversal_order: np.ndarray
+    block_map: np.ndarray | None
+    levels: tuple[SparseLevel, ...]
+
+
+class Verbatim(NamedTuple):
+    """Fields as the file has them, before checks and repairs: to show, never to compute with."""
+
+    shape_signature: Shape = ()
+    scales: np.ndarray | tuple[()] = ()
+    zero_points: np.ndarray | tuple[()] = ()
+    quantized_dimension: int = 0
+    block_sources: tuple[int, int] | None = None  # the tensors of blockwise scales and zero points
+    sparsity: Sparsity | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class TensorSpec:
     """A tensor as the file declares it."""
@@ -70,6 +93,7 @@ class TensorSpec:
     # For a constant: gives its values, dense and read-only. Plain data is a view of the file.
     # A variable has it only if the file stores its first values.
     read: Callable[[], np.ndarray] | None = None
+    verbatim: Verbatim = field(default=Verbatim(), repr=False)
 
 
 class Options:

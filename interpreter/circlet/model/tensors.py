@@ -10,6 +10,7 @@ from circlet.model.checks import WorkBudget, check_indices, located
 from circlet.model.constants import constant_reader
 from circlet.model.quantization import read_quantization
 from circlet.model.structure import Operator, Shape, TensorSpec
+from circlet.model.verbatim import read_verbatim
 from circlet.model.wire import Table
 
 MAX_RANK = 32
@@ -74,6 +75,7 @@ def _read_tensor(
         shape_signature=_shape_signature(stored, shape),
         is_variable=stored.is_variable,
         read=read,
+        verbatim=read_verbatim(stored),
     )
 
 
