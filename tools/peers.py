@@ -64,6 +64,10 @@ def litert_runner(model: bytes, inputs: Sequence[np.ndarray], kernels: str, thre
     return _litert_for_shapes(_open_litert(model, kernels, threads), inputs)
 
 
+def import_litert() -> ModuleType:
+    return _import_peer("ai_edge_litert.interpreter", "ai-edge-litert")
+
+
 @contextmanager
 def _refusals(peer: str) -> Iterator[None]:
     try:
@@ -90,7 +94,7 @@ def _open_micro(runtime: ModuleType, model: bytes) -> Any:
 
 
 def _open_litert(model: bytes, kernels: str, threads: int) -> Any:
-    litert = _import_peer("ai_edge_litert.interpreter", "ai-edge-litert")
+    litert = import_litert()
     resolver = litert.OpResolverType[kernels]
     with _refusals("LiteRT"):
         return litert.Interpreter(

@@ -1,0 +1,237 @@
+"""One subgraph's tensors, as LiteRT's caller sees them: set, run, then read."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from circlet.errors import CircletError
+from circlet.litert.engine import Engine, Keeper
+from circlet.litert.errors import LiteRTRuntimeError, LiteRTValueError, as_integer, checked_index
+from circlet.model import Shape, Subgraph, TensorSpec
+from circlet.model.element_types import PACKED_BITS
+from circlet.model.tensors import describe_tensor
+from circlet.native.memory import aligned_zeros
+from circlet.runtime.limits import check_array
+from circlet.values import to_type
+
+_NOT_ALLOCATED = "call allocate_tensors() first, and again after resize_tensor_input()"
+
+
+class _Lease:
+    """The base of a view, which therefore lives for as long as any slice of that view."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+        self.__array_interface__ = array.__array_interface__
+
+
+class Tensors:
+    """Inputs and results are private arrays, so nothing here points into a run's arena."""
+
+    def __init__(self, subgraph: Subgraph, keeper: Keeper | None) -> None:
+        self.subgraph = subgraph
+        self.is_allocated = False
+        self._plain_inputs: dict[int, np.ndarray] = {}  # any values of their dtype are valid
+        self._places = {  # among the results; not of tensors that can be set after a run
+            index: place
+            for place, index in enumerate(subgraph.outputs)
+            if index not in subgraph.inputs and not subgraph.tensors[index].is_variable
+        }
+        self._results: Sequence[np.ndarray] = ()  # of the last run, if it succeeded
+        self._keeper = keeper
+        self._input_shapes = {index: subgraph.tensors[index].shape for index in subgraph.inputs}
+        self._forecast: dict[int, Shape] = {}
+        self._put_off: Callable[[], dict[int, Shape]] | None = None  # gives a newer forecast
+        self._inputs: dict[int, np.ndarray] = {}
+        self._variables: dict[int, np.ndarray] = {}
+        self._arguments: list[np.ndarray] = []
+        self._run: Callable[..., list[np.ndarray]] = _refuse_run
+        self._leases: set[weakref.ref] = set()
+
+    def shape(self, index: int) -> Shape:
+        if index in self._input_shapes:
+            return self._input_shapes[index]
+        if (written := self._written(index)) is not None:
+            return written.shape
+        self._update_forecast()
+        return self._forecast.get(index, self.subgraph.tensors[index].shape)
+
+    def resize(self, index: Any, shape: Shape, is_strict: bool) -> None:
+        self.require_no_views()
+        index = as_integer(index, "tensor")
+        if 0 <= index < len(self.subgraph.tensors) and shape == self.shape(index):
+            return
+        if index not in self._input_shapes:
+            raise LiteRTRuntimeError(
+                f"tensor {index} cannot be resized; the inputs are {list(self.subgraph.inputs)}"
+            )
+        spec = self.subgraph.tensors[index]
+        pattern = spec.verbatim.shape_signature or self._input_shapes[index]
+        if min(shape, default=0) < 0 or (is_strict and not _fits(shape, pattern)):
+            raise LiteRTRuntimeError(
+                f"{_describe(spec)} cannot take the shape {list(shape)}; "
+                f"its signature is {list(pattern)}"
+            )
+        self._input_shapes[index] = shape
+        self._inputs.pop(index, None)
+        self._plain_inputs.pop(index, None)
+        self.is_allocated, self._run, self._put_off = False, _refuse_run, None
+        self._forget_results()
+
+    def allocate(self, engine: Engine, checks_shapes: bool = True) -> None:
+        """A caller that runs at once need not check: the run does, from a plan that it keeps."""
+        if self.is_allocated:
+            return
+        subgraph, shapes = self.subgraph.index, list(self._input_shapes.values())
+        self._put_off = lambda: engine.forecast(subgraph, shapes)
+        try:
+            self._arguments = list(map(self._input, self.subgraph.inputs))
+            if checks_shapes:
+                self._forecast, self._put_off = self._put_off(), None
+        except (CircletError, MemoryError) as error:
+            raise LiteRTRuntimeError(
+                f"with input shapes {list(map(list, shapes))}: {error}"
+            ) from error
+        engine.reset_variables(subgraph)
+        self._variables = engine.variables(subgraph)
+        self.is_allocated, self._run = True, engine.starter(subgraph)
+
+    def invoke(self) -> None:
+        if self._leases:
+            self.require_no_views()
+        self._results = ()
+        if self._keeper:
+            self._forget_results()
+        try:
+            self._results = self._run(*self._arguments)
+        except CircletError as error:
+            self._forget_results()
+            raise LiteRTRuntimeError(str(error)) from error
+
+    def write_plainly(self, index: Any, value: Any) -> bool:
+        """The short way, for an array that is exactly like the input. False if it is not."""
+        try:
+            target = self._plain_inputs[index]
+            if value.dtype is target.dtype and value.shape == target.shape:
+                target[...] = value
+                return True
+        except (KeyError, TypeError, AttributeError):
+            pass
+        return False
+
+    def write(self, index: Any, value: Any) -> None:
+        spec = self._spec(index)
+        if spec.index not in self._input_shapes and not spec.is_variable:
+            raise LiteRTValueError(
+                f"{_describe(spec)} cannot be set; the inputs are {list(self.subgraph.inputs)}"
+            )
+        array = _checked_value(value, spec, self.shape(spec.index))
+        if spec.index in self._input_shapes and (spec.type == "string" or not array.size):
+            self._input(spec.index)  # LiteRT takes these before allocation
+        self._read(spec.index)[...] = array
+
+    def copy(self, index: Any) -> Any:
+        """A number without dimensions is a numpy scalar, as in LiteRT."""
+        try:
+            array = self._results[self._places[index]]
+        except (LookupError, TypeError):
+            array = self._read(index)
+        return array.copy() if array.ndim or array.dtype == object else array[()]
+
+    def view(self, index: Any) -> Any:
+        array = self._read(index)
+        if not array.ndim:
+            return array[()]
+        lease = _Lease(array)
+        self._leases.add(weakref.ref(lease, self._leases.discard))
+        return np.asarray(lease)
+
+    def require_no_views(self) -> None:
+        if self._leases:
+            raise LiteRTRuntimeError(
+                "there is a reference to internal data: a view from tensor() is still held, and "
+                "would go stale; keep the function that tensor() gives, or use get_tensor()"
+            )
+
+    def _spec(self, index: Any) -> TensorSpec:
+        return self.subgraph.tensors[checked_index(index, len(self.subgraph.tensors), "tensor")]
+
+    def _read(self, index: Any) -> np.ndarray:
+        spec = self._spec(index)
+        live = self._inputs.get(spec.index, self._variables.get(spec.index))
+        if (array := self._written(spec.index) if live is None else live) is not None:
+            return array
+        if spec.read is None or spec.is_variable:
+            raise LiteRTValueError(f"{_describe(spec)} {self._explain_absence(spec.index)}")
+        try:
+            return spec.read()
+        except CircletError as error:
+            raise LiteRTValueError(f"{_describe(spec)}: {error}") from error
+
+    def _input(self, index: int) -> np.ndarray:
+        if index not in self._inputs:
+            spec, shape = self.subgraph.tensors[index], self._input_shapes[index]
+            check_array(_describe(spec), shape, spec.dtype)
+            if spec.dtype == object:
+                self._inputs[index] = np.full(shape, b"", object)
+            else:
+                self._inputs[index] = aligned_zeros(shape, spec.dtype)
+                if spec.type not in PACKED_BITS:
+                    self._plain_inputs[index] = self._inputs[index]
+        return self._inputs[index]
+
+    def _written(self, index: int) -> np.ndarray | None:
+        if self._results and index in self._places:
+            return self._results[self._places[index]]
+        return self._keeper.values.get((self.subgraph.index, index)) if self._keeper else None
+
+    def _forget_results(self) -> None:
+        self._results = ()
+        if self._keeper:
+            self._keeper.values.clear()
+
+    def _update_forecast(self) -> None:
+        if self._put_off is not None:
+            forecast, self._put_off = self._put_off, None
+            with suppress(CircletError):  # the run has reported it
+                self._forecast = forecast()
+
+    def _explain_absence(self, index: int) -> str:
+        is_port = index in self._input_shapes or index in self._places
+        if not (is_port or self._keeper or self.subgraph.tensors[index].is_variable):
+            return "is not kept; construct with experimental_preserve_all_tensors=True"
+        if self.is_allocated or self.subgraph.index:
+            return "has no values: the last invoke() failed or did not write it, or there was none"
+        return f"has no memory: {_NOT_ALLOCATED}"
+
+
+def _refuse_run(*inputs: np.ndarray) -> list[np.ndarray]:
+    raise LiteRTRuntimeError(f"the model is not ready to run: {_NOT_ALLOCATED}")
+
+
+def _describe(spec: TensorSpec) -> str:
+    return describe_tensor(spec.index, spec.name)
+
+
+def _fits(shape: Shape, pattern: Shape) -> bool:
+    return len(shape) == len(pattern) and all(
+        wanted in (-1, length) for length, wanted in zip(shape, pattern, strict=True)
+    )
+
+
+def _checked_value(value: Any, spec: TensorSpec, shape: Shape) -> np.ndarray:
+    """As in LiteRT nothing is cast, so a list of Python floats is float64."""
+    try:
+        if spec.type != "string":
+            value = np.asarray(value)
+            if value.dtype.newbyteorder("=") != spec.dtype or spec.dtype == object:
+                raise ValueError(f"the value is {value.dtype}, expected {spec.type}")
+        array = to_type(value, spec, "the value")
+        if array.shape != shape:
+            raise ValueError(f"the value has shape {list(array.shape)}, expected {list(shape)}")
+    except (CircletError, ValueError, TypeError) as error:
+        raise LiteRTValueError(f"cannot set {_describe(spec)}: {error}") from None
+    return array
