@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-import sys
 
 import numpy as np
 import pytest
@@ -21,7 +20,9 @@ def profile(net, *inputs, runs=1):
     return list(stopwatch.timings())
 
 
-def test_native_steps_get_their_own_time_less_that_of_the_clock(monkeypatch):
+@pytest.mark.parametrize("takes_pointer", [False, True])
+def test_native_steps_get_their_own_time_less_that_of_the_clock(monkeypatch, takes_pointer):
+    monkeypatch.setattr(timing, "_IS_NEWER", takes_pointer)
     costs = [100, 2000, 30]
     readings = itertools.accumulate(itertools.cycle([9999, 50, 7, *(7 + cost for cost in costs)]))
 
@@ -29,7 +30,7 @@ def test_native_steps_get_their_own_time_less_that_of_the_clock(monkeypatch):
         word[0] = next(readings)
         return 0
 
-    if sys.version_info >= (3, 13):
+    if takes_pointer:
         clock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_int64))(write)
     else:
         clock = ctypes.CFUNCTYPE(ctypes.c_int64)(lambda: next(readings))
