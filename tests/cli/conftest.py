@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from click.testing import CliRunner
 
@@ -16,3 +18,22 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def values(cli):
+    def run(*arguments):
+        outputs = json.loads(cli("run", *arguments, "--json").stdout)["outputs"]
+        return [output["values"] for output in outputs]
+
+    return run
+
+
+@pytest.fixture
+def error(cli):
+    def run(*arguments, status=1):
+        result = cli("run", *arguments, status=status)
+        assert result.stdout == ""
+        return result.stderr
+
+    return run

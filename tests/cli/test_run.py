@@ -3,47 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from locations import run_python
 from model_builder import ModelBuilder
-
-
-def save_echo(shape, type="float32", names=("x",), **details):
-    """A model whose outputs are its inputs."""
-    graph = ModelBuilder()
-    graph.outputs(*[graph.input(shape, type, name=name, **details) for name in names])
-    Path("echo.tflite").write_bytes(graph.build())
-    return "echo.tflite"
-
-
-def save_array(values, type="float32", name="x.npy"):
-    np.save(name, np.array(values, type))
-    return name
-
-
-def save_picture(pixels):
-    Image.fromarray(np.array(pixels, np.uint8)).save("x.png")
-    return "x.png"
-
-
-@pytest.fixture
-def values(cli):
-    def run(*arguments):
-        outputs = json.loads(cli("run", *arguments, "--json").stdout)["outputs"]
-        return [output["values"] for output in outputs]
-
-    return run
-
-
-@pytest.fixture
-def error(cli):
-    def run(*arguments, status=1):
-        result = cli("run", *arguments, status=status)
-        assert result.stdout == ""
-        return result.stderr
-
-    return run
+from run_samples import save_array, save_echo, save_picture
 
 
 def test_real_values_are_quantised_and_clamping_is_reported(cli, values):

@@ -47,6 +47,12 @@ def test_forms_of_one_table(saved, text):
         ("1,2\n\n3\n", "line 3 has 1 values, expected 2 as on line 1"),
         ("1,5;2\n1.234;4\n", "both points and commas"),
         ('"1,234",2\n3,4\n', "decimals or thousands"),
+        ("x\nn/a\n3\n", "line 2 has 'n/a'"),
+        ("#DIV/0!\n3\n", "line 1 has '#DIV/0!'"),
+        ("x\nabout 1.5\n3\n", "line 2 has 'about 1.5'"),
+        ('x\n1\n""\n3\n', "line 3 has an empty cell"),
+        ("x\n1,5\n2,25\n", "one with a decimal comma"),
+        ("1,5\n2,05\n", "one with a decimal comma"),
         ("1,2\n3,4\nTotal,6\n", "line 3 has 'Total'"),
     ],
 )
@@ -71,3 +77,8 @@ def test_rows_with_a_text_column(saved):
     rows = [(cells[0], table.numbers(cells[1:], line).tolist()) for line, cells in table.rows()]
     assert (table.headings, table.width) == (["kind", "x", "y"], 3)
     assert rows == [("rose", [1.5, 2]), ("iris", [3, 4])]
+
+
+def test_a_row_that_may_be_a_header_is_reported(saved, caplog):
+    assert read_table(saved("0,1,2\n3,4,5\n")).shape == (2, 3)
+    assert "line 1 is read as numbers, not as a header" in caplog.text

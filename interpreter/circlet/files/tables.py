@@ -21,6 +21,8 @@ _NUMBER = re.compile(
     r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)|true|false", re.IGNORECASE
 )
 _MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
+# What stands in a number's place, and is no heading: a gap, a spreadsheet's error, a mistyping.
+_FAILED_NUMBER = re.compile(r"n/?a|null|none|#\S+|[\W\d]*|.*\d[.,\uff0e]\d+\W*", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 _TRUTHS = {"true": 1, "false": 0}
 
@@ -44,10 +46,17 @@ class Table:
             found = f"; line {rows[-1].line} has {rows[-1].cells[0][:40]!r}" if rows else ""
             raise InputError(f"{path}: there is no row of numbers in it{found}")
         self._first = body[0]
+        if self._delimiter == "," and _may_be_one_column(above, body):
+            raise InputError(
+                f"{path}: line {body[0].line} may be two numbers, or one with a decimal comma; "
+                "save it with decimal points, or with a heading for each column"
+            )
         has_header = bool(above) and len(above[-1].cells) == len(self._first.cells)
         # An empty margin, or the index that pandas writes under an empty heading.
         self._margin = _count_empty(above[-1] if has_header else max(body, key=_count_filled))
         self.headings = above[-1].cells[self._margin :] if has_header else []
+        if not above and _may_be_numbered_header(body):
+            logger.warning("%s: line %d is read as numbers, not as a header", path, body[0].line)
         self.width = len(self._first.cells) - self._margin
         self._marks = {mark for row in body for cell in row.cells if (mark := self._mark(cell))}
 
@@ -104,7 +113,7 @@ class Table:
         with reading(self.path, "a table"):
             [cells] = csv.reader([text], delimiter=self._delimiter, skipinitialspace=True)
         cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
+        while cells and not cells[-1] and text != '""':  # that is an empty cell, not an empty row
             cells.pop()
         return Row(line, cells)
 
@@ -145,7 +154,8 @@ def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
         for line, text in enumerate(file, start=1):
             if "\0" in text:
                 raise ValueError("it has zero bytes, as UTF-16 does")
-            if text.strip(' ,;|"\t\n\x1a') and not re.match(r"\s*#(\s|#|$)", text):
+            is_filled = text.strip(' ,;|"\t\n\x1a') or text == '""\n'
+            if is_filled and not re.match(r"\s*#(\s|#+\s|$)", text):
                 yield line, text.rstrip("\n")
 
 
@@ -160,7 +170,22 @@ def _is_data(row: Row, last: Row) -> bool:
     are_numbers = [is_number(cell) for cell in row.cells if cell]
     if not row.cells[0] and last.cells[0] and row.cells[1:] == _pandas_headings(len(last.cells)):
         return False
+    if len(row.cells) == len(last.cells) == 1 and _FAILED_NUMBER.fullmatch(row.cells[0]):
+        return True
     return all(are_numbers) or (any(are_numbers) and len(row.cells) == len(last.cells))
+
+
+def _may_be_one_column(above: Sequence[Row], body: Sequence[Row]) -> bool:
+    texts = [",".join(row.cells) for row in body]
+    if not all(re.fullmatch(r"-?\d+,\d+", text) for text in texts):
+        return False
+    return len(above[-1].cells) == 1 if above else any(re.search(r",0\d", text) for text in texts)
+
+
+def _may_be_numbered_header(body: Sequence[Row]) -> bool:
+    """pandas heads the columns of an array 0, 1, 2 and so on."""
+    first = body[0].cells
+    return len(body) > 1 and len(first) > 2 and first == _pandas_headings(len(first) + 1)
 
 
 def _pandas_headings(width: int) -> list[str]:
@@ -168,7 +193,7 @@ def _pandas_headings(width: int) -> list[str]:
 
 
 def _count_empty(row: Row) -> int:
-    return next(column for column, cell in enumerate(row.cells) if cell)
+    return next((column for column, cell in enumerate(row.cells) if cell), 0)
 
 
 def _count_filled(row: Row) -> int:

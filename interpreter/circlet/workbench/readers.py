@@ -131,10 +131,11 @@ def _from_literal(value: Any, spec: TensorSpec, options: InputOptions) -> Values
 def _read_text(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
     if spec.dtype != object:
         return _read_table(path, spec, options)
-    text = read_text(path)
+    if not (text := read_text(path).strip()):
+        raise InputError(f'{path}: there is no text in it; an empty string is typed as ""')
     if set(spec.shape_signature) <= {1}:
-        return Values(np.array([text.strip("\n")], object))
-    return Values(np.array([line for line in text.split("\n") if line.strip()], object))
+        return Values(np.array([text], object))
+    return Values(np.array([line.strip() for line in text.split("\n") if line.strip()], object))
 
 
 def _read_table(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
