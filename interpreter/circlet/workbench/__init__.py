@@ -6,7 +6,10 @@ from typing import Any
 # Each is imported from its module when first asked for, so that one job does not load the others.
 _MODULES = {
     "benchmark": "bench",
+    "check_cases": "conformance",
     "inspect_model": "inspection",
+    "record_case": "record",
+    "run_files": "run",
 }
 __all__ = list(_MODULES)
 
