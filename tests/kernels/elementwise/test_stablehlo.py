@@ -3,6 +3,7 @@ import pytest
 
 from comparison import (
     Input,
+    assert_like_litert,
     random_values,
 )
 from elementwise_cases import (
@@ -19,6 +20,14 @@ FUNCTIONS = {"ADD": np.add, "MULTIPLY": np.multiply, "MAXIMUM": np.maximum, "MIN
 def test_arithmetic(name, dtype):
     x, y = random_values(np.random.default_rng(1), [2, 3, 23], dtype)
     assert_is(elementwise(f"STABLEHLO_{name}", [x, y]), FUNCTIONS[name](x, y), 0)
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, "AND", "SHIFT_LEFT"])
+def test_is_like_litert(name):
+    rng = np.random.default_rng(2)
+    inputs = [rng.integers(low, 20, (2, 23), np.int32) for low in (-999, 0)]
+    kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+    assert_like_litert(*elementwise(f"STABLEHLO_{name}", inputs), kernels=kernels)
 
 
 def test_quantized_operands_are_real_numbers():

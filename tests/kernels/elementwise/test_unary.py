@@ -125,3 +125,8 @@ def test_plain_integers(name, dtype):
 
 def test_a_curve_needs_scales():
     assert_refused(elementwise("EXP", [np.int8([1])]), "is int8 but has no scale and zero point")
+
+
+@pytest.mark.parametrize("name", ["CEIL", "FLOOR", "ROUND", "SIN", "COS", "SQUARE"])
+def test_float32_is_like_litert(name):
+    assert_like_litert(*elementwise(name, [np.arange(-9, 9, 0.25, np.float32)]))
