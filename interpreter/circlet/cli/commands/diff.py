@@ -1,0 +1,94 @@
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from circlet.cli.data_options import check_page, data_options
+from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, random_options
+from circlet.cli.progress import progress_bar
+from circlet.cli.sections import print_report
+from circlet.cli.terminal import print_json
+from circlet.errors import InputError
+from circlet.interpreter import Interpreter
+from circlet.model.package import MANIFEST
+from circlet.workbench.inputs import InputOptions
+from circlet.workbench.pages.diff import summary, tables, write_diff_page
+from circlet.workbench.quality.device import DeviceDiff, diff_device
+from circlet.workbench.quality.diff import ModelDiff, diff_models
+from circlet.workbench.quality.roles import Keys
+from circlet.workbench.sources import Source, assign_inputs
+
+
+@click.command("diff", cls=TakesNumbers)
+@click.argument("first", type=PATH, metavar="A")
+@click.argument("second", type=PATH, metavar="B")
+@click.argument("inputs", nargs=-1, metavar="[DATA | INPUT...]")
+@click.option("--tolerance", type=float, metavar="X", help="Allowed in a device's stored values.")
+@click.option("--html", type=PATH, metavar="FILE", help="Also write a page, with a chart.")
+@random_options
+@data_options
+@input_options
+@json_option
+def command(
+    first: Path,
+    second: Path,
+    inputs: tuple[str, ...],
+    tolerance: float | None,
+    html: Path | None,
+    seed: int | None,
+    keys: Keys,
+    limit: int | None,
+    jobs: int,
+    dask: str | None,
+    options: InputOptions,
+    as_json: bool,
+) -> None:
+    """Compare two versions of a model, layer by layer.
+
+    A is the reference. B is a model, or a folder of tensors dumped from a device. DATA is as for
+    `circlet eval`, and INPUTs are as for `circlet run`.
+
+    \b
+    Examples:
+      circlet diff float.tflite int8.tflite photos --range 0,1 --html layers.html
+      circlet diff float.tflite int8.tflite --random --samples 100
+      circlet diff int8.tflite device_dump
+    """
+    is_dump = second.is_dir() and not (second / MANIFEST).exists()
+    if is_dump and (keys != Keys() or limit or jobs > 1 or dask):
+        raise click.UsageError("a dump holds one run, so the options for data sets do not apply")
+    if not is_dump and tolerance is not None:
+        raise click.UsageError("--tolerance is for a folder of tensors, and B is a model")
+    net = Interpreter(first)
+    if html:
+        check_page(html, [first, second, *inputs, *_sources(inputs, net)], keys)
+    result: ModelDiff | DeviceDiff
+    if is_dump:
+        result = diff_device(net, second, inputs, options, seed=seed, tolerance=tolerance)
+    else:
+        with progress_bar("Comparing") as report:
+            result = diff_models(
+                *(net, Interpreter(second), inputs, options),
+                seed=seed,
+                keys=keys,
+                limit=limit,
+                jobs=jobs,
+                dask=dask,
+                report=report,
+            )
+    if html:
+        write_diff_page(html, f"{first} against {second}", result)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print_report(summary(result), tables(result))
+    sys.exit(1 if isinstance(result, DeviceDiff) and result.first_difference else 0)
+
+
+def _sources(inputs: tuple[str, ...], net: Interpreter) -> list[Source]:
+    """The files behind NAME=FILE and FILE:KEY."""
+    try:
+        return assign_inputs(inputs, net.inputs, seed=0)
+    except InputError:  # a data set, or a mistake that the comparison will report
+        return []

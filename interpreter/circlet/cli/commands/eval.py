@@ -1,0 +1,72 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from circlet.cli.data_options import check_page, data_options
+from circlet.cli.options import PATH, input_options, json_option
+from circlet.cli.progress import progress_bar
+from circlet.cli.sections import print_report
+from circlet.cli.terminal import print_json
+from circlet.files.labels import read_labels
+from circlet.interpreter import Interpreter
+from circlet.workbench.inputs import InputOptions
+from circlet.workbench.pages.evaluation import summary, tables, write_evaluation_page
+from circlet.workbench.quality.evaluate import evaluate
+from circlet.workbench.quality.roles import Keys
+
+
+@click.command("eval")
+@click.argument("model", type=PATH)
+@click.argument("data", type=PATH)
+@click.option("--labels", type=PATH, metavar="FILE", help="The classes' names, in order.")
+@click.option("--output", metavar="NAME", help="Judge only this output, by name or position.")
+@click.option("--html", type=PATH, metavar="FILE", help="Also write a page, with the matrix.")
+@data_options
+@input_options
+@json_option
+def command(
+    model: Path,
+    data: Path,
+    labels: Path | None,
+    output: str | None,
+    html: Path | None,
+    keys: Keys,
+    limit: int | None,
+    jobs: int,
+    dask: str | None,
+    options: InputOptions,
+    as_json: bool,
+) -> None:
+    """Measure accuracy or error over a data set.
+
+    DATA is a folder with a subfolder for each class, or an .npz, .npy, .csv or .h5 file.
+
+    \b
+    Examples:
+      circlet eval model.tflite photos --labels labels.txt --jobs 4 --html matrix.html
+      circlet eval model.tflite mnist.npz --input x_test --range 0,1
+    """
+    if html:
+        check_page(html, [model, data, labels], keys)
+    names = read_labels(labels) if labels else ()
+    net = Interpreter(model)
+    with progress_bar("Evaluating") as report:
+        result = evaluate(
+            net,
+            data,
+            options,
+            keys=keys,
+            labels=names,
+            output=output,
+            limit=limit,
+            jobs=jobs,
+            dask=dask,
+            report=report,
+        )
+    if html:
+        write_evaluation_page(html, f"{model.name} on {data.absolute().name}", result)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print_report(summary(result), tables(result))

@@ -1,0 +1,49 @@
+"""What all formats of data sets have in common."""
+
+import math
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from circlet.errors import InputError
+
+SAMPLE_BYTES = 2**31  # no tensor is larger, so a file that declares more is not unpacked
+
+# Samples stacked along the first axis, or else listed: as arrays, untyped bytes or paths.
+Values = np.ndarray | list[Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One value for each sample."""
+
+    name: str
+    count: int
+    shape: tuple[int, ...]  # of the first sample
+    dtype: np.dtype
+    batches: Callable[[int], Generator[Values, None, None]]  # takes the samples in a batch
+
+
+def listed_column(name: str, values: Values) -> Column:
+    """Of what is in memory already."""
+
+    def batches(size: int) -> Generator[Values, None, None]:
+        yield from (values[start : start + size] for start in range(0, len(values), size))
+
+    if isinstance(values, list):
+        return Column(name, len(values), (), np.dtype(object), batches)
+    return Column(name, len(values), values.shape[1:], values.dtype, batches)
+
+
+def stacked(arrays: Sequence[np.ndarray]) -> Values:
+    """Where they are alike."""
+    is_even = len({(array.shape, array.dtype) for array in arrays}) == 1
+    return np.stack(arrays) if is_even else list(arrays)
+
+
+def check_sample_size(path: Path, name: str, shape: Sequence[int], dtype: np.dtype) -> None:
+    if not 0 <= (size := math.prod(shape) * dtype.itemsize) < SAMPLE_BYTES:
+        raise InputError(f"{path}: a sample of {name!r} has {size:,} bytes, expected under 2 GiB")

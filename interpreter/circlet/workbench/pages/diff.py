@@ -1,0 +1,107 @@
+"""A ModelDiff or a DeviceDiff in words and tables, and as a page."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from circlet.workbench.pages.charts import bar_chart
+from circlet.workbench.pages.errors import figure, output_errors, short
+from circlet.workbench.pages.page import facts, heading, paragraph, write_page
+from circlet.workbench.pages.sections import Section, filled_tables
+from circlet.workbench.quality.device import DeviceDiff, DumpedTensor
+from circlet.workbench.quality.diff import ModelDiff
+from circlet.workbench.quality.losses import TensorPair
+
+_LISTED = 8
+
+
+def write_diff_page(path: Path, title: str, result: ModelDiff | DeviceDiff) -> None:
+    rows: list[TensorPair] | list[DumpedTensor]
+    if isinstance(result, ModelDiff):
+        rows = [*result.inputs, *result.layers]
+        values = [_or_nan(row.errors.sqnr_db) for row in rows]
+        unit, legend = "dB", "SQNR: a shorter bar is worse. The orange layer loses most."
+    else:
+        rows = result.tensors
+        values = [_differing(row) for row in rows]
+        unit, legend = "%", "The share of values that are not equal. Orange is the first to differ."
+    culprit = result.worst if isinstance(result, ModelDiff) else result.first_difference
+    marked = [position for position, row in enumerate(rows) if row is culprit]
+    chart = bar_chart(list(map(_step, rows)), values, unit, marked)
+    parts = [facts(summary(result)), heading("Error by layer"), paragraph(legend), chart]
+    write_page(path, title, [*parts, *filled_tables(tables(result, str))])
+
+
+def summary(result: ModelDiff | DeviceDiff) -> dict[str, str]:
+    return _model_summary(result) if isinstance(result, ModelDiff) else _device_summary(result)
+
+
+def tables(
+    result: ModelDiff | DeviceDiff, shown: Callable[[str], str] = short
+) -> Iterator[Section]:
+    """`shown` abridges the tensors' names."""
+    if isinstance(result, DeviceDiff):
+        headings = ["Layer", "Agrees", "Unequal", "Largest error", "Tensor"]
+        rows = [[*_device_cells(row), f"{row.tensor} {shown(row.name)}"] for row in result.tensors]
+        yield Section("Tensors", headings, rows)
+        return
+    headings = ["Layer", "SQNR dB", "Loss dB", "Cosine", "Saturated", "Tensor"]
+    rows = [[*_layer_cells(row), shown(row.name)] for row in (*result.inputs, *result.layers)]
+    yield Section("Layers", headings, rows)
+    yield output_errors((row.name, row.errors) for row in result.outputs)
+
+
+def _model_summary(result: ModelDiff) -> dict[str, str]:
+    paired = len({row.operator_index for row in result.layers})
+    lines = {
+        "Samples": f"{result.samples:,}",
+        "Layers paired": f"{paired} of {paired + len(result.unpaired)}",
+    }
+    rows = [*result.inputs, *result.layers]
+    uneven = [f"{_step(row)} in {row.other_shape:,} samples" for row in rows if row.other_shape]
+    lists = {
+        "Only in A": result.first_unpaired,
+        "Only in B": result.unpaired,
+        "Shapes differ": uneven,
+    }
+    for title, names in lists.items():
+        if names:
+            more = f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
+            lines[title] = ", ".join(names[:_LISTED]) + more
+    if worst := result.worst:
+        lines["Loses most"] = f"{_step(worst)} {short(worst.name)!r}, {worst.loss_db:.1f} dB"
+    elif not any(row.errors.differing or row.other_shape for row in (*rows, *result.outputs)):
+        lines["Difference"] = "none in what is paired"
+    return lines
+
+
+def _device_summary(result: DeviceDiff) -> dict[str, str]:
+    agreeing = sum(row.difference is None for row in result.tensors)
+    lines = {"Tensors that agree": f"{agreeing} of {len(result.tensors)}"}
+    if first := result.first_difference:
+        lines["First to differ"] = f"{_step(first)}, tensor {first.tensor} {short(first.name)!r}"
+        lines["File"] = f"{first.file}: {first.difference}"
+    return lines
+
+
+def _layer_cells(row: TensorPair) -> list[str]:
+    decibels = (figure(value, ".1f") for value in (row.errors.sqnr_db, row.loss_db))
+    return [_step(row), *decibels, figure(row.errors.cosine, ".5f"), figure(row.saturated, ".2%")]
+
+
+def _device_cells(row: DumpedTensor) -> list[str]:
+    errors = row.errors
+    counts = [f"{errors.differing:,}", figure(errors.max_error)] if errors else ["-", "-"]
+    return [_step(row), "no" if row.difference else "yes", *counts]
+
+
+def _differing(row: DumpedTensor) -> float:
+    return 100 * row.errors.differing / (row.errors.values or 1) if row.errors else 100
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def _step(row: TensorPair | DumpedTensor) -> str:
+    return row.operator if row.operator_index is None else f"{row.operator_index} {row.operator}"

@@ -1,0 +1,39 @@
+"""Error metrics as the cells of a table."""
+
+from collections.abc import Iterable
+
+from circlet.workbench.pages.sections import Section
+from circlet.workbench.quality.metrics import Errors
+
+_NAME_LENGTH = 40
+
+
+def output_errors(outputs: Iterable[tuple[str, Errors]]) -> Section:
+    """A column for each output would be too wide, and so would one for each metric."""
+    rows = [
+        [short(name), metric, cell]
+        for name, errors in outputs
+        for metric, cell in {
+            "MAE": figure(errors.mae),
+            "MSE": figure(errors.mse),
+            "Largest error": figure(errors.max_error),
+            "MAPE": figure(errors.mape, ".4g", "%"),
+            "MPEIR": figure(errors.mpeir),
+            "Top-1 match": figure(errors.top1_match, ".2%"),
+            "Top-5 match": figure(errors.top5_match, ".2%"),
+            "SQNR": figure(errors.sqnr_db, ".1f", " dB"),
+            "Cosine": figure(errors.cosine, ".6f"),
+            "Values that differ": f"{errors.differing:,} of {errors.values:,}",
+        }.items()
+        if cell != "-"
+    ]
+    return Section("Outputs", ["Output", "Metric", "Value"], rows)
+
+
+def figure(value: float | None, form: str = ".4g", unit: str = "") -> str:
+    return "-" if value is None else f"{value:{form}}{unit}"
+
+
+def short(name: str) -> str:
+    """Converters join the names of fused operators, and the last is the one that matters."""
+    return name if len(name) <= _NAME_LENGTH else f"...{name[3 - _NAME_LENGTH :]}"

@@ -1,0 +1,125 @@
+"""Which arrays of an .npz, .npy or HDF5 file are inputs, classes and expected outputs."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.datasets.columns import Column
+from circlet.files.datasets.hdf5 import ONE_GROUP
+from circlet.model import TensorSpec
+from circlet.workbench.quality.roles import (
+    ARCHIVES,
+    CLASS_NAMES,
+    INPUT_NAMES,
+    TARGET_NAMES,
+    DataSet,
+    Keys,
+    NoSamplesError,
+    has_single_score,
+    is_one_hot,
+    own_keys,
+)
+from circlet.workbench.quality.samples import long_axes, may_be_picture, sample_shape
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.columns = {column.name: column for column in ARCHIVES[path.suffix.lower()](path)}
+        self.unused = dict(self.columns)
+
+    def take(self, key: str) -> Column:
+        if key not in self.columns:
+            raise self.error(f"there is no array {key!r}")
+        self.unused.pop(key, None)
+        return self.columns[key]
+
+    def take_tensors(self, specs: Sequence[TensorSpec], names: Sequence[str]) -> list[Column]:
+        """One for each tensor, or none: by its name, by ONE's layout, by `names`, or by shape."""
+        numbered = [f"{ONE_GROUP}/{k}" for k in range(len(specs))]
+        if f"{ONE_GROUP}/{len(specs)}" in self.unused:
+            raise self.error(f"its samples have more than the model's {len(specs)} tensors")
+        for keys in ([spec.name for spec in specs], numbered):
+            if len(self.unused.keys() & keys) == len(specs):
+                return list(map(self.take, keys))
+        chosen = [
+            self._only(self._fitting(spec), names if len(specs) == 1 else ()) for spec in specs
+        ]
+        return list(map(self.take, chosen)) if len(set(chosen) - {""}) == len(specs) else []
+
+    def take_classes(self, outputs: Sequence[TensorSpec]) -> Column | None:
+        keys = [key for key, column in self.unused.items() if _may_be_classes(column, outputs)]
+        if keys and not (key := self._only(keys, CLASS_NAMES + TARGET_NAMES)):
+            raise self.error(f"each of {keys} may hold the classes: choose with --classes")
+        return self.take(key) if keys else None
+
+    def has_fitting(self, specs: Sequence[TensorSpec]) -> bool:
+        return all(map(self._fitting, specs))
+
+    def error(self, problem: str, kind: type[InputError] = InputError) -> InputError:
+        columns = list(self.columns.values())[:20]
+        listed = ", ".join(f"{c.name!r} {c.dtype} {[c.count, *c.shape]}" for c in columns)
+        return kind(f"{self.path}: {problem}; it has {listed or 'no array'}")
+
+    def _fitting(self, spec: TensorSpec) -> list[str]:
+        def fits(shape: tuple[int, ...]) -> bool:
+            planar = [shape[-1:] + shape[:-1]] if may_be_picture(spec) else []
+            return any(sample_shape(each, spec) is not None for each in (shape, *planar))
+
+        keys = [key for key, column in self.unused.items() if fits(column.shape)]
+        return [key for key in keys if self.unused[key].shape] or keys
+
+    def _only(self, keys: list[str], names: Sequence[str]) -> str:
+        keys = [key for key in keys if key.lower() in names] or keys
+        return keys[0] if len(keys) == 1 else ""
+
+
+def open_archive(
+    path: Path, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec], keys: Keys
+) -> DataSet:
+    archive = Archive(path)
+    columns = list(map(archive.take, keys.inputs)) or archive.take_tensors(inputs, INPUT_NAMES)
+    if len(columns) != len(inputs):
+        wanted = ", ".join(f"{spec.name!r} {list(spec.shape_signature)}" for spec in inputs)
+        if keys.inputs or archive.has_fitting(inputs):
+            raise archive.error(f"give one --input KEY for each of the inputs {wanted}")
+        raise archive.error(f"it has no samples for the inputs {wanted}", NoSamplesError)
+    if not outputs:
+        return DataSet(columns)
+    if keys.classes is not None or keys.expected:
+        classes = next(map(archive.take, own_keys([keys.classes])), None)
+        return DataSet(
+            columns, classes, _by_output(map(archive.take, own_keys(keys.expected)), outputs)
+        )
+    names = {spec.name for spec in outputs}
+    archive.unused = {key: c for key, c in archive.unused.items() if c.count == columns[0].count}
+    named = {k: archive.take(s.name) for k, s in enumerate(outputs) if s.name in archive.unused}
+    classes = archive.take_classes(outputs)
+    is_found = names & archive.columns.keys() or (classes and has_single_score(outputs))
+    found = named if is_found else dict(enumerate(archive.take_tensors(outputs, TARGET_NAMES)))
+    return DataSet(columns, classes, found)
+
+
+def _may_be_classes(column: Column, outputs: Sequence[TensorSpec]) -> bool:
+    shapes = [long_axes(spec.shape) for spec in outputs]
+    if not column.count or all(len(shape) > 1 for shape in shapes):
+        return False
+    if not long_axes(column.shape):
+        return column.dtype.kind != "f" or not has_single_score(outputs)
+    if len(column.shape) != 1 or column.shape not in shapes or column.dtype.kind not in "biuf":
+        return False
+    with closing(column.batches(256)) as batches:
+        return bool(is_one_hot(np.asarray(next(batches))).all())
+
+
+def _by_output(given: Iterable[Column], outputs: Sequence[TensorSpec]) -> dict[int, Column]:
+    columns = dict(enumerate(given))
+    if columns and len(columns) != len(outputs):
+        raise InputError(
+            f"there are {len(columns)} expected arrays for {len(outputs)} outputs: "
+            "give one for each, or choose an output with --output"
+        )
+    return columns

@@ -1,0 +1,228 @@
+"""Classes: their numbers from a data set's names, and how often a model finds them."""
+
+import logging
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from circlet.errors import ExecutionError, InputError
+from circlet.files.datasets.columns import Column, listed_column
+from circlet.files.tables import is_number, parse_number
+from circlet.model import TensorSpec
+from circlet.workbench.quality.roles import DataSet, is_one_hot
+from circlet.workbench.quality.samples import long_axes
+
+logger = logging.getLogger("circlet.data")
+
+_MISTAKES_KEPT = 20
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    index: int
+    label: str
+    samples: int
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class Mistake:
+    sample: str
+    true: int
+    predicted: int
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    output: str
+    correct: int
+    top1: float
+    top5: float | None  # None with fewer than five scores
+    ties: int  # samples whose best score is shared; the lowest class is taken
+    classes: list[ClassResult]  # those that are true or predicted somewhere
+    confusion: np.ndarray  # true by predicted, in the order of `classes`
+    mistakes: list[Mistake]  # the first few
+
+
+@dataclass
+class Tally:
+    pairs: Counter[tuple[int, int]] = field(default_factory=Counter)
+    top5: int = 0
+    ties: int = 0
+    mistakes: list[Mistake] = field(default_factory=list)
+
+    def add(
+        self, real: np.ndarray, true: np.ndarray, names: Sequence[str], spec: TensorSpec
+    ) -> None:
+        """`real` has each sample's output."""
+        scores = real.reshape(len(true), -1)
+        if scores.shape[1] != math.prod(spec.shape):
+            raise InputError(
+                f"output {spec.name!r} has shape {list(real.shape[1:])}, "
+                f"expected the scores of one sample, {list(spec.shape)}"
+            )
+        if np.isnan(scores).any():
+            raise ExecutionError(f"output {spec.name!r} has NaN among its scores")
+        predicted = self._rank(scores, true) if scores.shape[1] > 1 else _decide(scores[:, 0], spec)
+        pairs = list(zip(true.tolist(), predicted.tolist(), strict=True))
+        self.pairs.update(pairs)
+        self.mistakes += [
+            Mistake(names[k], *pairs[k]) for k in np.flatnonzero(true != predicted).tolist()
+        ]
+
+    def merge(self, other: "Tally") -> None:
+        self.pairs.update(other.pairs)
+        self.top5 += other.top5
+        self.ties += other.ties
+        self.mistakes = (self.mistakes + other.mistakes)[:_MISTAKES_KEPT]
+
+    def accuracy(self, spec: TensorSpec, labels: Sequence[str]) -> Accuracy:
+        seen = sorted({index for pair in self.pairs for index in pair})
+        confusion = np.zeros((len(seen), len(seen)), np.int64)
+        confusion[*np.searchsorted(seen, list(self.pairs)).T] = list(self.pairs.values())
+        counts = [confusion.diagonal(), confusion.sum(1), confusion.sum(0)]
+        classes = [
+            ClassResult(
+                index,
+                (0 <= index < len(labels) and labels[index]) or str(index),
+                true,
+                right / predicted if predicted else None,
+                right / true if true else None,
+            )
+            for index, (right, true, predicted) in zip(
+                seen, np.transpose(counts).tolist(), strict=True
+            )
+        ]
+        correct, total = int(confusion.trace()), self.pairs.total()
+        top5 = self.top5 / total if math.prod(spec.shape) >= 5 else None
+        return Accuracy(
+            spec.name, correct, correct / total, top5, self.ties, classes, confusion, self.mistakes
+        )
+
+    def _rank(self, scores: np.ndarray, true: np.ndarray) -> np.ndarray:
+        own = np.take_along_axis(scores, true[:, np.newaxis], 1)
+        is_earlier = np.arange(scores.shape[1]) < true[:, np.newaxis]
+        ahead = np.count_nonzero((scores > own) | ((scores == own) & is_earlier), axis=1)
+        self.top5 += int(np.count_nonzero(ahead < 5))
+        self.ties += int(np.count_nonzero((scores == scores.max(1, keepdims=True)).sum(1) > 1))
+        return scores.argmax(1)
+
+
+def _decide(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
+    """A single value is the class itself, or else the probability of class 1."""
+    if values.dtype.kind in "biu":
+        return values.astype(np.int64)
+    if outside := values[(values < 0) | (values > 1)].tolist():
+        raise InputError(
+            f"output {spec.name!r} is {outside[0]:g}, expected a probability from 0 to 1; "
+            "if the data holds values and not classes, give --expected"
+        )
+    return (values > 0.5).astype(np.int64)
+
+
+def choose_scores(outputs: Sequence[TensorSpec]) -> int:
+    """The position of the output that tells the class."""
+    vectors = [
+        position
+        for position, spec in enumerate(outputs)
+        if len(long_axes(spec.shape)) <= 1 and spec.dtype.kind in "biuf"
+    ]
+    if len(vectors) != 1:
+        listed = ", ".join(f"{spec.name!r} {list(spec.shape)}" for spec in outputs)
+        advice = "choose with --output" if vectors else "compare values with --expected"
+        raise InputError(f"classes need one output with a row of scores, not {listed}: {advice}")
+    return vectors[0]
+
+
+def number_classes(
+    data: DataSet, column: Column, spec: TensorSpec, labels: Sequence[str]
+) -> tuple[Column, Sequence[str]]:
+    """The column as class numbers, and the classes' names."""
+    count = math.prod(spec.shape)
+    if count == 1:
+        names_class = spec.dtype.kind in "iu" and not spec.quantization
+        count = (len(labels) or 2**31) if names_class else 2
+    if labels and len(labels) != count:
+        raise InputError(
+            f"there are {len(labels)} labels, the first {labels[0]!r} and the last {labels[-1]!r}, "
+            f"but output {spec.name!r} has {count} classes"
+        )
+    values = _read_classes(data, column, count)
+    if values.dtype.kind in "SUO":
+        values, labels = _from_names(data, values, count, labels)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{column.name!r} is {values.dtype}, expected class numbers or names")
+    is_valid = (values >= 0) & (values.astype(float) < count) & (values == np.floor(values))
+    for index in np.flatnonzero(~is_valid)[:1]:
+        raise InputError(
+            f"{data.name_of(index)}: its class in {column.name!r} is {values[index]}, "
+            f"expected a whole number from 0 to {count - 1}; for other targets give --expected"
+        )
+    return listed_column(column.name, values.astype(np.int64)), labels
+
+
+def _read_classes(data: DataSet, column: Column, count: int) -> np.ndarray:
+    if long_axes(column.shape) not in ((), (count,)):
+        raise InputError(
+            f"{column.name!r} has shape {list(column.shape)} for a sample, "
+            f"expected one class or a one-hot row of {count}"
+        )
+    parts: list[np.ndarray] = []
+    for batch in column.batches(1024):
+        rows = np.reshape(batch, (len(batch), -1))
+        if rows.shape[1] > 1 and not (are_hot := is_one_hot(rows)).all():
+            name = data.name_of(sum(map(len, parts)) + int(are_hot.argmin()))
+            raise InputError(f"{name}: its row in {column.name!r} is not one-hot; see --expected")
+        parts.append(rows.argmax(1) if rows.shape[1] > 1 else rows[:, 0])
+    return np.concatenate(parts)
+
+
+def _from_names(
+    data: DataSet, values: np.ndarray, count: int, labels: Sequence[str]
+) -> tuple[np.ndarray, Sequence[str]]:
+    distinct, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    names = [n.decode(errors="replace") if isinstance(n, bytes) else n for n in distinct.tolist()]
+    numbers: Sequence[float | None] = _look_up(names, labels)
+    wholes = [parse_number(n) if _is_whole(n) else None for n in names]
+    if None in numbers and None not in wholes:
+        numbers = wholes
+    if None not in numbers:
+        return np.array(numbers)[places], labels
+    if not labels and len(names) == count and not any(map(is_number, names)):
+        logger.info("without --labels, the classes are numbered in sorted order from %r", names[0])
+        return places, names
+    mostly_numbers = sum(wholes[k] is not None for k in places) > len(places) / 2
+    unknown = (wholes if mostly_numbers else numbers).index(None)
+    problem = (
+        "is no whole number, as the others are"
+        if mostly_numbers
+        else "is not exactly one of the labels"
+        if labels
+        else f"is one of {len(names)} names for {count} classes: give their order with --labels"
+    )
+    raise InputError(f"{data.name_of(firsts[unknown])}: its class {names[unknown]!r} {problem}")
+
+
+def _is_whole(name: str) -> bool:
+    # 1,000 may be a thousand.
+    return is_number(name) and not name.endswith(",000") and float(parse_number(name)).is_integer()
+
+
+def _look_up(names: Sequence[str], labels: Sequence[str]) -> list[int | None]:
+    """As spelt, or else regardless of case and of underscores for spaces, as in folders' names."""
+    exact, loose = _unique_places(labels), _unique_places(list(map(_loosely, labels)))
+    return [exact.get(name, loose.get(_loosely(name))) for name in names]
+
+
+def _unique_places(names: Sequence[str]) -> dict[str, int]:
+    counts = Counter(names)
+    return {name: place for place, name in enumerate(names) if name and counts[name] == 1}
+
+
+def _loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

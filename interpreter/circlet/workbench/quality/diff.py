@@ -1,0 +1,193 @@
+"""Two versions of a model on the same data: their outputs, and layer by layer."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from circlet.interpreter import Interpreter
+from circlet.model import Subgraph, TensorSpec
+from circlet.values import _range, dequantize
+from circlet.workbench.inputs import InputOptions
+from circlet.workbench.quality.diff_data import open_data
+from circlet.workbench.quality.losses import TensorPair, with_losses
+from circlet.workbench.quality.metrics import ErrorSums
+from circlet.workbench.quality.pairing import (
+    layer_operators,
+    pair_inputs,
+    pair_outputs,
+    pair_tensors,
+)
+from circlet.workbench.quality.passes import Batch, Pass, Report, run_pass
+from circlet.workbench.quality.roles import Keys
+from circlet.workbench.quality.samples import long_axes, sample_of, store_for_both
+from circlet.workbench.sources import Source
+
+logger = logging.getLogger("circlet.diff")
+
+RANDOM_SAMPLES = 10
+
+
+@dataclass(frozen=True)
+class ModelDiff:
+    samples: int
+    outputs: list[TensorPair]
+    inputs: list[TensorPair]
+    layers: list[TensorPair]  # in the second model's order
+    worst: TensorPair | None  # the input or layer that loses most, unless all are equal
+    unpaired: list[str]  # the second model's layers that have no partner
+    first_unpaired: list[str]
+
+
+def diff_models(
+    first: Interpreter,
+    second: Interpreter,
+    inputs: Sequence[str | Source] = (),
+    options: InputOptions | None = None,
+    *,
+    seed: int | None = None,
+    keys: Keys | None = None,
+    limit: int | None = None,
+    jobs: int = 1,
+    dask: str | None = None,
+    report: Report | None = None,
+) -> ModelDiff:
+    """`inputs` are one data set, or as for `circlet run`. With a `seed`, the rest are random."""
+    options = options or InputOptions()
+    order = pair_inputs(first.model, second.model)
+    specs = [(spec, second.inputs[k]) for spec, k in zip(first.inputs, order, strict=True)]
+    data = open_data(inputs, specs, options, keys or Keys(), seed, limit or RANDOM_SAMPLES)
+    partners = pair_tensors(first.model, second.model)
+    outputs = pair_outputs(first.model, second.model, partners)
+    partners = _with_outputs(partners, outputs, second.model.subgraphs[0])
+    pairs = list(dict.fromkeys([*((ours, theirs) for theirs, ours in partners.items()), *outputs]))
+    both = [options.for_model(net.model) for net in (first, second)]
+    totals = {pair: _Sums() for pair in pairs}
+
+    def merge(results: list[_Sums]) -> None:
+        for pair, sums in zip(pairs, results, strict=True):
+            totals[pair].merge(sums)
+
+    how = Pass(limit, jobs, dask, report)
+    measure = _Measure((first, second), both, order, pairs, set(outputs))
+    run_pass(measure, merge, data, [first, second], how)
+    graphs = first.model.subgraphs[0], second.model.subgraphs[0]
+    return _summarize(how.count(data), *graphs, partners, outputs, totals)
+
+
+def _with_outputs(
+    partners: dict[int, int], outputs: Sequence[tuple[int, int]], second: Subgraph
+) -> dict[int, int]:
+    if left := len(set(second.outputs) - {theirs for _, theirs in outputs}):
+        logger.warning("%d of the second model's outputs have no partner in the first", left)
+    return {theirs: ours for ours, theirs in outputs} | partners
+
+
+@dataclass
+class _Sums:
+    errors: ErrorSums = field(default_factory=ErrorSums)
+    saturated: int = 0
+    other_shape: int = 0
+
+    def merge(self, other: "_Sums") -> None:
+        self.errors.merge(other.errors)
+        self.saturated += other.saturated
+        self.other_shape += other.other_shape
+
+
+@dataclass(frozen=True)
+class _Measure:
+    nets: tuple[Interpreter, Interpreter]
+    options: Sequence[InputOptions]
+    order: list[int]  # of the second model's inputs
+    pairs: list[tuple[int, int]]
+    outputs: set[tuple[int, int]]
+
+    def __call__(self, batch: Batch) -> list[_Sums]:
+        first, second = self.nets
+        stored = [
+            store_for_both(values, (spec, second.inputs[position]), self.options)
+            for values, spec, position in zip(batch.columns, first.inputs, self.order, strict=True)
+        ]
+        inputs = [both[0] for both in stored], [stored[k][1] for k in np.argsort(self.order)]
+        totals = [_Sums() for _ in self.pairs]
+        for index in range(len(batch.names)):
+            ours, theirs = (self._trace(side, sample_of(inputs[side], index)) for side in (0, 1))
+            for pair, sums in zip(self.pairs, totals, strict=True):
+                self._add(sums, pair, ours[pair[0]], theirs[pair[1]])
+        return totals
+
+    def _trace(self, side: int, inputs: Sequence[np.ndarray]) -> dict:
+        self.nets[side].reset()
+        return self.nets[side].trace(*inputs, tensors=[pair[side] for pair in self.pairs])
+
+    def _add(self, sums: _Sums, pair: tuple[int, int], *stored: np.ndarray) -> None:
+        if long_axes(stored[0].shape) != long_axes(stored[1].shape):
+            sums.other_shape += 1
+            return
+        specs = [self.nets[side].model.subgraphs[0].tensors[pair[side]] for side in (0, 1)]
+        ours, theirs = (real[np.newaxis] for real in map(dequantize, stored, specs))
+        sums.errors.add(ours, theirs, ranks=pair in self.outputs)
+        side = 1 if specs[1].quantization else 0
+        sums.saturated += _count_saturated(stored[side], specs[side])
+
+
+def _count_saturated(stored: np.ndarray, spec: TensorSpec) -> int:
+    """An end that stands for zero is where a ReLU puts its values, and nothing is lost there."""
+    if spec.quantization is None:
+        return 0
+    least, most = _range(spec)
+    # Symmetric 16-bit quantisers may leave out the lowest value.
+    is_at_end = (stored <= least + (spec.type == "int16")) | (stored == most)
+    return int(
+        np.count_nonzero(is_at_end & (stored != spec.quantization.broadcast(stored.shape)[1]))
+    )
+
+
+def _summarize(
+    samples: int,
+    first: Subgraph,
+    second: Subgraph,
+    partners: dict[int, int],
+    outputs: Sequence[tuple[int, int]],
+    totals: dict[tuple[int, int], _Sums],
+) -> ModelDiff:
+    writers = {index: op for op in second.operators for index in op.outputs}
+
+    def describe(ours: int, theirs: int) -> TensorPair:
+        sums, op = totals[ours, theirs], writers.get(theirs)
+        spec, partner, errors = second.tensors[theirs], first.tensors[ours], sums.errors.errors()
+        is_quantized = errors.values and (spec.quantization or partner.quantization)
+        return TensorPair(
+            spec.name,
+            theirs,
+            partner.name,
+            ours,
+            op.name if op else "input",
+            op.index if op else None,
+            errors,
+            sums.saturated / errors.values if is_quantized else None,
+            sums.other_shape,
+        )
+
+    measured = {theirs: describe(ours, theirs) for theirs, ours in partners.items()}
+    rows = with_losses(measured, first, second)
+    inputs = [rows[index] for index in second.inputs]
+    layers = [rows[k] for op in layer_operators(second) for k in op.outputs if k in rows]
+    lossy = [row for row in (*inputs, *layers) if row.errors.differing and row.loss_db is not None]
+    return ModelDiff(
+        samples,
+        [describe(*pair) for pair in outputs],
+        inputs,
+        layers,
+        max(lossy, key=lambda row: row.loss_db or 0, default=None),
+        _unpaired(second, set(partners)),
+        _unpaired(first, {*partners.values(), *(ours for ours, _ in outputs)}),
+    )
+
+
+def _unpaired(graph: Subgraph, paired: set[int]) -> list[str]:
+    return [
+        f"{op.index} {op.name}" for op in layer_operators(graph) if paired.isdisjoint(op.outputs)
+    ]

@@ -1,0 +1,156 @@
+"""A model's accuracy or error over a data set."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.datasets.columns import Values, stacked
+from circlet.interpreter import Interpreter
+from circlet.model import TensorSpec
+from circlet.workbench.inputs import InputOptions
+from circlet.workbench.quality.classes import Accuracy, Tally, choose_scores, number_classes
+from circlet.workbench.quality.datasets import open_data_set
+from circlet.workbench.quality.metrics import Errors, ErrorSums
+from circlet.workbench.quality.passes import Batch, Pass, Report, run_pass
+from circlet.workbench.quality.roles import DataSet, Keys
+from circlet.workbench.quality.samples import (
+    long_axes,
+    read_batch,
+    real_batch,
+    real_expected,
+    sample_of,
+    store_batch,
+)
+from circlet.workbench.run import _embedded_labels
+
+
+@dataclass(frozen=True)
+class OutputErrors:
+    name: str
+    errors: Errors
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    samples: int
+    used: dict[str, list[str]]  # what served as "inputs", "classes" and "expected"
+    accuracy: Accuracy | None  # if the data has classes
+    outputs: list[OutputErrors]  # those for which it has expected values
+
+
+def evaluate(
+    net: Interpreter,
+    data: str | os.PathLike[str],
+    options: InputOptions | None = None,
+    *,
+    keys: Keys | None = None,
+    labels: Sequence[str] = (),
+    output: str | None = None,
+    limit: int | None = None,
+    jobs: int = 1,
+    dask: str | None = None,
+    report: Report | None = None,
+) -> Evaluation:
+    """Runs each sample from the model's first state. `net` keeps the state that it had."""
+    options = (options or InputOptions()).for_model(net.model)
+    positions = _choose_outputs(net.outputs, output)
+    specs = [net.outputs[position] for position in positions]
+    found = open_data_set(Path(data), net.inputs, specs, keys or Keys(), options)
+    if not found.classes and not found.expected:
+        raise InputError(
+            f"{data}: there is nothing to hold the results against: name the classes with "
+            "--classes or the expected outputs with --expected"
+        )
+    scored = None
+    if found.classes:
+        scored = positions[choose_scores(specs)]
+        spec = net.outputs[scored]
+        labels = labels or _embedded_labels(net.model, options.annotation(spec).label_file)
+        numbers, labels = number_classes(found, found.classes, spec, labels)
+        found = replace(found, classes=numbers)
+    measure = _Measure(net, options, [positions[k] for k in found.expected], scored)
+    total, how = _Totals([ErrorSums() for _ in found.expected]), Pass(limit, jobs, dask, report)
+    run_pass(measure, total.merge, found, [net], how)
+    errors = zip(measure.compared, total.errors, strict=True)
+    return Evaluation(
+        how.count(found),
+        _used(found),
+        None if scored is None else total.tally.accuracy(net.outputs[scored], labels),
+        [OutputErrors(net.outputs[position].name, sums.errors()) for position, sums in errors],
+    )
+
+
+def _choose_outputs(outputs: Sequence[TensorSpec], key: str | None) -> list[int]:
+    everything = list(range(len(outputs)))
+    named = [k for k in everything if outputs[k].name == key]
+    chosen = everything if key is None else named or [k for k in everything if str(k) == key]
+    if not chosen or len(named) > 1:
+        listed = ", ".join(f"{k} {spec.name!r}" for k, spec in enumerate(outputs))
+        raise InputError(f"there is no single output {key!r}; the model's are: {listed or 'none'}")
+    return chosen
+
+
+def _used(data: DataSet) -> dict[str, list[str]]:
+    return {
+        "inputs": [column.name for column in data.inputs],
+        "classes": [data.classes.name] if data.classes else [],
+        "expected": [column.name for column in data.expected.values()],
+    }
+
+
+@dataclass
+class _Totals:
+    errors: list[ErrorSums]
+    tally: Tally = field(default_factory=Tally)
+
+    def merge(self, other: "_Totals") -> None:
+        self.tally.merge(other.tally)
+        for ours, theirs in zip(self.errors, other.errors, strict=True):
+            ours.merge(theirs)
+
+
+@dataclass(frozen=True)
+class _Measure:
+    net: Interpreter
+    options: InputOptions
+    compared: list[int]  # the outputs with expected values
+    scored: int | None  # the output that tells the class
+
+    def __call__(self, batch: Batch) -> _Totals:
+        net, columns = self.net, iter(batch.columns)
+        inputs = [store_batch(read_batch(next(columns), s, self.options), s) for s in net.inputs]
+        results = []
+        for index in range(len(batch.names)):
+            net.reset()
+            results.append(net.run(*sample_of(inputs, index)))
+
+        def real(position: int) -> Values:
+            return real_batch(stacked([each[position] for each in results]), net.outputs[position])
+
+        totals = _Totals([self._compare(next(columns), real(k), k) for k in self.compared])
+        if self.scored is not None:
+            spec, scores = net.outputs[self.scored], real(self.scored)
+            if isinstance(scores, list):
+                raise InputError(f"output {spec.name!r} changes its shape from sample to sample")
+            totals.tally.add(scores, np.asarray(next(columns)), batch.names, spec)
+        return totals
+
+    def _compare(self, expected: Values, actual: Values, position: int) -> ErrorSums:
+        spec, sums = self.net.outputs[position], ErrorSums()
+        wanted = [real_expected(value, spec, self.options.raw) for value in expected]
+        for ours, theirs in zip(actual, wanted, strict=True):
+            if long_axes(np.shape(ours)) != long_axes(theirs.shape):
+                raise InputError(
+                    f"output {spec.name!r} has shape {list(np.shape(ours))}, "
+                    f"but the expected values have {list(theirs.shape)}"
+                )
+        if isinstance(actual, np.ndarray):
+            sums.add(np.stack([values.ravel() for values in wanted]), actual)
+        else:
+            for ours, theirs in zip(actual, wanted, strict=True):
+                sums.add(theirs[np.newaxis], ours[np.newaxis])
+        return sums

@@ -1,0 +1,178 @@
+"""From a batch of a data set to the values that tensors store, converted all at once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.datasets.columns import Values, stacked
+from circlet.model import Shape, TensorSpec
+from circlet.values import dequantize, to_type
+from circlet.workbench.inputs import InputOptions, store
+from circlet.workbench.pictures import _is_planar, _stored_pixels
+from circlet.workbench.readers import from_written, read_values, real_or_stored
+from circlet.workbench.shapes import fit_shape
+
+
+class Real(NamedTuple):
+    """A sample that circlet made itself, so that no option on reading applies."""
+
+    array: np.ndarray
+
+
+def long_axes(shape: Sequence[int]) -> tuple[int, ...]:
+    """Shapes that agree in these hold their values in the same order."""
+    return tuple(length for length in shape if length != 1)
+
+
+def sample_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
+    """How the tensor takes a sample of this shape, if it does. Axes of 1 may be left out."""
+    lengths = spec.shape_signature
+    for padded in (shape, (1, *shape), (*shape, 1), (1, *shape, 1)):
+        pairs = zip(lengths, padded, strict=False)
+        if len(padded) == len(lengths) and all(wanted in (-1, got) for wanted, got in pairs):
+            return padded
+    return spec.shape if long_axes(shape) == long_axes(spec.shape) else None
+
+
+def may_be_picture(spec: TensorSpec) -> bool:
+    return len(spec.shape) in (3, 4) and bool({spec.shape[-1], spec.shape[-3]} & {1, 3, 4})
+
+
+def read_batch(values: Values, spec: TensorSpec, options: InputOptions) -> Values:
+    """Each sample in the input's shape. Floats are real values, and integers stored ones."""
+    if isinstance(values, list):
+        return stacked([_read_sample(item, spec, options) for item in values])
+    if _holds_pixels(values, spec, options):
+        return _from_pixels(values, spec, options)
+    return _shaped(real_or_stored(values, spec, options.raw), spec)
+
+
+def store_batch(values: Values, spec: TensorSpec) -> Values:
+    if isinstance(values, list):
+        return [store(array, spec) for array in values]
+    return store(values, _batched(spec))
+
+
+def real_batch(values: Values, spec: TensorSpec) -> Values:
+    if isinstance(values, list):
+        return [dequantize(array, spec) for array in values]
+    return dequantize(values, _batched(spec))
+
+
+def sample_of(columns: Sequence[Values], index: int) -> list[np.ndarray]:
+    return [values[index] if isinstance(values, list) else values[index, ...] for values in columns]
+
+
+def store_for_both(
+    values: Values, specs: Sequence[TensorSpec], options: Sequence[InputOptions]
+) -> list[Values]:
+    """Stored values mean something to one model only. The other gets their real values."""
+    read: dict[int, Values] = {}
+    errors = []
+    for side in (0, 1):
+        try:
+            read[side] = read_batch(values, specs[side], options[side])
+        except InputError as error:
+            errors.append(error)
+    integers = [side for side, batch in read.items() if np.asarray(batch[0]).dtype.kind in "iu"]
+    stored = [side for side in integers if specs[side].quantization]
+    if stored and (errors or len(integers) == 2 or options[0].raw):
+        lead, other = stored[0], specs[1 - stored[0]]
+        is_plain = other.dtype.kind != "f" and not other.quantization  # it takes them as they are
+        passed = read[lead] if is_plain else real_batch(read[lead], specs[lead])
+        read[1 - lead] = read_batch(passed, other, InputOptions())
+    elif errors:
+        if integers or not read:
+            raise errors[0]
+        [(lead, real)] = read.items()
+        read[1 - lead] = read_batch(real, specs[1 - lead], InputOptions())
+    return [store_batch(read[side], specs[side]) for side in (0, 1)]
+
+
+def real_expected(value: np.ndarray | bytes, spec: TensorSpec, raw: bool) -> np.ndarray:
+    """One sample's expected output, as real values."""
+    what = f"the expected output {spec.name!r}"
+    array = _from_bytes(value, spec) if type(value) is bytes else np.asarray(value)
+    if spec.dtype == object:
+        return to_type(array, spec, what)
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"{what} is {array.dtype}, expected numbers")
+    if not spec.quantization or (array.dtype.kind == "f" and not raw):
+        return array
+    if array.dtype != spec.dtype and not raw:
+        raise InputError(
+            f"{what} is quantised {spec.type}, and {array.dtype} values may be real or stored: "
+            "save real ones as floats, or give --raw for stored ones"
+        )
+    shape = sample_shape(array.shape, spec) or array.shape
+    return dequantize(to_type(array, spec, what).reshape(shape), spec)
+
+
+def _read_sample(item: Any, spec: TensorSpec, options: InputOptions) -> np.ndarray:
+    if isinstance(item, np.ndarray):
+        return np.asarray(read_batch(item[np.newaxis], spec, options))[0, ...]
+    if isinstance(item, Real):
+        return _shaped(item.array[np.newaxis], spec)[0, ...]
+    if isinstance(item, bytes):
+        return _from_bytes(item, spec)
+    array, has_shape = read_values(item, spec, options)
+    return (
+        _shaped(array[np.newaxis], spec)[0, ...] if has_shape else fit_shape(array, _single(spec))
+    )
+
+
+def _from_bytes(content: bytes, spec: TensorSpec) -> np.ndarray:
+    size = math.prod(spec.shape) * spec.dtype.itemsize
+    if len(content) != size or spec.dtype == object:
+        raise InputError(
+            f"it has {len(content)} raw bytes, expected {size} for {spec.name!r}, "
+            f"which is {spec.type} {list(spec.shape)}"
+        )
+    return np.frombuffer(content, spec.dtype).reshape(spec.shape)
+
+
+def _shaped(batch: np.ndarray, spec: TensorSpec) -> np.ndarray:
+    if (shape := sample_shape(batch.shape[1:], spec)) is None:
+        raise InputError(
+            f"it has shape {list(batch.shape[1:])}, "
+            f"but input {spec.name!r} takes {list(spec.shape_signature)}"
+        )
+    return batch.reshape(len(batch), *shape)
+
+
+def _holds_pixels(batch: np.ndarray, spec: TensorSpec, options: InputOptions) -> bool:
+    are_bytes = batch.dtype == np.uint8 != spec.dtype and len(spec.shape) == 4 and not options.raw
+    return may_be_picture(spec) and bool(options.normalization or options.layout or are_bytes)
+
+
+def _from_pixels(batch: np.ndarray, spec: TensorSpec, options: InputOptions) -> np.ndarray:
+    if batch.dtype != np.uint8:
+        if batch.dtype.kind not in "iuf" or np.any(batch != np.clip(np.rint(batch), 0, 255)):
+            raise InputError("--range, --mean and --std take pixels: whole numbers from 0 to 255")
+        batch = batch.astype(np.uint8)
+    channels = -3 if _is_planar(spec, options.layout) else -1
+    if channels == -3 and sample_shape(batch.shape[1:], spec) is None and batch.ndim > 3:
+        batch = np.moveaxis(batch, -1, -3)
+    batch = _shaped(batch, spec)
+    if (normalization := options.normalization_of(spec)) is None:
+        return _stored_pixels(batch.astype(np.float32), spec, options.raw)
+    values = np.moveaxis(normalization.apply(np.moveaxis(batch, channels, -1)), -1, channels)
+    is_plain = spec.dtype.kind in "iu" and not spec.quantization
+    return from_written(values.round(6), spec, raw=True) if is_plain else values
+
+
+def _single(spec: TensorSpec) -> TensorSpec:
+    """Without a dynamic batch axis, into which a file of the wrong size or type would spill."""
+    if len(spec.shape) < 2:
+        return spec
+    return replace(spec, shape_signature=(spec.shape[0], *spec.shape_signature[1:]))
+
+
+def _batched(spec: TensorSpec) -> TensorSpec:
+    """With an axis for the samples in front."""
+    grid = spec.quantization and replace(spec.quantization, axis=spec.quantization.axis + 1)
+    return replace(spec, shape=(), quantization=grid)

@@ -1,0 +1,92 @@
+"""Which columns of a CSV file are inputs, classes and expected outputs."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.datasets.columns import Column
+from circlet.files.datasets.sheets import Sheet
+from circlet.model import TensorSpec
+from circlet.workbench.quality.roles import (
+    CLASS_NAMES,
+    TARGET_NAMES,
+    DataSet,
+    Keys,
+    NoSamplesError,
+    has_single_score,
+    own_keys,
+)
+from circlet.workbench.readers import from_written
+
+
+def open_sheet(
+    path: Path, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec], keys: Keys, raw: bool
+) -> DataSet:
+    sheet = Sheet(path)
+    size = sum(math.prod(spec.shape) for spec in inputs)
+    features, classes, expected = (
+        [position for key in own_keys(group) for position in sheet.find(key)]
+        for group in (keys.inputs, [keys.classes], keys.expected)
+    )
+    rest = [k for k in range(sheet.table.width) if k not in {*features, *classes, *expected}]
+    if not (classes or expected) and len(rest) == (0 if features else size) + 1:
+        target, is_class = _find_target(sheet, rest, outputs)
+        (classes if is_class else expected).append(target)
+        rest.remove(target)
+    if not features and len(rest) != size:
+        kind = NoSamplesError if keys == Keys() else InputError
+        raise kind(
+            f"{path}: {len(rest)} columns are left for the model's inputs, expected {size}; "
+            "name the columns with --input, --classes or --expected"
+        )
+    return DataSet(
+        sheet_columns(sheet, features or rest, inputs, raw),
+        sheet_classes(sheet, classes) if classes and outputs else None,
+        dict(
+            enumerate(sheet_columns(sheet, expected, outputs, raw) if expected and outputs else [])
+        ),
+        lambda index: f"line {sheet.lines[index]}",
+    )
+
+
+def _find_target(sheet: Sheet, free: list[int], outputs: Sequence[TensorSpec]) -> tuple[int, bool]:
+    """The column that is no input, and whether it holds classes. It is the first or the last."""
+    ends = sorted({free[0], free[-1]})
+    headings = [heading.lower() for heading in sheet.table.headings or [""] * sheet.table.width]
+    named = [k for k in ends if headings[k] in CLASS_NAMES]
+    targets = [k for k in ends if headings[k] in TARGET_NAMES]
+    found = named or list(filter(sheet.holds_text, ends)) or targets or ends
+    if len(found) > 1:
+        raise InputError(
+            f"{sheet.table.path}: one column is no input, but it may be the first or the last: "
+            f"give --classes {ends[0] + 1} or {ends[1] + 1}, or the same with --expected"
+        )
+    is_class = bool(named) or sheet.holds_text(found[0]) or not has_single_score(outputs)
+    return found[0], is_class
+
+
+def sheet_classes(sheet: Sheet, positions: list[int]) -> Column:
+    if len(positions) == 1:
+        return sheet.texts(positions[0])
+    return sheet.numbers(positions, (len(positions),), np.asarray)
+
+
+def sheet_columns(
+    sheet: Sheet, positions: Sequence[int], specs: Sequence[TensorSpec], raw: bool
+) -> list[Column]:
+    """The tensors' values lie side by side in a row."""
+    ends = list(itertools.accumulate((math.prod(spec.shape) for spec in specs), initial=0))
+    if len(positions) != ends[-1]:
+        raise InputError(
+            f"{sheet.table.path}: got {len(positions)} columns for "
+            f"{', '.join(repr(spec.name) for spec in specs)}, expected {ends[-1]}"
+        )
+    return [
+        sheet.numbers(positions[start:end], spec.shape, partial(from_written, spec=spec, raw=raw))
+        for spec, (start, end) in zip(specs, itertools.pairwise(ends), strict=True)
+    ]
