@@ -1,0 +1,241 @@
+import pickle
+import sys
+import tracemalloc
+
+import h5py
+import numpy as np
+import pytest
+
+from circlet import InputError, Interpreter, UnsupportedError
+from circlet.workbench import Keys, evaluate
+from quality_samples import (
+    INT8,
+    WORDS,
+    difference_model,
+    echo,
+    held_out,
+    micro_confusion,
+    save,
+    save_pictures,
+)
+
+
+def confusion(data, **details):
+    return evaluate(Interpreter(INT8), data, **details).accuracy.confusion.tolist()
+
+
+def save_one_layout(path, samples, is_raw=False):
+    with h5py.File(path, "w") as file:
+        group = file.create_group("value")
+        if is_raw:
+            group.attrs["rawData"] = "1"
+        for index, arrays in enumerate(samples):
+            for position, array in enumerate(arrays):
+                group[f"{index}/{position}"] = np.ravel(array).view("u1") if is_raw else array
+    return path
+
+
+def test_folders_by_number_with_litter_and_links(tmp_path):
+    folder = save_pictures(tmp_path / "data", "0123456789")
+    for name in ("LICENSE", "3/.DS_Store", "4/Thumbs.db"):
+        (folder / name).write_text("no sample")
+    (folder / "5").rename(tmp_path / "elsewhere")
+    (folder / "5").symlink_to(tmp_path / "elsewhere")
+    assert confusion(folder) == micro_confusion(60)
+    (folder / "5" / "loop").symlink_to(folder)
+    with pytest.raises(InputError, match="link to a folder that it lies in"):
+        confusion(folder)
+
+
+def test_folders_by_label(tmp_path):
+    folder = save_pictures(tmp_path, [f"The_{word}" for word in WORDS])
+    labels = [f"the {word}" for word in WORDS]
+    assert confusion(folder, labels=labels) == micro_confusion(60)
+    with pytest.raises(InputError, match="'The_nine' is not exactly one of the labels"):
+        confusion(folder, labels=[*labels[:9], "ten"])
+    with pytest.raises(InputError, match="there are 9 labels"):
+        confusion(folder, labels=labels[:9])
+
+
+def test_folders_in_sorted_order_only_if_all_are_there(tmp_path):
+    assert confusion(save_pictures(tmp_path / "all", "abcdefghij")) == micro_confusion(60)
+    with pytest.raises(InputError, match="one of 9 names for 10 classes"):
+        confusion(save_pictures(tmp_path / "some", "abcdefghii"))
+
+
+def test_unreadable_picture_is_named_once(tmp_path):
+    (save_pictures(tmp_path, "0123456789") / "7" / "torn.png").write_bytes(b"\x89PNG")
+    with pytest.raises(InputError, match=r"torn\.png: cannot read it") as caught:
+        confusion(tmp_path)
+    assert str(caught.value).count("torn.png") == 1
+
+
+def test_raw_file_of_another_type_is_no_batch(tmp_path):
+    (tmp_path / "0").mkdir()
+    np.zeros(4, "f4").tofile(tmp_path / "0" / "a.bin")
+    with pytest.raises(InputError, match=r"a\.bin: it has 16 values"):
+        evaluate(echo([1, 4], "int8", scale=1, signature=[-1, 4]), tmp_path)
+
+
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+def test_archive_is_streamed(tmp_path, write):
+    write(tmp_path / "data.npz", x=np.zeros((2000, 4096), "f4"), y=np.zeros(2000, int))
+    net = echo([1, 4096])
+    evaluate(net, tmp_path / "data.npz", limit=1)
+    tracemalloc.start()
+    try:
+        assert evaluate(net, tmp_path / "data.npz").accuracy.correct == 2000
+        assert tracemalloc.get_traced_memory()[1] < 2000 * 4096 * 4 / 8
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("convert", [np.asfortranarray, lambda x: x.astype(">f4")])
+def test_other_memory_layouts(tmp_path, convert):
+    pixels, digits, _ = held_out()
+    assert confusion(save(tmp_path, x=convert(pixels / 255), y=digits)) == micro_confusion()
+
+
+def test_several_splits_need_a_choice(tmp_path):
+    pixels, digits, _ = held_out()
+    data = save(tmp_path, x_train=pixels, y_train=digits, x_test=pixels[:99], y_test=digits[:99])
+    with pytest.raises(InputError, match=r"give one --input KEY.*'x_test' uint8 \[99, 8, 8, 1\]"):
+        confusion(data)
+    assert confusion(data, keys=Keys(["x_test"])) == micro_confusion(99)
+    with pytest.raises(InputError, match="'y_train' has 450 samples, expected 99"):
+        confusion(data, keys=Keys(["x_test"], "y_train"))
+    with pytest.raises(InputError, match="choose with --classes"):
+        confusion(save(tmp_path, x=pixels, a=digits, b=digits))
+    with pytest.raises(InputError, match="nothing to hold the results against"):
+        confusion(save(tmp_path, x=pixels))
+
+
+def test_several_inputs_by_name(tmp_path):
+    a, b = np.random.default_rng(0).integers(0, 9, (2, 70, 2))
+    data = save(tmp_path, b=b, a=a, gap=a - b + 0.5)
+    assert evaluate(Interpreter(difference_model()), data).outputs[0].errors.max_error == 0.5
+
+
+def test_npy_with_classes_in_another_file(tmp_path):
+    pixels, digits, _ = held_out()
+    np.save(tmp_path / "x.npy", pixels)
+    np.savetxt(tmp_path / "y.txt", digits)
+    keys = Keys(classes=str(tmp_path / "y.txt"))
+    assert confusion(tmp_path / "x.npy", keys=keys) == micro_confusion()
+    (tmp_path / "x.npy").write_bytes((tmp_path / "x.npy").read_bytes()[: -64 * 10 - 1])
+    with pytest.raises(InputError, match="'x' ends in sample 439"):
+        confusion(tmp_path / "x.npy", keys=keys)
+
+
+def test_damaged_archive_and_objects(tmp_path, monkeypatch):
+    pixels, digits, _ = held_out()
+    content = bytearray(save(tmp_path, x=pixels, y=digits).read_bytes())
+    content[5000] ^= 1
+    (tmp_path / "data.npz").write_bytes(content)
+    with pytest.raises(InputError, match="CRC"):
+        confusion(tmp_path / "data.npz")
+    data = save(tmp_path, x=pixels, y=digits.astype(object))
+    monkeypatch.delattr(pickle, "load")
+    with pytest.raises(InputError, match="pickled objects, which are never loaded"):
+        confusion(data)
+
+
+@pytest.mark.parametrize("is_raw", [False, True])
+def test_ones_layout_in_numeric_order(tmp_path, is_raw):
+    a, b = np.random.default_rng(0).integers(0, 9, (2, 70, 1, 2)).astype("f4")
+    data = save_one_layout(tmp_path / "data.h5", zip(a, b, strict=True), is_raw)
+    save_one_layout(tmp_path / "wanted.h5", zip(a - b + 2), is_raw)
+    np.save(tmp_path / "wanted.npy", a - b + 2)
+    for name in ("wanted.h5", "wanted.npy"):
+        keys = Keys(expected=[str(tmp_path / name)])
+        errors = evaluate(Interpreter(difference_model()), data, keys=keys).outputs[0].errors
+        assert (errors.values, errors.mae, errors.max_error) == (140, 2, 2)
+    with pytest.raises(InputError, match="more than the model's 1 tensors"):
+        evaluate(echo([1, 2]), data)
+
+
+def test_samples_of_different_lengths(tmp_path):
+    samples = [[np.arange(length, dtype="f4")] for length in (1, 5, 2)]
+    data = save_one_layout(tmp_path / "data.h5", samples)
+    wanted = save_one_layout(tmp_path / "wanted.h5", [[2 * x] for [x] in samples])
+    result = evaluate(echo([1], signature=[-1]), data, keys=Keys(expected=[str(wanted)]))
+    assert result.outputs[0].errors.mae == 11 / 8
+
+
+def test_hdf5_arrays_and_gaps(tmp_path):
+    pixels, digits, _ = held_out()
+    with h5py.File(tmp_path / "plain.h5", "w") as file:
+        file["images"], file["names"] = pixels, [WORDS[digit] for digit in digits]
+    assert confusion(tmp_path / "plain.h5", labels=WORDS) == micro_confusion()
+    data = save_one_layout(tmp_path / "data.h5", zip(pixels[:60] / 255))
+    with h5py.File(data, "a") as file:
+        file["labels"] = digits[:60]
+    assert confusion(data) == micro_confusion(60)
+    with h5py.File(data, "a") as file:
+        file.move("value/17", "value/60")
+    with pytest.raises(InputError, match="/value/17 is missing"):
+        confusion(data)
+
+
+@pytest.mark.parametrize("kind", ["link", "storage", "virtual"])
+def test_hdf5_reads_no_other_file(tmp_path, kind):
+    other = str(tmp_path / "other.h5")
+    with h5py.File(other, "w") as file:
+        file["x"] = np.zeros((2, 2), "f4")
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        if kind == "link":
+            file["x"] = h5py.ExternalLink(other, "x")
+        elif kind == "storage":
+            file.create_dataset("x", (2, 2), "f4", external=[(other, 0, 16)])
+        else:
+            layout = h5py.VirtualLayout((2, 2), "f4")
+            layout[:] = h5py.VirtualSource(other, "x", (2, 2))
+            file.create_virtual_dataset("x", layout)
+    with pytest.raises(InputError, match="/x is a link or is stored in another file"):
+        evaluate(echo([1, 2]), tmp_path / "data.h5")
+
+
+def test_missing_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    (tmp_path / "data.h5").touch()
+    with pytest.raises(UnsupportedError, match=r'pip install "\.\[hdf5\]"'):
+        confusion(tmp_path / "data.h5")
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("a,b,label\n0.5,2,1\n3,1,0\n1,0.25,1\n", Keys()),
+        ("\ufeffMy data\r\n\r\nClass;a;b\r\n1,0;0,5;2\r\n0,0;3;1\r\n;;\r\n1,0;1;0,25", Keys()),
+        ("0.5,2,dog\n3,1,cat\n1,0.25,dog\n", Keys()),
+        (",a,b,target\n0,0.5,2,1\n1,3,1,0\n2,1,0.25,1\n", Keys()),
+        ("1\t0.5\t2\n0\t3\t1\n1\t1\t0.25\n", Keys(classes="1")),
+        ("id,b,kind,a\n7,2,1,0.5\n8,1,0,3\n9,0.25,1,1\n", Keys(["a", "b"], "kind")),
+        ("0.5,2,0,1\n3,1,1,0\n1,0.25,0,1\n", Keys(classes="3-4")),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text, keys):
+    (tmp_path / "data.csv").write_bytes(text.encode())
+    result = evaluate(echo([1, 2]), tmp_path / "data.csv", keys=keys)
+    assert result.accuracy.confusion.tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2,1\n3,1,0\n", "may be the first or the last"),
+        ("a,b,label\n1,2,1\n\n3,x,0\n", "line 4 has 'x'"),
+        ("a,b,label\n1,2,1\n3,1,0\n3,1,?\n", r"line 4: its class '\?' is no whole number"),
+        ("1,2,3,4,5\n", "5 columns are left for the model's inputs, expected 2"),
+    ],
+)
+def test_tables_in_doubt(tmp_path, text, message):
+    (tmp_path / "data.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        evaluate(echo([1, 2]), tmp_path / "data.csv")
+
+
+def test_table_of_real_values_for_a_quantised_regression(tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n1,1\n2,3\n")
+    result = evaluate(echo([1, 1], "int8", scale=0.5), tmp_path / "data.csv")
+    assert result.outputs[0].errors.mae == 0.5
