@@ -8,7 +8,9 @@ from graph_samples import apply
 from locations import DIGITS
 from model_builder import ModelBuilder
 
-INT8, FLOAT, HELD_OUT = (DIGITS / n for n in ("digits.tflite", "digits_float.tflite", "held_out.npz"))
+INT8, FLOAT, HELD_OUT = (
+    DIGITS / n for n in ("digits.tflite", "digits_float.tflite", "held_out.npz")
+)
 WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 

@@ -12,6 +12,9 @@ NAMES = [
     "README.md",
     "docs/bench.md",
     "docs/cli.md",
+    "docs/data-sets.md",
+    "docs/diff.md",
+    "docs/eval.md",
     "docs/inspect.md",
 ]
 PAGES = "\n".join((ROOT / name).read_text("utf-8") for name in NAMES)

@@ -31,7 +31,9 @@ def test_resnet(shared):
     folder = shared / "cases" / "mlperf-tiny"
     nets = [Interpreter(folder / name / "model.tflite") for name in ("resnet_fp32", "resnet_int8")]
     result = diff_models(*nets, [shared / "media" / "cat.png"])
-    assert [(row.first_tensor, row.tensor) for row in result.layers] == [(k, k) for k in range(22, 38)]
+    assert [(row.first_tensor, row.tensor) for row in result.layers] == [
+        (k, k) for k in range(22, 38)
+    ]
     assert min(row.errors.cosine for row in result.layers) > 0.99
 
 

@@ -131,7 +131,9 @@ def test_the_sample_at_fault_is_named(tmp_path):
         evaluate(echo([1, 3]), tmp_path / "data.npz")
     assert evaluate(echo([1, 3]), tmp_path / "data.npz", limit=131).accuracy.correct == 131
     y[77] = 3
-    with pytest.raises(InputError, match=r"^sample 77: .* is 3, expected a whole number from 0 to 2"):
+    with pytest.raises(
+        InputError, match=r"^sample 77: .* is 3, expected a whole number from 0 to 2"
+    ):
         evaluate(echo([1, 3]), save(tmp_path, x=x, y=y))
 
 

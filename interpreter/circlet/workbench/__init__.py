@@ -5,8 +5,12 @@ from typing import Any
 
 # Each is imported from its module when first asked for, so that one job does not load the others.
 _MODULES = {
+    "Keys": "quality.roles",
     "benchmark": "bench",
     "check_cases": "conformance",
+    "diff_device": "quality.device",
+    "diff_models": "quality.diff",
+    "evaluate": "quality.evaluate",
     "inspect_model": "inspection",
     "record_case": "record",
     "run_files": "run",

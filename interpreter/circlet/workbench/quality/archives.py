@@ -22,7 +22,12 @@ from circlet.workbench.quality.roles import (
     is_one_hot,
     own_keys,
 )
-from circlet.workbench.quality.samples import long_axes, may_be_picture, sample_shape
+from circlet.workbench.quality.samples import (
+    long_axes,
+    may_be_picture,
+    may_be_stored_elsewhere,
+    sample_shape,
+)
 
 
 class Archive:
@@ -100,7 +105,8 @@ def open_archive(
     classes = archive.take_classes(outputs)
     is_found = names & archive.columns.keys() or (classes and has_single_score(outputs))
     found = named if is_found else dict(enumerate(archive.take_tensors(outputs, TARGET_NAMES)))
-    return DataSet(columns, classes, found)
+    usable = {k: c for k, c in found.items() if not may_be_stored_elsewhere(c.dtype, outputs[k])}
+    return DataSet(columns, classes, usable if classes else found)
 
 
 def _may_be_classes(column: Column, outputs: Sequence[TensorSpec]) -> bool:

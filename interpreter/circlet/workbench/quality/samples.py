@@ -93,6 +93,11 @@ def store_for_both(
     return [store_batch(read[side], specs[side]) for side in (0, 1)]
 
 
+def may_be_stored_elsewhere(dtype: np.dtype, spec: TensorSpec) -> bool:
+    """Narrow integers for a float output are likely a quantised twin's, and mean nothing here."""
+    return spec.dtype.kind == "f" and dtype.kind in "iu" and dtype.itemsize <= 2
+
+
 def real_expected(value: np.ndarray | bytes, spec: TensorSpec, raw: bool) -> np.ndarray:
     """One sample's expected output, as real values."""
     what = f"the expected output {spec.name!r}"
@@ -101,6 +106,8 @@ def real_expected(value: np.ndarray | bytes, spec: TensorSpec, raw: bool) -> np.
         return to_type(array, spec, what)
     if array.dtype.kind not in "biufc":
         raise InputError(f"{what} is {array.dtype}, expected numbers")
+    if may_be_stored_elsewhere(array.dtype, spec):
+        raise InputError(f"{what} is {array.dtype}, but the output is {spec.type}: save floats")
     if not spec.quantization or (array.dtype.kind == "f" and not raw):
         return array
     if array.dtype != spec.dtype and not raw:
