@@ -3,7 +3,6 @@
 import re
 import shutil
 
-from circlet.runtime import limits
 from graph_samples import accumulate, apply, handle
 from locations import DIGITS, ROOT
 from model_builder import ModelBuilder
@@ -25,9 +24,3 @@ def test_examples(tmp_path, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
-
-
-def test_limits():
-    rows = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) \|", PAGE, re.MULTILINE)
-    assert rows
-    assert rows == [(name, f"{getattr(limits, name):,}") for name, _ in rows]

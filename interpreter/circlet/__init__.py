@@ -1,5 +1,6 @@
 """Run .circle and .tflite models with a microcontroller's exact integers, fast."""
 
+from circlet import limits
 from circlet.custom import CustomOperator
 from circlet.errors import CircletError, ExecutionError, InputError, ModelError, UnsupportedError
 from circlet.interpreter import Interpreter
@@ -16,4 +17,5 @@ __all__ = [
     "Observer",
     "Signature",
     "UnsupportedError",
+    "limits",
 ]

@@ -234,6 +234,7 @@ class Interpreter:
                 self._is_busy = True
                 if self._entry is not None:
                     self._entry.enable(False)  # for threads that already wait in it
+                self._entry, self._run_natively = None, _decline  # its memory may be needed
                 with _reporting_memory():
                     yield
             finally:

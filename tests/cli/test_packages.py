@@ -62,8 +62,8 @@ def test_archives_are_limited_and_checked(error, monkeypatch):
     with zipfile.ZipFile("other.zip", "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("metadata/MANIFEST", "{}")
     assert "zip method 12" in error("other.zip", "1")
-    monkeypatch.setattr("circlet.model.package._MODEL_BYTES", 100)
-    assert "expected at most 100" in error(flat, "1")
+    monkeypatch.setattr("circlet.limits.ARCHIVE_BYTES", 100)
+    assert "the limit ARCHIVE_BYTES is 100" in error(flat, "1")
 
 
 def test_its_files_are_not_replaced(error):

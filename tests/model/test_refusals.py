@@ -168,8 +168,8 @@ def test_faults(sample, path, value, message):
 @pytest.mark.parametrize(
     ("sample", "shape", "message"),
     [
-        (dense_layer, [1] * 33, "the rank 33 exceeds the limit of 32"),
-        (sparse, [1 << 20, 1 << 20], "exceeds the limit of 268435456 elements"),
+        (dense_layer, [1] * 33, "the rank is 33; the limit RANK is 32"),
+        (sparse, [1 << 20, 1 << 20], "the limit SPARSE_ELEMENTS is 268,435,456"),
     ],
 )
 def test_limits(sample, shape, message):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.runtime import limits
+from circlet import limits
 from circlet.runtime.arena import Lifetime, plan_offsets
 from comparison import assert_results
 from graph_samples import add, affine_model, apply
@@ -51,9 +51,9 @@ def test_random_graphs_keep_each_value_for_as_long_as_it_is_needed(seed):
 
 
 def test_the_arena_is_limited(monkeypatch):
-    monkeypatch.setattr(limits, "ARENA_BYTES", 1000)
-    with pytest.raises(circlet.UnsupportedError, match="the limit is 1,000"):
-        circlet.Interpreter(affine_model(1000))
+    monkeypatch.setattr(limits, "MEMORY_BYTES", 1000)
+    with pytest.raises(circlet.UnsupportedError, match=r"activations .* MEMORY_BYTES is 1,000"):
+        circlet.Interpreter(affine_model(2000))
 
 
 @pytest.mark.parametrize(

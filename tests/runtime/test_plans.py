@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.runtime import limits
+from circlet import limits
 from circlet.runtime.planner import Planner
 from comparison import assert_results
 from graph_samples import add, affine_model, apply, counted_loop, floats, join

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from circlet.budget import check_array
 from circlet.model import Shape
 from circlet.runtime import Node, RuntimeGraph
-from circlet.runtime.limits import check_array
 from circlet.runtime.state import ArrayCell
 
 

@@ -24,6 +24,18 @@ class Window(NamedTuple):
     def padded_size(self) -> int:
         return max(self.reach, self.before + self.size)
 
+    def compact(self) -> "Window":
+        """The same sums with less padding, where the taps lie so far apart that at most one of
+        them ever meets the input.
+        """
+        travel = (self.outputs - 1) * self.stride
+        dilation = self.size + travel + 1
+        if self.dilation <= dilation or not self.outputs:
+            return self
+        tap = min(max(-((travel - self.before) // self.dilation), 0), self.taps - 1)
+        start = min(max(tap * self.dilation - self.before, -travel - 1), self.size)
+        return self._replace(dilation=dilation, before=tap * dilation - start)
+
 
 def slide(size: int, taps: int, stride: int, dilation: int, padding: str) -> Window:
     require_positive(stride=stride, dilation=dilation, filter_size=taps)

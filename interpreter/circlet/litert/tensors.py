@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from circlet.budget import check_array
 from circlet.errors import CircletError
 from circlet.litert.engine import Engine, Keeper
 from circlet.litert.errors import LiteRTRuntimeError, LiteRTValueError, as_integer, checked_index
@@ -14,7 +15,6 @@ from circlet.model import Shape, Subgraph, TensorSpec
 from circlet.model.element_types import PACKED_BITS
 from circlet.model.tensors import describe_tensor
 from circlet.native.memory import aligned_zeros
-from circlet.runtime.limits import check_array
 from circlet.values import to_type
 
 _NOT_ALLOCATED = "call allocate_tensors() first, and again after resize_tensor_input()"

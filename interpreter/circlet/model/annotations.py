@@ -9,7 +9,6 @@ from circlet.model.archives import opened_zip, read_member
 from circlet.model.structure import Model
 from circlet.model.wire import Table, WireReader
 
-_LABEL_BYTES = 1 << 24
 _AXIS_LABELS = 2  # of the enum AssociatedFileType
 
 # The fields of tflite-support's metadata_schema.fbs that circlet uses: slot, type and default.
@@ -70,7 +69,7 @@ def read_annotations(model: Model, subgraph: int = 0) -> Mapping[int, Annotation
 def read_embedded_labels(model: Model, name: str) -> list[str]:
     """From the zip archive that follows the flatbuffer. A line's number is its class."""
     with opened_zip(model.content, f"the embedded file {name!r}") as archive:
-        text = read_member(archive, name, _LABEL_BYTES).decode("utf-8-sig")
+        text = read_member(archive, name, "TEXT_BYTES").decode("utf-8-sig")
     return [line.strip() for line in text.rstrip().split("\n")]
 
 

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from circlet import limits
 from circlet.errors import CircletError, ModelError
 
 
@@ -19,12 +20,13 @@ def opened_zip(content: bytes, what: str) -> Iterator[zipfile.ZipFile]:
         raise ModelError(f"cannot read {what}: {error or type(error).__name__}") from None
 
 
-def read_member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
+def read_member(archive: zipfile.ZipFile, name: str, limit: str) -> bytes:
+    """`limit` is a name in `limits`."""
     if name not in archive.namelist():
         raise ModelError(f"the archive has no file {name!r}")
     entry = archive.getinfo(name)
-    if entry.file_size > limit:
-        raise ModelError(f"{name!r} unpacks to {entry.file_size} bytes, expected at most {limit}")
+    if not limits.allows(limit, entry.file_size):
+        raise limits.refusal(limit, f"{name!r} unpacks to {entry.file_size:,} bytes")
     # Only for these does zipfile stop unpacking at the size that it is asked for.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ModelError(f"{name!r} has zip method {entry.compress_type}, expected 0 or 8, deflate")

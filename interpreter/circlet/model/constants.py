@@ -59,7 +59,7 @@ def _check_strings(data: memoryview, count: int, budget: WorkBudget) -> None:
         raise ModelError(
             f"{count} strings need a header of {header_size} bytes, but the buffer has {len(data)}"
         )
-    budget.spend(header_size)
+    budget.spend(len(data))  # each tensor gets its own copy of the text
     header = np.frombuffer(data, "<i4", count + 2)
     if header[0] != count:
         raise ModelError(f"the shape holds {count} strings, but the buffer holds {header[0]}")

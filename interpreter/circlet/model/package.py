@@ -6,12 +6,11 @@ import posixpath
 import re
 from pathlib import Path
 
+from circlet import limits
 from circlet.errors import ModelError, UnsupportedError
 from circlet.model.archives import opened_zip, read_member
 
 MANIFEST = "metadata/MANIFEST"
-_MANIFEST_BYTES = 1 << 20
-_MODEL_BYTES = 1 << 31
 # People zip either the package's files or its folder.
 _ZIPPED_MANIFEST = re.compile(f"([^/]+/)?{MANIFEST}")
 
@@ -20,7 +19,7 @@ def model_in_folder(folder: str | os.PathLike) -> bytes:
     root = Path(os.path.realpath(folder))
     if not os.path.lexists(root / MANIFEST):
         raise ModelError(f"cannot read the model: it is a folder without an nnpackage's {MANIFEST}")
-    name = _model_name(_read_inside(root, MANIFEST, _MANIFEST_BYTES))
+    name = _model_name(_read_inside(root, MANIFEST, limits.TEXT_BYTES))
     return _read_inside(root, name, None)
 
 
@@ -32,8 +31,8 @@ def model_in_zip(content: bytes) -> bytes:
                 f"not a Circle or TFLite model: the file is a zip archive with {len(manifests)} "
                 f"files called {MANIFEST}, where an nnpackage has one"
             )
-        name = _model_name(read_member(archive, manifests[0], _MANIFEST_BYTES))
-        return read_member(archive, manifests[0].removesuffix(MANIFEST) + name, _MODEL_BYTES)
+        name = _model_name(read_member(archive, manifests[0], "TEXT_BYTES"))
+        return read_member(archive, manifests[0].removesuffix(MANIFEST) + name, "ARCHIVE_BYTES")
 
 
 def _read_inside(root: Path, name: str, limit: int | None) -> bytes:

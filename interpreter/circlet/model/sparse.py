@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.errors import ModelError, UnsupportedError
+from circlet import budget, limits
+from circlet.errors import ModelError
 from circlet.model.structure import Shape
 from circlet.model.wire import Table
 
-# A few bytes can declare a sparse tensor of any size.
-MAX_DENSE_ELEMENTS = 1 << 28
 _DENSE, _COMPRESSED = 0, 1
 
 
@@ -25,11 +24,8 @@ class SparseLayout:
     """Where each stored value belongs in the dense tensor."""
 
     def __init__(self, sparsity: Table, shape: Shape) -> None:
-        if math.prod(max(length, 1) for length in shape) > MAX_DENSE_ELEMENTS:
-            raise UnsupportedError(
-                f"a sparse tensor of shape {list(shape)} exceeds the limit of "
-                f"{MAX_DENSE_ELEMENTS} elements"
-            )
+        count = math.prod(filter(None, shape))
+        limits.check("SPARSE_ELEMENTS", count, "a sparse tensor has {} elements")
         self.stored_count = 1
         self._shape = shape
         self._levels: list[_Level] = []
@@ -38,7 +34,7 @@ class SparseLayout:
             self._add_level(axes[axis], metadata)
 
     def densify(self, values: np.ndarray) -> np.ndarray:
-        dense = np.zeros(self._shape, values.dtype)
+        dense = budget.allocate(self._shape, values.dtype)
         if not values.size:  # the levels above an empty one could be of any size
             return dense
         places = np.zeros(1, np.int64)

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from circlet.errors import ModelError, UnsupportedError
+from circlet import limits
+from circlet.errors import ModelError
 from circlet.model import element_types
 from circlet.model.checks import WorkBudget, check_indices, located
 from circlet.model.constants import constant_reader
@@ -13,7 +14,6 @@ from circlet.model.structure import Operator, Shape, TensorSpec
 from circlet.model.verbatim import read_verbatim
 from circlet.model.wire import Table
 
-MAX_RANK = 32
 _MAX_ELEMENTS = 1 << 58  # the size in bytes fits 63 bits in every type
 _NO_DATA = memoryview(b"")
 
@@ -81,8 +81,7 @@ def _read_tensor(
 
 def _checked_shape(stored: Table) -> Shape:
     shape = tuple(stored.shape.tolist())
-    if len(shape) > MAX_RANK:
-        raise UnsupportedError(f"the rank {len(shape)} exceeds the limit of {MAX_RANK}")
+    limits.check("RANK", len(shape), "the rank is {}")
     if min(shape, default=0) < 0:
         raise ModelError(f"the shape {list(shape)} has a negative dimension")
     if math.prod(filter(None, shape)) > _MAX_ELEMENTS:

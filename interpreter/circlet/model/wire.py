@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from circlet import limits
 from circlet.errors import ModelError
 from circlet.model.checks import WorkBudget
 from circlet_schema.layout import ENUMS, TABLES, UNIONS
@@ -52,6 +53,7 @@ class WireReader:
         self.format = file_format
         self.budget = WorkBudget(len(content))
         self._content = content
+        self._listed_tables = 0
         self._tables, self._unions = _LAYOUTS[file_format]
 
     def read_root(self) -> Table:
@@ -116,10 +118,12 @@ class WireReader:
         element = kind[1:-1]
         if element in _CODES:
             return self._array(_CODES[element], target, what)
-        offsets = self._array("I", target, what).tolist()
+        offsets = self._array("I", target, what)
+        self._listed_tables += len(offsets)
+        limits.check("TABLES", self._listed_tables, "the file lists {} or more tables")
         return [
             self._table(element, target + 4 * place + offset)
-            for place, offset in enumerate(offsets, start=1)
+            for place, offset in enumerate(offsets.tolist(), start=1)
         ]
 
     def _array(self, code: str, position: int, what: str) -> np.ndarray:

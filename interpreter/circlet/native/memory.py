@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from circlet import budget
+
 ALIGNMENT = 64  # a cache line, and the widest vector
 
 
@@ -14,7 +16,7 @@ def address_of_array(array: np.ndarray) -> int:
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> np.ndarray:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    storage = np.zeros(size + ALIGNMENT, np.uint8)
+    storage = budget.allocate((size + ALIGNMENT,), np.uint8)
     start = -address_of_array(storage) % ALIGNMENT
     return storage[start : start + size].view(dtype).reshape(shape)
 
@@ -29,6 +31,7 @@ def aligned(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
 
 def grid_offsets(counts: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
     """The offset of every point of a grid, in row-major order."""
+    budget.check_temporary("a table of offsets", counts, np.int64)
     offsets = np.zeros(1, np.int64)
     for count, step in zip(counts, steps, strict=True):
         offsets = np.add.outer(offsets, np.arange(count) * step).ravel()

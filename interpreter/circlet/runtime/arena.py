@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet import budget
 from circlet.native.memory import ALIGNMENT
 
 
@@ -20,6 +21,7 @@ def plan_offsets(buffers: Sequence[Lifetime]) -> tuple[list[int], int]:
     order = np.argsort(-table[:, 0], kind="stable")
     sizes, firsts, lasts = (np.ascontiguousarray(column) for column in table[order].T)
     starts = np.zeros_like(sizes)
+    budget.spend(len(sizes) ** 2)
     for count, size in enumerate(sizes.tolist()):
         rivals = np.flatnonzero((firsts[:count] <= lasts[count]) & (lasts[:count] >= firsts[count]))
         starts[count] = _lowest_gap(starts[rivals], sizes[rivals], size)
@@ -31,6 +33,7 @@ def plan_offsets(buffers: Sequence[Lifetime]) -> tuple[list[int], int]:
 def _lowest_gap(starts: np.ndarray, sizes: np.ndarray, size: int) -> int:
     if not len(starts):
         return 0
+    budget.spend(4 * budget.ELEMENT_WORK * len(starts))
     # A whole cache line for each small buffer would cost more memory than it saves time.
     alignment = ALIGNMENT if size >= 4 * ALIGNMENT else 16
     order = np.argsort(starts)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from circlet import limits
 from circlet.errors import UnsupportedError
 from circlet.model import Model, Subgraph
 from circlet.model.flow import called_subgraphs
-from circlet.runtime import limits
 from circlet.runtime.registry import Kernel
 
 

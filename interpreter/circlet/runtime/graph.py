@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from circlet import budget
 from circlet.errors import ExecutionError
 from circlet.model import Subgraph
 from circlet.native.memory import address_of_array, aligned, aligned_zeros
 from circlet.native.routine import Call
 from circlet.native.routines.strided_copy import copy_call
 from circlet.native.routines.transpose import transpose_call
-from circlet.runtime.limits import check_array
 from circlet.runtime.node import Node
 from circlet.runtime.scratch import Scratch
 from circlet.runtime.tape import Step, Tape
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from circlet.runtime.module import RuntimeModule
 
 Result = TypeVar("Result")
+
+_TEMPORARY_BYTES = 32  # that numpy code may hold at once, for each value of its largest tensor
 
 
 class ValueNotKnown(Exception):
@@ -46,6 +48,7 @@ class RuntimeGraph:
         self.consulted: set[int] = set()  # those that it did use
         self._label = ""
         self._is_folding = False
+        self._tensors: Sequence[Tensor] = ()  # of the operator that is being recorded
         self._scratch = Scratch()
 
     # For configure
@@ -77,11 +80,24 @@ class RuntimeGraph:
 
     def launch(self, call: Call, explain: Callable[[], str] | None = None) -> None:
         """Run a native routine. If it can fail, `explain` looks at the data and says why."""
-        self._record(Step(self._label, call, explain))
+        budget.use_routine(call.routine)
+        for field in call.record:
+            if isinstance(field, np.ndarray):
+                budget.hold(field)
+        self._record(Step(self._label, call, explain, call.cost))
 
     def call(self, function: Callable[[], object]) -> None:
-        """Run a Python function, which reads and writes the arrays that it has captured."""
-        self._record(Step(self._label, function))
+        """Run a Python function, which reads and writes the arrays that it has captured.
+
+        It is taken to pass over the operator's tensors a few times. One that does more, or makes
+        larger arrays, must first tell `budget`.
+        """
+        tensors = [tensor for tensor in self._tensors if not tensor.is_dynamic]
+        # Most constants are only looked into, as a table is.
+        sizes = [tensor.size for tensor in tensors if self._is_folding or not tensor.is_constant]
+        budget.reserve(_TEMPORARY_BYTES * max(sizes, default=0), "its temporary arrays")
+        work = budget.ELEMENT_WORK * sum(sizes) + sum(tensor.size for tensor in tensors)
+        self._record(Step(self._label, function, None, work + budget.STEP_WORK))
 
     def compute(
         self, op: Node, function: Callable[..., Any], inputs: Sequence[Tensor] | None = None
@@ -93,8 +109,11 @@ class RuntimeGraph:
         """
         arrays = [tensor.array for tensor in (op.inputs if inputs is None else inputs)]
         outputs = op.outputs
+        texts = [tensor.array for tensor in op.inputs if tensor.type == "string"]
 
         def run() -> None:
+            for array in texts:  # its strings may all be one long one
+                budget.spend(sum(map(len, array.flat)))
             results = function(*arrays)
             for output, result in zip(
                 outputs, [results] if len(outputs) == 1 else results or (), strict=True
@@ -111,7 +130,8 @@ class RuntimeGraph:
         if target.size == 0 or _is_same_view(target, source):
             return
         if target.dtype == object or self._is_folding:
-            self.call(lambda: np.copyto(target, source))
+            work = budget.ELEMENT_WORK * target.size + budget.STEP_WORK
+            self._record(Step(self._label, lambda: np.copyto(target, source), None, work))
         else:
             self.launch(transpose_call(target, source) or copy_call(target, source))
 
@@ -125,7 +145,7 @@ class RuntimeGraph:
 
     def scratch(self, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
         """Memory for the steps of this operator alone, with a vector's worth of slack after it."""
-        check_array("working memory", tuple(shape), np.dtype(dtype))
+        budget.check_array("working memory", tuple(shape), np.dtype(dtype))
         return self._scratch.take(tuple(shape), np.dtype(dtype))
 
     def writable(self, tensor: Tensor) -> np.ndarray:
@@ -146,12 +166,12 @@ class RuntimeGraph:
         """Arrays made from the values of `tensors`: once if they are constant, else in each run."""
         present = [tensor for tensor in tensors if tensor is not None]
         if all(map(self.is_fixed, present)):
-            return self.remember(op, key, function)
+            return self.remember(op, key, lambda: _counted(function, present))
         with np.errstate(all="ignore"):
-            arrays = [aligned(array) for array in function()]
+            arrays = [aligned(array) for array in _counted(function, present)]
 
         def refresh() -> None:
-            for array, value in zip(arrays, function(), strict=True):
+            for array, value in zip(arrays, _counted(function, present), strict=True):
                 array[...] = value
 
         if not all(tensor.is_constant for tensor in present):
@@ -162,6 +182,7 @@ class RuntimeGraph:
 
     def execute(self, op: Node, label: str) -> None:
         self._label = label
+        self._tensors = (*op.inputs, *op.outputs)
         self._scratch.release()
         op.kernel.execute(op, self)
 
@@ -180,6 +201,7 @@ class RuntimeGraph:
             output.make_constant(output.array)
 
     def _record(self, step: Step) -> None:
+        budget.spend(budget.PLANNING_WORK)
         if self._is_folding:
             Tape([step._replace(label="on its constant inputs")]).replay()
         else:
@@ -188,14 +210,21 @@ class RuntimeGraph:
 
 def new_array(tensor: Tensor) -> np.ndarray:
     if tensor.dtype == object:
-        return np.full(tensor.shape, b"", object)
+        return budget.allocate(tensor.shape, object)
     return aligned_zeros(tensor.shape, tensor.dtype)
+
+
+def _counted(
+    function: Callable[[], Sequence[np.ndarray]], tensors: Sequence[Tensor]
+) -> Sequence[np.ndarray]:
+    budget.spend(budget.ELEMENT_WORK * sum(tensor.size for tensor in tensors))
+    return [budget.hold(array) for array in function()]
 
 
 def _deliver(output: Tensor, result: np.ndarray) -> None:
     if output.is_dynamic:
         output.shape = result.shape
-        output.place(result.astype(output.dtype, order="C"))
+        output.place(budget.hold(result.astype(output.dtype, order="C")))
     elif result.shape == output.shape:
         output.array[...] = result
     else:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from circlet import budget, limits
 from circlet.errors import DeclarationError, ExecutionError, ModelError, UnsupportedError
 from circlet.model import Model, Shape
 from circlet.native.team import Team
-from circlet.runtime import limits
 from circlet.runtime.calls import check_call_depth, entry_points, reachable_subgraphs
 from circlet.runtime.observers import Observer
 from circlet.runtime.registry import Kernel
@@ -36,14 +36,12 @@ class RuntimeModule:
         self.observers: list[Observer] = []  # tapes hold this very list
         self.stopwatch: Stopwatch | None = None
         self.initializers: list[int] = []  # subgraphs that run at load, to make the first state
-        self.runners = {
-            subgraph.index: SubgraphRunner(self, subgraph)
-            for subgraph in reachable_subgraphs(model, kernels)
-        }
+        self.runners: dict[int, SubgraphRunner] = {}
+        self.budget = budget.Budget(self._free_memory)
         self._remembered: dict[Hashable, Any] = {}
         self._unsurveyed: set[int] = set()
         self._iterations = 0
-        self._load()
+        self.budget.apply_to(self._load)
 
     @property
     def arena_bytes(self) -> int:
@@ -51,8 +49,7 @@ class RuntimeModule:
 
     def run(self, subgraph: int, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """One run from outside. The results are views, as those of `SubgraphRunner.run`."""
-        self._iterations = 0
-        return self.runners[subgraph].run(inputs)
+        return self.budget.apply_to(self._run, subgraph, inputs)
 
     def count_iteration(self) -> None:
         """For each turn of a loop and each other call. They share a limit, since they nest."""
@@ -83,7 +80,21 @@ class RuntimeModule:
             self._remembered[key] = prepare()
         return self._remembered[key]
 
+    def _run(self, subgraph: int, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        self._iterations = 0
+        results = self.runners[subgraph].run(inputs)
+        # The caller copies each, and a file may list one tensor many times.
+        budget.reserve(sum([result.nbytes for result in results]), "the results")
+        return results
+
+    def _free_memory(self) -> None:
+        for runner in self.runners.values():
+            runner.forget_plans()
+            runner.latest = []
+
     def _load(self) -> None:
+        for subgraph in reachable_subgraphs(self.model, self.kernels):
+            self.runners[subgraph.index] = SubgraphRunner(self, subgraph)
         for runner in self.runners.values():
             runner.fold_constants()
             runner.declare()
@@ -101,12 +112,10 @@ class RuntimeModule:
         if not self.initializers:
             return
         for index in self.initializers:
-            self.run(index, [])
+            self._run(index, [])
         for cell in self.state.cells.values():
             cell.settle()
-        for runner in self.runners.values():
-            runner.forget_plans()
-            runner.latest = []
+        self._free_memory()
 
     def _plan_declared_shapes(self, runner: SubgraphRunner) -> None:
         specs = [runner.subgraph.tensors[index] for index in runner.subgraph.inputs]

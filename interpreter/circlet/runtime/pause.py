@@ -4,9 +4,9 @@ from collections.abc import Container
 
 import numpy as np
 
+from circlet.budget import check_array
 from circlet.errors import ExecutionError
 from circlet.model import Operator, Subgraph, TensorSpec
-from circlet.runtime.limits import check_array
 from circlet.runtime.segment import Values
 from circlet.runtime.state import ArrayCell, State, initial_value
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from circlet.errors import UnsupportedError
+from circlet import budget
 from circlet.native.memory import aligned_zeros
-from circlet.runtime import limits
 from circlet.runtime.arena import Lifetime, plan_offsets
 from circlet.runtime.graph import new_array
 from circlet.runtime.node import Node
@@ -65,10 +64,7 @@ class Placement:
 
     def _allocate(self) -> int:
         offsets, size = plan_offsets(list(self._lifetimes.values()))
-        if size > limits.ARENA_BYTES:
-            raise UnsupportedError(
-                f"the activations would take {size:,} bytes; the limit is {limits.ARENA_BYTES:,}"
-            )
+        budget.reserve(size, "the activations")
         arena = aligned_zeros(size)
         starts = dict(zip(self._lifetimes, offsets, strict=True))
         for tensor, owner in self.owners.items():

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from circlet import budget, limits
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.model import ABSENT, Operator, Shape
 from circlet.runtime.fusion import fuse
@@ -46,6 +47,8 @@ class Planner:
             self._execute(node, is_observed)
             authors += [node] * (len(self.graph.steps) - len(authors))
         tape = Tape(self.graph.steps, self.runner.module.team)
+        tape.cost += sum(tensor.size for tensor in self._inputs)  # they are copied in
+        limits.check("WORK", tape.cost, "a run would take {} instructions")  # an entry counts none
         shapes = {index: t.shape for index, t in self._tensors.items() if not t.is_dynamic}
         ledger = Ledger(self.runner.subgraph.index, [node.covers for node in authors], shapes)
         segment = Segment(stop, self._inputs, outputs, tape, placement.arena_bytes, ledger)
@@ -58,6 +61,7 @@ class Planner:
         inputs = [None if index == ABSENT else self._input(index) for index in operator.inputs]
         outputs = [Tensor(self.runner.subgraph.tensors[index]) for index in operator.outputs]
         with self._blaming(operator):
+            budget.spend(budget.PLANNING_WORK * (1 + len(inputs + outputs) // 16))
             node = Node(operator, self.runner.module.kernels[operator.name], inputs, outputs)
             node.kernel.configure(node, self.graph)
             _settle_empty_outputs(node)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from circlet import budget, limits
 from circlet.errors import DeclarationError, ExecutionError, ModelError
 from circlet.model import ABSENT, Operator, Shape, Subgraph
 from circlet.model.checks import located
 from circlet.native.entry import Entry
-from circlet.runtime import limits
 from circlet.runtime.graph import RuntimeGraph
 from circlet.runtime.node import Node
 from circlet.runtime.pause import Pause
@@ -87,7 +87,7 @@ class SubgraphRunner:
         spec = self.subgraph.tensors[index]
         if spec.type == "resource":
             raise DeclarationError(f"tensor {index} {spec.name!r} is a handle, but marked variable")
-        limits.check_array(f"variable {spec.name!r}", spec.shape, spec.dtype)
+        budget.check_array(f"variable {spec.name!r}", spec.shape, spec.dtype)
         key = "tensor", self.subgraph.index, index
         return self.module.state.cell(key, lambda: ArrayCell(spec.name, initial_value(spec)))
 
@@ -138,6 +138,8 @@ class SubgraphRunner:
 
     def forget_plans(self) -> None:
         """A segment that is being planned or run just now is used once more, and not kept."""
+        for plans in self._plans.values():
+            plans.recent.clear()  # a run under way still refers to it
         self._plans = defaultdict(_Plans)
         self.entry = None
 
@@ -164,6 +166,7 @@ class SubgraphRunner:
         segments, position = [], 0
         while position < len(self.schedule):
             if position:
+                budget.spend(budget.STEP_WORK * len(values) // 8)
                 values = {i: v for i, v in values.items() if self.last_read.get(i, -1) >= position}
             segments.append(self._run_segment(position, values))
             position = segments[-1].stop
@@ -178,7 +181,9 @@ class SubgraphRunner:
 
     def stored(self, index: int) -> np.ndarray:
         """The values of a constant or a variable."""
-        return self.constants[index][1]() if index in self.constants else self.variables[index]
+        if index in self.constants:
+            return budget.hold(self.constants[index][1]())
+        return self.variables[index]
 
     def _note_latest(self, segments: list[Segment]) -> None:
         self.latest = segments

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from circlet import budget
 from circlet.native.memory import ALIGNMENT, aligned_zeros
 
 
@@ -14,7 +15,7 @@ class Scratch:
 
     def take(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         if dtype.hasobject:
-            return np.full(shape, b"", object)
+            return budget.allocate(shape, dtype)
         size = math.prod(shape) * dtype.itemsize
         reserved = (size // ALIGNMENT + 2) * ALIGNMENT
         if self._used + reserved > self._block.size:

@@ -1,11 +1,12 @@
 """What a model remembers from one run to the next."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
 
+from circlet import budget, limits
 from circlet.errors import InputError
 from circlet.model import Shape, TensorSpec
 from circlet.native.memory import aligned
@@ -21,7 +22,7 @@ class ArrayCell:
     def __init__(self, name: str, initial: np.ndarray) -> None:
         self.name = name
         self.array = _private_copy(initial)
-        self._initial = initial
+        self._initial = budget.hold(initial)
 
     def can_take(self, shape: Shape) -> bool:
         return shape == self.array.shape
@@ -34,7 +35,7 @@ class ArrayCell:
 
     def settle(self) -> None:
         """Make the present value the one that `reset` gives."""
-        self._initial = self.array.copy()
+        self._initial = _private_copy(self.array)
 
 
 class ResizableCell(ArrayCell):
@@ -89,6 +90,7 @@ class State:
         self._named: dict[str, ArrayCell] = {}
         self._early: set[str] | None = None  # None while the model is being loaded
         self._may_grow = True
+        self._numbers: dict[str, Iterator[int]] = {}  # the next for each repeated name
         self._waiting: dict[str, np.ndarray] = {}  # restored values of late cells yet to appear
 
     def cell(self, key: Hashable, create: Callable[[], CellType]) -> CellType:
@@ -134,17 +136,21 @@ class State:
         name = name.replace("\0", "")  # it would end the name in an archive
         if self._early is not None:  # late cells come in any order, so they cannot be numbered
             name += _LATE + ",".join(map(str, key if isinstance(key, tuple) else [key]))
-        candidates = (f"{name}#{number}" if number > 1 else name for number in count(1))
+            self._numbers.pop(name, None)
+        numbers = self._numbers.setdefault(name, count(1))
+        candidates = (f"{name}#{number}" if number > 1 else name for number in numbers)
         return next(n for n in candidates if n not in self._named and n not in _UNUSABLE_NAMES)
 
 
 def _private_copy(value: np.ndarray) -> np.ndarray:
-    return value.copy() if value.dtype == object else aligned(value)
+    return budget.hold(value.copy()) if value.dtype == object else aligned(value)
 
 
 def _encode(array: np.ndarray) -> np.ndarray:
     if array.dtype != object:
         return array.copy()
+    size = array.size * max(map(len, array.flat), default=0)
+    limits.check("MEMORY_BYTES", size, "the saved strings would take {} bytes")
     return np.array([text + _TERMINATOR for text in array.flat], bytes).reshape(array.shape)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.native.program import Program
 from circlet.native.routine import Call
@@ -19,11 +20,13 @@ class Step(NamedTuple):
     label: str  # names the operator in errors
     work: Call | Callable[[], object]
     explain: Callable[[], str] | None = None  # for a call that can fail: what is wrong
+    cost: int = 0  # in the unit of `Call.cost`
 
 
 class Tape:
     def __init__(self, steps: list[Step], team: Team | None = None) -> None:
         self.steps = steps
+        self.cost = budget.STEP_WORK + sum(step.cost for step in steps)
         self._stretches: list[tuple[Program | None, list[Step]]] = []
         for is_native, group in groupby(steps, lambda step: isinstance(step.work, Call)):
             stretch = list(group)
@@ -36,19 +39,20 @@ class Tape:
         return self._stretches[0][0] if len(self._stretches) == 1 else None
 
     def replay(self, stopwatch: "Stopwatch | None" = None) -> None:
+        budget.spend(self.cost)
         for program, steps in self._stretches:
             if program is None:
                 _replay_python(steps, stopwatch)
                 continue
             failed = program.run() if stopwatch is None else stopwatch.run_program(program)
             if failed is not None:
-                label, _, explain = steps[failed]
+                label, _, explain, _ = steps[failed]
                 raise ExecutionError(f"{label}: {explain() if explain else 'failed'}")
 
 
 def _replay_python(steps: list[Step], stopwatch: "Stopwatch | None") -> None:
     with np.errstate(all="ignore"):  # NaN, infinity and wrapping are results, not events
-        for label, work, _ in steps:
+        for label, work, _, _ in steps:
             function = cast("Callable[[], object]", work)
             try:
                 function() if stopwatch is None else stopwatch.run_function(function)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from circlet.budget import check_array, hold
 from circlet.errors import DeclarationError, ModelError
 from circlet.model import Quantization, Shape, TensorSpec
-from circlet.runtime.limits import check_array
 
 
 class Tensor:
@@ -81,7 +81,7 @@ class Tensor:
         if self._array is None:
             if self._read is None:
                 raise RuntimeError(f"{self} has no memory yet; configure uses graph.value_of")
-            self._array = np.asarray(self._read(), order="C")
+            self._array = hold(np.asarray(self._read(), order="C"))
         return self._array
 
     def place(self, array: np.ndarray) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.runtime import limits
+from circlet import limits
 from comparison import assert_like_litert, assert_like_micro, assert_results, random_values
 from graph_samples import add, apply, branch, floats, join, multiply
 from model_builder import ModelBuilder

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from circlet import budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import integers_of, require, require_same_type
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import NUMBERS
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 _FUNCTIONS = {
     "ADD": np.add,
@@ -97,7 +97,7 @@ def _configure(op: Node, function: np.ufunc, per_axis: Sequence[Sequence[int]]) 
     require_same_type(source, initial, op.output)
     require(initial.size == 1, f"{initial} has shape {list(initial.shape)}, expected one value")
     axes = list(map(_Axis, source.shape, *per_axis))
-    check_array("the padded input", tuple(axis.padded for axis in axes), source.dtype)
+    budget.check_array("the padded input", tuple(axis.padded for axis in axes), source.dtype)
     op.output.shape = [max((axis.padded - axis.span) // axis.stride + 1, 0) for axis in axes]
     op.prepared = function, axes
 
@@ -106,12 +106,14 @@ def _reduce_windows(
     function: np.ufunc, axes: Sequence[_Axis], source: np.ndarray, initial: np.ndarray
 ) -> np.ndarray:
     start = initial.flat[0]
+    budget.check_temporary("the padded input", tuple(axis.padded for axis in axes), source.dtype)
     padded = np.full([axis.padded for axis in axes], start)
     placements = [axis.placement() for axis in axes]
     padded[tuple(place for _, place in placements)] = source[tuple(kept for kept, _ in placements)]
     windows = sliding_window_view(padded, tuple(axis.span for axis in axes))
     steps = [axis.stride for axis in axes] + [axis.dilation for axis in axes]
     windows = windows[tuple(slice(None, None, step) for step in steps)]
+    budget.spend(budget.ELEMENT_WORK * windows.size)
     # Integers are summed in 64 bits, and wrap to the same result when they are stored.
     return function.reduce(windows, tuple(range(len(axes), windows.ndim)), initial=start)
 

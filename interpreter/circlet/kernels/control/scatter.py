@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import INDICES, NUMBERS
 from circlet.model import Options
+from circlet.native.rounding import INT32_MAX
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
-from circlet.runtime.limits import ARRAY_BYTES, check_array
 
 
 class _Layout(NamedTuple):
@@ -29,7 +30,7 @@ def configure_kernel_stablehlo_scatter(op: Node, graph: RuntimeGraph) -> None:
     region = graph.module.model.subgraphs[options.update_computation_subgraph_index]
     is_replacing = not region.operators and region.outputs == region.inputs[1:]
     function = None if is_replacing else region_function(region, operand)
-    check_array("the updates' places", updates.shape, np.dtype(np.int64))
+    budget.check_temporary("the updates' places", updates.shape, np.dtype(np.int64))
     op.output.shape = operand.shape
     op.prepared = partial(_scatter, function, _read_layout(options, operand, indices, updates))
 
@@ -77,7 +78,7 @@ def _scatter(
     if layout.vector_axis == indices.ndim:
         indices = indices[..., None]
     # So far out they miss in any case, and sums cannot wrap.
-    vectors = np.moveaxis(indices, layout.vector_axis, 0).clip(-ARRAY_BYTES, ARRAY_BYTES)
+    vectors = np.moveaxis(indices, layout.vector_axis, 0).clip(-INT32_MAX, INT32_MAX)
     starts = dict(zip(layout.started, vectors.astype(np.int64), strict=True))
     offsets = np.indices(updates.shape, sparse=True)
     places, is_inside = np.zeros(updates.shape, np.int64), np.ones(updates.shape, bool)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import DeclarationError, ExecutionError
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.control.subgraphs import (
@@ -40,7 +41,7 @@ def execute_kernel_while(op: Node, graph: RuntimeGraph) -> None:
             module.count_iteration()
             # What the body computed lies in memory that its next turn overwrites.
             results = zip(body.run(values), is_passed_on, strict=True)
-            values = [result if is_kept else result.copy() for result, is_kept in results]
+            values = [value if is_kept else budget.hold(value.copy()) for value, is_kept in results]
         return values
 
     compute_all(op, graph, loop)

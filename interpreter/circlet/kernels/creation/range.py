@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from circlet.budget import check_temporary
 from circlet.kernels.checks import require
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.movement.views import require_filler
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 
 def configure_kernel_range(op: Node, graph: RuntimeGraph) -> None:
@@ -27,7 +27,7 @@ def execute_kernel_range(op: Node, graph: RuntimeGraph) -> None:
 def _range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     """Floats are added up one by one, and so drift exactly as LiteRT's do."""
     shape = (_count(start, limit, delta),)
-    check_array("the range", shape, start.dtype)
+    check_temporary("the range", shape, start.dtype)
     steps = np.full(shape, delta.item(), start.dtype)
     steps[:1] = start.item()
     return np.cumsum(steps, out=steps)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import DeclarationError, ModelError
 from circlet.kernels.checks import require, require_rank, require_shape, require_type
 from circlet.kernels.detection.boxes import overlaps
@@ -184,6 +185,8 @@ def _suppress(
         start, size = start + size, min(2 * size, _LARGEST_BATCH)
         places, fresh = np.concatenate([kept, batch]), decode(anchors[batch])
         boxes = np.concatenate([boxes, fresh], axis=1)
+        budget.spend(budget.STEP_WORK * len(batch))
+        budget.check_temporary("the overlaps", (len(batch), len(places)), np.float32)
         covers = overlaps(fresh, boxes) > settings.most_overlap
         if classes is not None:
             covers &= classes[batch, None] == classes[places]

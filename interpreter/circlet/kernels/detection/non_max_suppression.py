@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import integer_of, require, require_rank, require_shape, require_type
 from circlet.kernels.detection.boxes import overlaps
 from circlet.kernels.element_types import FLOAT32
@@ -64,7 +65,9 @@ def _select(
     first, second = corners.T[:2], corners.T[2:]
     boxes = np.concatenate([np.minimum(first, second), np.maximum(first, second)])
     heap: list[_Candidate] = []
-    for index in np.flatnonzero(scores > score_limit).tolist():
+    passing = np.flatnonzero(scores > score_limit)
+    budget.spend(budget.STEP_WORK * len(passing))
+    for index in passing.tolist():
         _push(heap, index, scores[index], 0)
     selected: dict[int, float] = {}
     is_out = np.zeros(len(scores), bool)
@@ -73,6 +76,7 @@ def _select(
         index, score = candidate.index, -candidate
         if is_out[index]:
             continue
+        budget.spend(8 * budget.STEP_WORK + budget.ELEMENT_WORK * len(scores))
         overlap_with = partial(overlaps, boxes[:, index, None])
         if sigma > 0 and (newer := list(selected)[candidate.compared :]):
             lowered = _lower(score, overlap_with(boxes[:, newer[::-1]])[0], sigma)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet.budget import check_temporary
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import integers_of, require, require_rank, require_same_type
 from circlet.kernels.element_types import FIXED_SIZE, QUANTIZED
@@ -17,7 +18,6 @@ from circlet.native.routines.bilinear import (
 )
 from circlet.native.routines.nearest import nearest_call
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 _FRACTION_BITS = 10  # of the device's positions
 # With no more fraction bits than this in both weights together, uint8's float32 sums are exact.
@@ -75,7 +75,7 @@ def configure_kernel_resize_nearest_neighbor(op: Node, graph: RuntimeGraph) -> N
     require(min(old) > 0, f"the image's size is {old}, expected at least 1 each way")
     op.output.shape = source.shape[0], *new, source.shape[3]
     lines = source.shape[0] * new[0] + new[1]
-    check_array("the table of rows and columns", (lines, 8), np.dtype(np.int64))
+    check_temporary("the table of rows and columns", (lines, 8), np.int64)
     modes = options.align_corners, options.half_pixel_centers
     op.prepared = Axis(old[0], new[0], *modes), Axis(old[1], new[1], *modes)
 

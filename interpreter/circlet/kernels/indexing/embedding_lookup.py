@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from circlet.budget import check_temporary
 from circlet.kernels.checks import (
     integers_of,
     require,
@@ -15,7 +16,6 @@ from circlet.kernels.checks import (
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
 from circlet.kernels.indexing.gather import check_indices, flat_positions, gather_slices
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
-from circlet.runtime.limits import check_array
 
 
 def configure_kernel_embedding_lookup(op: Node, graph: RuntimeGraph) -> None:
@@ -58,7 +58,7 @@ def configure_kernel_embedding_lookup_sparse(op: Node, graph: RuntimeGraph) -> N
     require(dense_shape.size, f"{dense_shape} is empty, expected an axis to combine")
     require_shape(indices, (ids.size, dense_shape.size))
     require_shape(weights, ids.shape)
-    check_array("the rows to combine", (ids.size, *table.shape[1:]), table.dtype)
+    check_temporary("the rows to combine", (ids.size, *table.shape[1:]), table.dtype)
     op.prepared = tuple(integers_of(graph, dense_shape)[:-1])
     op.output.shape = (*op.prepared, *table.shape[1:])
 

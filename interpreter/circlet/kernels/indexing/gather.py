@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.model import Shape
@@ -58,6 +59,7 @@ def gather_slices(
 
     def gather_strings() -> None:
         check_indices(rows, dimensions)
+        budget.spend(budget.STEP_WORK * len(rows))
         for batch, picks in enumerate(rows):
             target[batch] = table[batch][:, *picks.T]
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.products import needs_long_sums
 from circlet.kernels.linear.staging import stage
@@ -86,6 +87,7 @@ class _Plan:
     def launch(self, target: np.ndarray) -> None:
         down, across, lanes = self.down, self.across, self.code.lanes
         span, depth = self._span(), self._depth()
+        budget.check_temporary("the taps", (down.taps, across.taps, lanes), np.int32)
         groups = [
             (y * down.dilation - down.before, x * across.dilation - across.before)
             for y in range(0, down.taps, depth)

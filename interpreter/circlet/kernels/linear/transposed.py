@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import integers_of, require
 from circlet.kernels.linear.hybrid import Hybrid
 from circlet.kernels.linear.weighted_sum import Layer, apply_layer
@@ -64,6 +65,7 @@ def _split_axis(
     common = math.gcd(stride, dilation)
     period = stride // common
     phases: dict[Window, list[_Phase]] = {}
+    budget.spend(budget.STEP_WORK * taps)
     for lowest in range(min(period, taps)):
         own = tuple(reversed(range(lowest, taps, period)))
         before, phase = divmod(own[0] * dilation, stride)
@@ -87,6 +89,7 @@ def convolve_transposed(op: Node, graph: RuntimeGraph, layer: Layer, axes: list[
         graph.copy(target, bias.ravel())
     for windows in itertools.product(*(axis.phases for axis in axes)):
         by_axis = [axis.phases[window] for axis, window in zip(axes, windows, strict=True)]
+        budget.spend(budget.PLANNING_WORK * math.prod(map(len, by_axis)))
         phases = list(itertools.product(*by_axis))
         grid = [window.outputs for window in windows]
         results = graph.scratch((batch, *grid, len(phases), channels), target.dtype)

@@ -118,7 +118,7 @@ def apply_layer(
         _in_float32(graph, source, target, again)
         return
     weights, scaling = _for_source(layer, source)
-    *outer, down, across = windows
+    *outer, down, across = (window.compact() for window in windows)
     if outer:
         source, weights = _planes_as_channels(graph, source, weights, *outer)
     # With one input channel both kinds are the same sum, and the dense routine suits it better.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import (
     integers_of,
     normalize_axis,
@@ -39,6 +40,7 @@ def execute_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:
     sequences, results = (np.moveaxis(a, op.prepared, (0, 1)) for a in (source, op.output.array))
 
     def reverse_heads() -> None:
+        budget.spend(budget.STEP_WORK * len(lengths))
         for sequence, result, length in zip(sequences, results, lengths.tolist(), strict=True):
             most = len(sequence)
             require(0 <= length <= most, f"a sequence has length {length}, expected 0 to {most}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from circlet import limits
 from circlet.kernels.checks import (
     require,
     require_rank,
@@ -17,7 +18,6 @@ from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
 from circlet.model import Options, Shape
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import RANK
 
 Index = list[Any]
 
@@ -34,7 +34,9 @@ def configure_kernel_slice(op: Node, graph: RuntimeGraph) -> None:
 def configure_kernel_strided_slice(op: Node, graph: RuntimeGraph) -> None:
     source, begin = op.inputs[:2]
     require_rank(begin, 1)
-    require(begin.size <= RANK, f"it has {begin.size} indices, expected at most {RANK}")
+    require(
+        begin.size <= limits.RANK, f"it has {begin.size} indices, expected at most {limits.RANK}"
+    )
     _configure(op, graph, partial(_strided_index, source.shape, op.options))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import FLOAT32
@@ -29,7 +30,9 @@ def execute_kernel_local_response_normalization(op: Node, graph: RuntimeGraph) -
 def _window_sums(values: np.ndarray, radius: int) -> np.ndarray:
     """Not from running sums, in whose differences one huge value would drown all later ones."""
     sums = values.copy()
-    for distance in range(1, min(radius + 1, values.shape[-1])):
+    distances = range(1, min(radius + 1, values.shape[-1]))
+    budget.spend(len(distances) * (budget.STEP_WORK + values.size))
+    for distance in distances:
         sums[..., distance:] += values[..., :-distance]
         sums[..., :-distance] += values[..., distance:]
     return sums

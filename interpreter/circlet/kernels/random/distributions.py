@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import integer_of, integers_of, require, require_rank, require_type
 from circlet.kernels.element_types import FLOAT32, INDICES
@@ -54,6 +55,7 @@ def execute_kernel_multinomial(op: Node, graph: RuntimeGraph) -> None:
     draw = _generator(op, graph, 2 * rows * samples, blocks)
 
     def sample(logits: np.ndarray, _: np.ndarray) -> np.ndarray:
+        budget.spend(budget.STEP_WORK * rows)
         high, low = draw().reshape(-1, 2).T
         shares = ((high & 2**20 - 1) * 2.0**32 + low).reshape(rows, samples) / 2**52
         finite = np.where(np.isfinite(logits), logits.astype(np.float64), -np.inf)

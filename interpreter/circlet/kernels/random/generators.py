@@ -5,7 +5,7 @@ Each gives `count` 32-bit words, from the blocks at successive values of a count
 
 import numpy as np
 
-from circlet.runtime.limits import check_array
+from circlet.budget import check_temporary
 
 _WORD = 2**32 - 1
 _PHILOX_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
@@ -48,5 +48,5 @@ def blocks_for(count: int, block_words: int) -> int:
 
 
 def _counters(start: int, count: int, block_words: int) -> np.ndarray:
-    check_array("the generator's working memory", (count, 2), np.dtype(np.uint64))
+    check_temporary("the generator's working memory", (count, 2), np.dtype(np.uint64))
     return np.arange(blocks_for(count, block_words), dtype=np.uint64) + np.uint64(start)

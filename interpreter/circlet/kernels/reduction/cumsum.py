@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from circlet.budget import check_temporary
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES, is_rescaled
 from circlet.kernels.reduction.totals import store_totals
 from circlet.native.rounding import split_multiplier
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 _FRACTION_BITS = 19  # of the device's running sum
 
@@ -22,7 +22,7 @@ def configure_kernel_cumsum(op: Node, graph: RuntimeGraph) -> None:
         normalize_axis(axis.array.item(), source.rank)
     op.output.shape = source.shape
     if is_rescaled(op):
-        check_array("the running sums", source.shape, np.dtype(np.int64))
+        check_temporary("the running sums", source.shape, np.dtype(np.int64))
         ratio = source.scale / op.output.scale / 2**_FRACTION_BITS
         op.prepared = tuple(map(int, split_multiplier(ratio)))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.elementwise.quantize import quantize_values
 from circlet.kernels.reduction.axes import REAL_TYPES, configure_reduction, is_rescaled, runs_of
 from circlet.kernels.reduction.totals import store_steps
@@ -25,6 +26,7 @@ def _quantized_product(runs: np.ndarray, source: Tensor, output: Tensor) -> np.n
         return quantize_values(np.ones(output.shape), output)
     share = split_multiplier(source.scale / output.scale ** (1 / length))
     products = runs[:, 0].astype(np.int64) - source.zero_point
+    budget.spend(8 * budget.STEP_WORK * length)
     for step in range(1, length):
         factors = runs[:, step].astype(np.int64) - source.zero_point
         products = saturate_32(rescale_wide(products * factors, *share))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circlet.budget import check_temporary
 from circlet.errors import ModelError
 from circlet.kernels.checks import (
     integer_of,
@@ -13,7 +14,6 @@ from circlet.kernels.checks import (
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import neutral_value
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 _TYPES = ("float32", "float64", *INDICES)
 _UNSORTED: dict[str, np.ufunc] = {
@@ -68,7 +68,7 @@ def _combine(combine: np.ufunc, values: np.ndarray, ids: np.ndarray, count: int)
     largest = ids.max(initial=-1)
     require(largest < count, f"the segment id {largest} is out of range for {count} segments")
     shape = count, *values.shape[ids.ndim :]
-    check_array("the segments", shape, values.dtype)
+    check_temporary("the segments", shape, values.dtype)
     segments = np.full(shape, neutral_value(combine, values.dtype), values.dtype)
     combine.at(segments, ids[ids >= 0], values[ids >= 0])
     return segments

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from circlet.budget import check_temporary
 from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import INDICES, NUMBERS
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 
 def configure_kernel_where(op: Node, graph: RuntimeGraph) -> None:
@@ -16,7 +16,7 @@ def configure_kernel_where(op: Node, graph: RuntimeGraph) -> None:
 def execute_kernel_where(op: Node, graph: RuntimeGraph) -> None:
     def compute(condition: np.ndarray) -> np.ndarray:
         shape = int(np.count_nonzero(condition)), condition.ndim
-        check_array(str(op.output), shape, np.dtype(np.int64))
+        check_temporary(str(op.output), shape, np.dtype(np.int64))
         return np.argwhere(condition)
 
     graph.compute(op, compute)

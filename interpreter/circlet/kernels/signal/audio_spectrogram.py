@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from circlet.budget import check_temporary
 from circlet.kernels.checks import require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.option_map import OptionMap
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 
 def configure_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
@@ -24,7 +24,7 @@ def configure_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
 
 def execute_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
     size, stride, length, is_squared = op.prepared
-    check_array("the spectrum", op.output.shape, np.dtype(np.complex128))
+    check_temporary("the spectrum", op.output.shape, np.dtype(np.complex128))
     windows = sliding_window_view(op.inputs[0].array.T, size, axis=1)[:, ::stride]
     hann = np.hanning(size + 1)[:-1]  # the periodic one
 

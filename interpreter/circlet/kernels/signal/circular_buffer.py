@@ -5,6 +5,7 @@ With a stride of n, only every n-th run goes on to the operators after it.
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import UnsupportedError
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_rank, require_same_type, require_shape
@@ -39,10 +40,13 @@ def _stated_stride(operator: Operator) -> int:
 def _implied_stride(operator: Operator, subgraph: Subgraph) -> int:
     """tflite-micro's guess for files older than the option, from the buffers' shapes and order."""
     stride, strided_in_a_row = 1, 0
+    budget.spend(budget.STEP_WORK * operator.index)
     for other in subgraph.operators[: operator.index + 1]:
         if other.name == operator.name and not _stated_stride(other):
-            _, slots, *row = subgraph.tensors[other.outputs[0]].shape
-            stride = 1 if slots in (5, 13, 25) or (strided_in_a_row, row) == (4, [2, 96]) else 2
+            # An earlier buffer may not have been checked yet.
+            shape = subgraph.tensors[other.outputs[0]].shape if other.outputs else ()
+            is_last = (strided_in_a_row, shape[2:]) == (4, (2, 96))
+            stride = 1 if shape[1:2] in ((5,), (13,), (25,)) or is_last else 2
             strided_in_a_row = 0 if stride == 1 else strided_in_a_row + 1
     return stride
 

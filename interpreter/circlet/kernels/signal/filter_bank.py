@@ -5,10 +5,10 @@ The bins are cut into bands. A channel takes one band by `unweights` and the nex
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.option_map import OptionMap
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 
 def configure_kernel_filter_bank(op: Node, graph: RuntimeGraph) -> None:
@@ -25,7 +25,7 @@ def configure_kernel_filter_bank(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (channels,)
     bins, places, widths = (graph.value_of(tensor)[: channels + 1] for tensor in op.inputs[3:])
     widths = np.maximum(widths, 0, dtype=np.int64)
-    check_array("the bands", (int(widths.sum()),), widths.dtype)
+    budget.check_temporary("the bands", (int(widths.sum()),), widths.dtype)
     op.prepared = (
         _spread(bins, widths, op.inputs[0].size, "bins"),
         _spread(places, widths, min(tensor.size for tensor in op.inputs[1:3]), "weights"),
@@ -39,7 +39,7 @@ def _spread(starts: np.ndarray, widths: np.ndarray, count: int, what: str) -> np
     if indices.size:
         low, high = indices.min(), indices.max()
         require(low >= 0 and high < count, f"the bands use {what} {low} to {high}, of {count}")
-    return indices
+    return budget.hold(indices)
 
 
 def execute_kernel_filter_bank(op: Node, graph: RuntimeGraph) -> None:
@@ -49,6 +49,7 @@ def execute_kernel_filter_bank(op: Node, graph: RuntimeGraph) -> None:
         return np.diff(np.append(0, products).cumsum()[ends], prepend=0)
 
     def accumulate(energy: np.ndarray, weights: np.ndarray, unweights: np.ndarray) -> np.ndarray:
+        budget.spend(budget.ELEMENT_WORK * len(bins))
         used = energy[bins].astype(np.int64)
         return band_sums(used * unweights[places])[:-1] + band_sums(used * weights[places])[1:]
 

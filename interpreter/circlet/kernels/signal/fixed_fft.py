@@ -6,6 +6,7 @@ so that sums wrap. Each stage divides by its radix, and is done for all its butt
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import UnsupportedError
 
 
@@ -34,7 +35,8 @@ class FixedFft:
         self._stages, stride = [], 1
         for radix in radices(length):
             turns = np.outer(np.arange(1, radix), np.arange(half // stride // radix) * stride)
-            self._stages.append((radix, circle[:, turns], circle[:, :: half // radix].T.tolist()))
+            roots = circle[:, :: half // radix].T.tolist()
+            self._stages.append((radix, budget.hold(circle[:, turns]), roots))
             stride *= radix
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:

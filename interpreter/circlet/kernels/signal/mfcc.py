@@ -6,12 +6,12 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from circlet import budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_rank, require_same_type, require_type
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.option_map import OptionMap
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 _LEAST_ENERGY = 1e-12
 
@@ -31,7 +31,7 @@ def configure_kernel_mfcc(op: Node, graph: RuntimeGraph) -> None:
     bands = options.integer("filterbank_channel_count", 1)
     coefficients = options.integer("dct_coefficient_count", 1, bands)
     longest = max(source.shape[2], coefficients, math.prod(source.shape[:2]))
-    check_array("the filter bank", (longest, bands + 2), np.dtype(np.float64))
+    budget.check_temporary("the filter bank", (longest, bands + 2), np.float64)
     op.prepared = float(low), float(high), bands, coefficients
     op.output.shape = (*source.shape[:2], coefficients)
 
@@ -40,9 +40,10 @@ def execute_kernel_mfcc(op: Node, graph: RuntimeGraph) -> None:
     low, high, bands, coefficients = op.prepared
     filters_at = lru_cache(1)(partial(_mel_filters, op.inputs[0].shape[2], low, high, bands))
     angles = np.outer(np.arange(bands) + 0.5, np.arange(coefficients)) * np.pi / bands
-    cosines = np.sqrt(2 / bands) * np.cos(angles)
+    cosines = budget.hold(np.sqrt(2 / bands) * np.cos(angles))
 
     def cepstrum(power: np.ndarray, rate: np.ndarray) -> np.ndarray:
+        budget.spend((power.size + op.output.size) * bands)
         used, filters = filters_at(rate.item())
         energies = np.sqrt(power[..., used], dtype=np.float64) @ filters
         return np.log(np.maximum(energies, _LEAST_ENERGY)) @ cosines
@@ -61,7 +62,7 @@ def _mel_filters(
     mels = _mel(np.arange(first, last + 1) * spacing)
     places = (mels - _mel(low)) / (_mel(high) - _mel(low)) * (bands + 1)
     weights = np.maximum(1 - np.abs(places[:, None] - np.arange(1, bands + 1)), 0)
-    return slice(first, last + 1), weights
+    return slice(first, last + 1), budget.hold(weights)
 
 
 def _mel(hertz: ArrayLike) -> np.ndarray:

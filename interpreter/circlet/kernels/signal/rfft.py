@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_same_type
 from circlet.kernels.option_map import OptionMap
 from circlet.kernels.signal.fixed_fft import FixedFft
 from circlet.kernels.signal.stream import last_length
 from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.limits import check_array
 
 _TYPES = ("float32", "int16", "int32")
 
@@ -32,8 +32,8 @@ def _read_length(op: Node) -> int:
     length = op.prepared = OptionMap(op.operator).integer("fft_length", 2)
     if length % 2:
         raise DeclarationError(f"fft_length is {length}, expected an even number")
-    # A transform's tables and products take several 64-bit words for each sample.
-    check_array("working memory", (*op.inputs[0].shape[:-1], length, 8), np.dtype(np.int64))
+    # A transform's tables and products take 64-bit words for each sample.
+    budget.check_temporary("working memory", (*op.inputs[0].shape[:-1], length, 2), np.int64)
     return length
 
 
@@ -59,7 +59,12 @@ def execute_kernel_irfft(op: Node, graph: RuntimeGraph) -> None:
 def _record_fixed(op: Node, graph: RuntimeGraph, source: np.ndarray, is_inverse: bool) -> None:
     transform = graph.remember(op, "fft", lambda: FixedFft(op.prepared, source.dtype, is_inverse))
     rows = source.reshape(-1, source.shape[-1])
-    graph.compute(op, lambda _: transform(rows).reshape(op.output.shape))
+
+    def compute(_: np.ndarray) -> np.ndarray:
+        budget.spend(4 * budget.ELEMENT_WORK * rows.size * op.prepared.bit_length())
+        return transform(rows).reshape(op.output.shape)
+
+    graph.compute(op, compute)
 
 
 register("SignalRfft", configure_kernel_rfft, execute_kernel_rfft, types=_TYPES)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import DeclarationError, ExecutionError
 from circlet.kernels.checks import require, require_shape, require_type
 from circlet.model import Shape
@@ -22,7 +23,7 @@ class _Column(ArrayCell):
         return len(shape) == 1
 
     def assign(self, value: np.ndarray) -> None:
-        self.array = value.copy()
+        self.array = budget.hold(value.copy())
 
 
 class _Table:
@@ -54,6 +55,7 @@ class _Table:
         if keys is not self._indexed:
             if len(keys) != len(values):
                 raise ExecutionError(f"{self.name} has {len(keys)} keys, but {len(values)} values")
+            budget.check_temporary("the index", (len(keys), 4), np.int64)  # as Python objects
             # Backwards, so that the first of equal keys wins.
             self._entries = dict(zip(keys[::-1].tolist(), values[::-1].tolist(), strict=True))
             self._indexed = keys

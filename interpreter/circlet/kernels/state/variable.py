@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from circlet.budget import check_array
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import ANY
 from circlet.model import ABSENT, Operator, TensorSpec
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
-from circlet.runtime.limits import check_array
 from circlet.runtime.state import ResizableCell, initial_value
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from circlet import budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_rank, require_shape, require_type
 from circlet.kernels.element_types import COMPLEX, FLOAT32, INTEGERS
@@ -47,6 +48,7 @@ def _row_bytes(source: np.ndarray) -> np.ndarray:
     """Strings are hashed as LiteRT does it: their stored form, offsets too, is cut evenly."""
     if source.dtype == object:
         offsets = accumulate(map(len, source.flat), initial=4 * (source.size + 2))
+        budget.check_temporary("the strings", (sum(map(len, source.flat)),), np.uint8)
         stored = np.array([source.size, *offsets], "<i4").tobytes() + b"".join(source.flat)
     else:
         stored = source.tobytes()
@@ -55,9 +57,11 @@ def _row_bytes(source: np.ndarray) -> np.ndarray:
 
 
 def _signs(seeds: np.ndarray, rows: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    budget.spend(budget.ELEMENT_WORK * len(seeds) * (rows.size + 16 * len(rows)))
     signs = np.zeros(len(seeds), bool)
     step = max(_KEY_BYTES // (rows.size + 4 * len(rows)), 1)
     for start in range(0, len(seeds), step):
+        budget.spend(budget.STEP_WORK * (rows.shape[1] // 8))  # a hash walks along its row
         some = seeds[start : start + step]
         keys = np.empty((len(some), len(rows), 4 + rows.shape[1]), np.uint8)
         keys[..., :4], keys[..., 4:] = some.view(np.uint8).reshape(-1, 1, 4), rows

@@ -4,12 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from circlet.errors import UnsupportedError
+from circlet import budget, limits
 from circlet.kernels.checks import require, require_positive, require_type
 from circlet.model import Options
 from circlet.runtime import Node, RuntimeGraph, register
-
-_MOST_BYTES = 2**24  # their number grows exponentially with their size
 
 
 def configure_kernel_skip_gram(op: Node, graph: RuntimeGraph) -> None:
@@ -38,10 +36,9 @@ def _skip_grams(options: Options, sentence: np.ndarray) -> list[bytes]:
         reach = options.max_skip_size + 1 if size < options.ngram_size else 0
         for place in range(last + 1, min(last + 1 + reach, len(words))):
             pending.append((text + b" " + words[place], size + 1, place))
-            if (spent := spent + len(pending[-1][0])) > _MOST_BYTES:
-                raise UnsupportedError(
-                    f"the n-grams of {len(words)} words pass the limit of {_MOST_BYTES:,} bytes"
-                )
+            spent += len(pending[-1][0])
+            limits.check("N_GRAM_BYTES", spent, "the n-grams take {} or more bytes")
+            budget.spend(budget.STEP_WORK)
     return found[::-1]
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.model import read_flex_attributes
 from circlet.runtime import Node, RuntimeGraph, register
@@ -37,6 +38,9 @@ def execute_kernel_string_split(op: Node, graph: RuntimeGraph) -> None:
 def _sparse_tokens(
     split: Splitter, texts: np.ndarray, delimiter: np.ndarray
 ) -> tuple[np.ndarray, list[bytes], list[int]]:
+    most_tokens = sum(map(len, texts)) + len(texts)
+    budget.check_temporary("the tokens", (most_tokens, 8), np.int64)  # as Python objects
+    budget.spend(len(texts) * (budget.STEP_WORK + budget.ELEMENT_WORK * len(delimiter.item())))
     rows = [split(text, delimiter.item()) for text in texts]
     places = [(number, place) for number, row in enumerate(rows) for place in range(len(row))]
     tokens = [token for row in rows for token in row]

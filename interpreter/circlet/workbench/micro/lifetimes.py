@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from circlet import limits
 from circlet.errors import ModelError, UnsupportedError
 from circlet.model import ABSENT, Model, Operator, Subgraph
 from circlet.model.element_types import stored_bytes
 from circlet.model.flow import called_subgraphs
 from circlet.model.storage import Stored, stored_tensors
-from circlet.runtime import limits
 from circlet.workbench.costs import Shapes
 from circlet.workbench.micro.scratch import Operand, scratch_sizes
 

@@ -1,0 +1,287 @@
+"""A small file cannot buy more than the limits allow, and an error leaves things in order."""
+
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import circlet
+from circlet import limits
+from circlet.kernels.window import slide
+from comparison import Constant, Input, Output, assert_results, feed, single_operator
+from graph_samples import (
+    accumulate,
+    add,
+    affine_model,
+    apply,
+    assign,
+    counted_loop,
+    floats,
+    handle,
+)
+from locations import ROOT
+from model_builder import ModelBuilder, serialize
+
+MEBIBYTE = 2**20
+
+
+@pytest.fixture
+def lowered(monkeypatch):
+    monkeypatch.setattr(limits, "MEMORY_BYTES", 8 * MEBIBYTE)
+    monkeypatch.setattr(limits, "WORK", 2**30)
+
+
+def exceeds(name):
+    return pytest.raises(circlet.UnsupportedError, match=f"the limit {name} is [0-9,]+$")
+
+
+def zeros(*shape, dtype=np.float32):
+    return np.zeros(shape, dtype)
+
+
+def many(count, make):
+    """A model whose outputs are `make(graph, x, number)`."""
+    graph = ModelBuilder()
+    x = graph.input([1, 256])
+    graph.outputs(*(make(graph, x, number) for number in range(count)))
+    return graph.build()
+
+
+def convolution(name, image, weights, **options):
+    table = "Conv2DOptions" if name == "CONV_2D" else "DepthwiseConv2DOptions"
+    options = {"padding": "SAME", "stride_w": 1, "stride_h": 1} | options
+    return single_operator(name, [Input(image), Constant(weights)], [Output()], table, **options)
+
+
+def test_the_page_lists_every_limit():
+    page = (ROOT / "docs" / "safety.md").read_text("utf-8")
+    rows = dict(re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) \|", page, re.MULTILINE))
+    names = [name for name in vars(limits) if re.fullmatch("[A-Z][A-Z_]*", name)]
+    assert rows == {name: f"{getattr(limits, name):,}" for name in names}
+
+
+def test_memory_is_refused_before_it_is_taken(lowered):
+    graph = ModelBuilder()
+    graph.outputs(apply(graph, "FILL", [graph.input([1], "int32"), graph.constant(7.0)]))
+    net = circlet.Interpreter(graph.build())
+    net.run([2])
+    tracemalloc.start()
+    try:
+        with exceeds("MEMORY_BYTES"):
+            net.run([2**28])
+        assert tracemalloc.get_traced_memory()[1] < MEBIBYTE
+    finally:
+        tracemalloc.stop()
+    assert_results(net.run([2]), [floats(7, 7)])
+
+
+def test_kept_plans_make_room_for_a_new_one(lowered):
+    net = circlet.Interpreter(affine_model())
+    for length in range(200_000, 200_010):
+        assert_results(net.run(zeros(length)), [zeros(length) + 2])
+
+
+def test_folded_constants_count_together(lowered):
+    def make(graph, x, number):
+        shape = add(graph, graph.constant([2**17]), graph.constant([number]), [1], "int32")
+        return apply(graph, "FILL", [shape, graph.constant(1.0)])
+
+    circlet.Interpreter(many(4, make))
+    with exceeds("MEMORY_BYTES"):
+        circlet.Interpreter(many(40, make))
+
+
+def test_variables_count_together(lowered):
+    def make(graph, x, number):
+        return graph.tensor([2**18], variable=True)
+
+    circlet.Interpreter(many(4, make))
+    with exceeds("MEMORY_BYTES"):
+        circlet.Interpreter(many(9, make))
+
+
+def test_one_buffer_counts_each_time_it_is_packed(lowered):
+    def model(count):
+        graph = ModelBuilder()
+        operands = [graph.input([1, 256]), graph.constant(zeros(256, 256)), None]
+        graph.outputs(*(apply(graph, "FULLY_CONNECTED", operands) for _ in range(count)))
+        return graph.build()
+
+    circlet.Interpreter(model(8))
+    with exceeds("MEMORY_BYTES"):
+        circlet.Interpreter(model(1000))
+
+
+def test_one_result_counts_each_time_it_is_listed(lowered):
+    net = circlet.Interpreter(many(10_000, lambda graph, x, number: x))
+    with exceeds("MEMORY_BYTES"):
+        net.run(zeros(1, 256))
+
+
+def test_a_table_of_offsets_counts(lowered):
+    image = zeros(1, 1024, 1024, 1, dtype=np.int8)
+    inputs = [Input(image, scale=1), Constant(image[:, :1, :1], scale=1)]
+    options = {"padding": "VALID", "stride_w": 1, "stride_h": 1}
+    result = Output([], "int8", scale=1)
+    with pytest.raises(circlet.UnsupportedError, match=r"table of offsets .* MEMORY_BYTES"):
+        circlet.Interpreter(
+            single_operator("CONV_2D", inputs, [result], "Conv2DOptions", **options)
+        )
+
+
+def test_temporary_arrays_count(lowered):
+    model = single_operator("CUMSUM", [Input(zeros(2**19)), Constant(0)], [Output()])
+    with pytest.raises(circlet.UnsupportedError, match=r"temporary arrays .* MEMORY_BYTES"):
+        circlet.Interpreter(model)
+
+
+def test_the_work_of_a_native_run_is_refused_at_load():
+    graph = ModelBuilder()
+    options = {"filter_width": 4096, "filter_height": 4096, "stride_w": 1, "stride_h": 1}
+    image = graph.input([1, 4096, 4096, 1])
+    graph.outputs(apply(graph, "MAX_POOL_2D", [image], [], "float32", "Pool2DOptions", **options))
+    with exceeds("WORK"):
+        circlet.Interpreter(graph.build())
+
+
+def test_the_turns_of_a_loop_share_the_work_of_a_run(lowered):
+    net = circlet.Interpreter(counted_loop([[2**16]], lambda body, a: [add(body, a, a)]))
+    with exceeds("WORK"):
+        net.run(100_000, zeros(2**16))
+    assert_results(net.run(3, zeros(2**16) + 1), [zeros(2**16) + 8])
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "result", "options"),
+    [
+        (
+            "REDUCE_WINDOW",
+            [Input(zeros(2**16)), Constant(0.0), *(Constant(np.int64([n])) for n in (2**15, 1, 1))],
+            Output(),
+            {"table": "ReduceWindowOptions", "reduce_function": "ADD"},
+        ),
+        (
+            "LOCAL_RESPONSE_NORMALIZATION",
+            [Input(zeros(1, 1, 1, 2**16))],
+            Output(),
+            {"table": "LocalResponseNormalizationOptions", "radius": 2**16},
+        ),
+        (
+            "LSH_PROJECTION",
+            [Input(zeros(2**10, 32)), Input(zeros(2**15))],
+            Output([], "int32"),
+            {"table": "LSHProjectionOptions", "type": "DENSE"},
+        ),
+        (
+            "REDUCE_PROD",
+            [Input(zeros(2**16, dtype=np.int8), scale=1), Constant([0])],
+            Output([], "int8", scale=1),
+            {"table": "ReducerOptions"},
+        ),
+    ],
+)
+def test_numpy_steps_that_outgrow_their_tensors_count(lowered, name, inputs, result, options):
+    fields = dict(options)
+    net = circlet.Interpreter(
+        single_operator(name, inputs, [result], fields.pop("table"), **fields)
+    )
+    with exceeds("WORK"):
+        net.run(*feed(inputs))
+
+
+def test_routines_are_refused_before_any_is_compiled(monkeypatch):
+    monkeypatch.setattr("circlet.native.program.address_of", pytest.fail)
+    graph = ModelBuilder()
+    operands = [graph.input([1, 1, 1000, 16]), graph.constant(zeros(1, 1, 1, 16))]
+    layer = "DEPTHWISE_CONV_2D", operands, [], "float32", "DepthwiseConv2DOptions"
+    graph.outputs(*(apply(graph, *layer, stride_h=1, stride_w=n) for n in range(1, 900)))
+    with exceeds("ROUTINES"):
+        circlet.Interpreter(graph.build())
+
+
+def test_tables_are_limited(monkeypatch):
+    monkeypatch.setattr(limits, "TABLES", 100)
+    circlet.Interpreter(many(50, lambda graph, x, number: graph.input([1])))
+    with exceeds("TABLES"):
+        circlet.Interpreter(many(100, lambda graph, x, number: graph.input([1])))
+
+
+def test_offsets_cannot_be_made_to_wrap(monkeypatch):
+    monkeypatch.setattr(limits, "ARRAY_BYTES", 2**40)
+    with pytest.raises(circlet.UnsupportedError, match="ARRAY_BYTES is 2,147,483,647"):
+        circlet.Interpreter(affine_model(2**29))
+
+
+def test_one_text_cannot_be_unfolded_by_many_tensors():
+    graph = ModelBuilder()
+    graph.outputs(*(graph.constant([b"x" * (100_000 if n == 0 else 1)]) for n in range(20)))
+    model = graph.to_object()
+    for tensor in model.subgraphs[0].tensors:
+        tensor.buffer = 1
+    with pytest.raises(circlet.ModelError, match="refers to the same bytes so often"):
+        circlet.Interpreter(serialize(model))
+
+
+@pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D"])
+@pytest.mark.parametrize("dilation", [3000, 2**31 - 1])
+def test_a_huge_dilation_takes_no_memory(lowered, name, dilation):
+    """Only the middle tap meets the image."""
+    rng = np.random.default_rng(0)
+    image, weights = (rng.normal(size=(1, n, n, 2)).astype(np.float32) for n in (4, 3))
+    model = convolution(
+        name, image, weights, dilation_w_factor=dilation, dilation_h_factor=dilation
+    )
+    products = image * weights[0, 1, 1]
+    expected = products.sum(3, keepdims=True) if name == "CONV_2D" else products
+    assert_results(circlet.Interpreter(model).run(image), [expected])
+
+
+def test_a_compact_window_meets_the_same_values():
+    def meetings(window):
+        starts = np.arange(window.outputs) * window.stride - window.before
+        places = np.add.outer(starts, np.arange(window.taps) * window.dilation)
+        return np.where((places >= 0) & (places < window.size), places, -1).tolist()
+
+    for *axis, padding in (
+        np.random.default_rng(0).integers(1, [7, 6, 5, 40, 60], (2000, 5)).tolist()
+    ):
+        window = slide(*axis, "SAME")
+        for each in window, window._replace(before=padding, outputs=padding % 5):
+            assert meetings(each.compact()) == meetings(each)
+            assert each.compact().before >= 0
+
+
+def test_a_buffer_may_follow_an_unchecked_one_of_too_low_a_rank():
+    graph = ModelBuilder()
+    unknown = apply(
+        graph, "FILL", [graph.input([1], "int32"), graph.constant(np.int8(0))], [], "int8"
+    )
+    sources = {(): unknown, (1, 5, 1, 1): graph.input([1, 1, 1, 1], "int8")}
+    graph.outputs(*(apply(graph, "CIRCULAR_BUFFER", [x], s, "int8") for s, x in sources.items()))
+    with pytest.raises(circlet.CircletError, match="CIRCULAR_BUFFER"):
+        circlet.Interpreter(graph.build()).run([1], zeros(1, 1, 1, 1, dtype=np.int8))
+
+
+@pytest.mark.parametrize(
+    ("length", "index", "error"),
+    [(2, 5, "ExecutionError"), (-1, 0, "ExecutionError"), (2**28, 0, "UnsupportedError")],
+)
+def test_after_an_error_state_keeps_what_the_run_had_written(lowered, length, index, error):
+    graph = ModelBuilder()
+    total = accumulate(graph, handle(graph, "before"), graph.constant([1.0]), [1])
+    copies = apply(graph, "TILE", [total, graph.input([1], "int32")], [2])
+    picked = apply(graph, "GATHER", [copies, graph.input([1], "int32")], [1])
+    assign(graph, handle(graph, "after"), picked)
+    graph.outputs(picked)
+    net = circlet.Interpreter(graph.build())
+    net.run([2], [0])
+    saved = net.save_state()
+    with pytest.raises(getattr(circlet, error)):
+        net.run([length], [index])
+    assert net.save_state() == {"before": 2, "after": 1}
+    assert_results(net.run([2], [1]), [floats(3)])
+    net.restore_state(saved)
+    assert_results(net.run([2], [1]), [floats(2)])
+    net.reset()
+    assert_results(net.run([2], [1]), [floats(1)])
