@@ -207,6 +207,8 @@ def test_missing_extra(tmp_path, monkeypatch):
     [
         ("a,b,label\n0.5,2,1\n3,1,0\n1,0.25,1\n", Keys()),
         ("\ufeffMy data\r\n\r\nClass;a;b\r\n1,0;0,5;2\r\n0,0;3;1\r\n;;\r\n1,0;1;0,25", Keys()),
+        ("a,label,b\n0.5,1,2\n3,0,1\n1,1,0.25\n", Keys()),
+        ("0.5,2,dög\n3,1,cat\n1,0.25,do\u0308G\n", Keys()),
         ("0.5,2,dog\n3,1,cat\n1,0.25,dog\n", Keys()),
         (",a,b,target\n0,0.5,2,1\n1,3,1,0\n2,1,0.25,1\n", Keys()),
         ("1\t0.5\t2\n0\t3\t1\n1\t1\t0.25\n", Keys(classes="1")),
@@ -226,6 +228,8 @@ def test_tables_as_people_save_them(tmp_path, text, keys):
         ("1,2,1\n3,1,0\n", "may be the first or the last"),
         ("a,b,label\n1,2,1\n\n3,x,0\n", "line 4 has 'x'"),
         ("a,b,label\n1,2,1\n3,1,0\n3,1,?\n", r"line 4: its class '\?' is no whole number"),
+        ("a,label\n1,0\n", "1 columns are left for the model's inputs, expected 2"),
+        ("1,2,cat\n1,2,Cat\n", "is one of 1 names for 2 classes"),
         ("1,2,3,4,5\n", "5 columns are left for the model's inputs, expected 2"),
     ],
 )

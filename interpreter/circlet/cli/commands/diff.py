@@ -78,12 +78,18 @@ def command(
                 report=report,
             )
     if html:
-        write_diff_page(html, f"{first} against {second}", result)
+        write_diff_page(html, _title(first.absolute(), second.absolute()), result)
     if as_json:
         print_json(asdict(result))
     else:
         print_report(summary(result), tables(result))
     sys.exit(1 if isinstance(result, DeviceDiff) and result.first_difference else 0)
+
+
+def _title(*paths: Path) -> str:
+    """Pages get passed on, so they tell no more of a path than is needed."""
+    count = 2 if paths[0].name == paths[1].name else 1
+    return " against ".join("/".join(path.parts[-count:]) for path in paths)
 
 
 def _sources(inputs: tuple[str, ...], net: Interpreter) -> list[Source]:

@@ -1,6 +1,7 @@
 """A CSV file with a sample in each row."""
 
 import itertools
+import logging
 import re
 from array import array
 from collections.abc import Callable, Generator, Sequence
@@ -13,6 +14,8 @@ from circlet.files.datasets.columns import Column, Values, listed_column
 from circlet.files.tables import Table, exact_array, is_number
 from circlet.model.checks import located
 
+logger = logging.getLogger("circlet.data")
+
 _SPAN = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 
 
@@ -20,6 +23,8 @@ class Sheet:
     def __init__(self, path: Path) -> None:
         self.table = Table(path)
         self.lines = array("q", (row.line for row in self.table.rows()))  # of each sample
+        if self.table.first_line > 1 + bool(self.table.headings):
+            logger.info("%s: the samples start on line %d", path, self.table.first_line)
 
     def find(self, key: str) -> list[int]:
         """The positions of a heading, a number from 1, or a span such as 2-65."""

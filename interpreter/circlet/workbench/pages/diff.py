@@ -41,11 +41,11 @@ def tables(
 ) -> Iterator[Section]:
     """`shown` abridges the tensors' names."""
     if isinstance(result, DeviceDiff):
-        headings = ["Layer", "Agrees", "Unequal", "Largest error", "Tensor"]
+        headings = ["#", "Layer", "Agrees", "Unequal", "Largest error", "Tensor"]
         rows = [[*_device_cells(row), f"{row.tensor} {shown(row.name)}"] for row in result.tensors]
         yield Section("Tensors", headings, rows)
         return
-    headings = ["Layer", "SQNR dB", "Loss dB", "Cosine", "Saturated", "Tensor"]
+    headings = ["#", "Layer", "SQNR dB", "Loss dB", "Cosine", "Saturated", "Tensor"]
     rows = [[*_layer_cells(row), shown(row.name)] for row in (*result.inputs, *result.layers)]
     yield Section("Layers", headings, rows)
     yield output_errors((row.name, row.errors) for row in result.outputs)
@@ -85,14 +85,14 @@ def _device_summary(result: DeviceDiff) -> dict[str, str]:
 
 
 def _layer_cells(row: TensorPair) -> list[str]:
-    decibels = (figure(value, ".1f") for value in (row.errors.sqnr_db, row.loss_db))
-    return [_step(row), *decibels, figure(row.errors.cosine, ".5f"), figure(row.saturated, ".2%")]
+    decibels = (figure(value, "z.1f") for value in (row.errors.sqnr_db, row.loss_db))
+    return [*_place(row), *decibels, figure(row.errors.cosine, ".5f"), figure(row.saturated, ".2%")]
 
 
 def _device_cells(row: DumpedTensor) -> list[str]:
     errors = row.errors
     counts = [f"{errors.differing:,}", figure(errors.max_error)] if errors else ["-", "-"]
-    return [_step(row), "no" if row.difference else "yes", *counts]
+    return [*_place(row), "no" if row.difference else "yes", *counts]
 
 
 def _differing(row: DumpedTensor) -> float:
@@ -104,4 +104,8 @@ def _or_nan(value: float | None) -> float:
 
 
 def _step(row: TensorPair | DumpedTensor) -> str:
-    return row.operator if row.operator_index is None else f"{row.operator_index} {row.operator}"
+    return " ".join(_place(row)).strip()
+
+
+def _place(row: TensorPair | DumpedTensor) -> list[str]:
+    return ["" if row.operator_index is None else str(row.operator_index), row.operator]

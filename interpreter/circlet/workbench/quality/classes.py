@@ -193,19 +193,25 @@ def _from_names(
         numbers = wholes
     if None not in numbers:
         return np.array(numbers)[places], labels
-    if not labels and len(names) == count and not any(map(is_number, names)):
-        logger.info("without --labels, the classes are numbered in sorted order from %r", names[0])
-        return places, names
-    mostly_numbers = sum(wholes[k] is not None for k in places) > len(places) / 2
-    unknown = (wholes if mostly_numbers else numbers).index(None)
-    problem = (
-        "is no whole number, as the others are"
-        if mostly_numbers
-        else "is not exactly one of the labels"
-        if labels
-        else f"is one of {len(names)} names for {count} classes: give their order with --labels"
-    )
-    raise InputError(f"{data.name_of(firsts[unknown])}: its class {names[unknown]!r} {problem}")
+    counts = np.bincount(places)
+    if counts[[whole is not None for whole in wholes]].sum() > len(values) / 2:
+        odd, problem = wholes.index(None), "is no whole number, as the others are"
+    elif labels:
+        odd, problem = numbers.index(None), "is not exactly one of the labels"
+    elif order := _sorted_order(names, counts, count):
+        logger.info("without --labels, the classes are numbered in sorted order from %r", order[0])
+        return np.array(_look_up(names, order))[places], order
+    else:
+        odd, found = int(counts.argmin()), len(set(map(_loosely, names)))
+        problem = f"is one of {found} names for {count} classes: give their order with --labels"
+    raise InputError(f"{data.name_of(firsts[odd])}: its class {names[odd]!r} {problem}")
+
+
+def _sorted_order(names: Sequence[str], counts: np.ndarray, count: int) -> list[str]:
+    """The commonest spelling of each class, if there is one for each of the model's."""
+    spellings = {_loosely(names[k]): names[k] for k in counts.argsort(kind="stable").tolist()}
+    is_complete = len(spellings) == count and "" not in spellings
+    return sorted(spellings.values()) if is_complete else []
 
 
 def _is_whole(name: str) -> bool:

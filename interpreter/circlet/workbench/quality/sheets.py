@@ -34,6 +34,11 @@ def open_sheet(
         for group in (keys.inputs, [keys.classes], keys.expected)
     )
     rest = [k for k in range(sheet.table.width) if k not in {*features, *classes, *expected}]
+    if not (classes or expected):
+        classes = [k for k in rest if _heading(sheet, k) in CLASS_NAMES]
+        rest = [k for k in rest if k not in classes]
+    if len(classes) > 1 and keys.classes is None:
+        raise InputError(f"{path}: several columns are headed as classes: choose with --classes")
     if not (classes or expected) and len(rest) == (0 if features else size) + 1:
         target, is_class = _find_target(sheet, rest, outputs)
         (classes if is_class else expected).append(target)
@@ -54,19 +59,21 @@ def open_sheet(
     )
 
 
+def _heading(sheet: Sheet, position: int) -> str:
+    return sheet.table.headings[position].lower() if sheet.table.headings else ""
+
+
 def _find_target(sheet: Sheet, free: list[int], outputs: Sequence[TensorSpec]) -> tuple[int, bool]:
     """The column that is no input, and whether it holds classes. It is the first or the last."""
     ends = sorted({free[0], free[-1]})
-    headings = [heading.lower() for heading in sheet.table.headings or [""] * sheet.table.width]
-    named = [k for k in ends if headings[k] in CLASS_NAMES]
-    targets = [k for k in ends if headings[k] in TARGET_NAMES]
-    found = named or list(filter(sheet.holds_text, ends)) or targets or ends
+    targets = [k for k in ends if _heading(sheet, k) in TARGET_NAMES]
+    found = list(filter(sheet.holds_text, ends)) or targets or ends
     if len(found) > 1:
         raise InputError(
             f"{sheet.table.path}: one column is no input, but it may be the first or the last: "
             f"give --classes {ends[0] + 1} or {ends[1] + 1}, or the same with --expected"
         )
-    is_class = bool(named) or sheet.holds_text(found[0]) or not has_single_score(outputs)
+    is_class = sheet.holds_text(found[0]) or not has_single_score(outputs)
     return found[0], is_class
 
 
