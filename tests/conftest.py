@@ -2,10 +2,44 @@ import os
 
 import pytest
 
+import circlet
+from circlet.native import backends
 from locations import ROOT, SHARED
 from peers import PeerMissing
 
 os.environ.setdefault("CIRCLET_CACHE_DIR", str(ROOT / "build" / "cache"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--guard", action="store_true", help="run native calls between guard pages")
+    parser.addoption("--threads", type=int, default=1, help="the default of every Interpreter")
+    names = [isa.code.__name__ for isa in backends.available_instruction_sets()]
+    parser.addoption("--backend", choices=names, help="in place of the best that the CPU offers")
+
+
+def pytest_configure(config):
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    patch.setattr(circlet.Interpreter.__init__, "__defaults__", (config.getoption("threads"),))
+    if name := config.getoption("backend"):
+        chosen = [isa for isa in backends.available_instruction_sets() if isa.code.__name__ == name]
+        patch.delenv("CIRCLET_ISA", raising=False)
+        patch.setattr(backends, "available_instruction_sets", lambda: chosen)
+    if config.getoption("guard"):
+        from guard.hooks import install
+
+        install(patch)
+
+
+@pytest.fixture(autouse=True)
+def guard_faults(request):
+    """They fail a test even if it expects an error."""
+    yield
+    if request.config.getoption("guard"):
+        from guard.calls import faults
+
+        found, faults[:] = faults[:], []
+        assert not found, found[0]
 
 
 @pytest.hookimpl(wrapper=True)
