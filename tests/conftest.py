@@ -34,8 +34,11 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def guard_faults(request):
     """They fail a test even if it expects an error."""
+    is_guarded = request.config.getoption("guard")
+    if is_guarded and (mark := request.node.get_closest_marker("unguarded")):
+        pytest.skip(mark.args[0])
     yield
-    if request.config.getoption("guard"):
+    if is_guarded:
         from guard.calls import faults
 
         found, faults[:] = faults[:], []

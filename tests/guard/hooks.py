@@ -28,6 +28,7 @@ def install(patch):
     # With threads, even small calls are shared.
     patch.setattr(team, "LEAST_SHARE", 1)
     patch.setattr(program, "LEAST_PROGRAM", 1)
+    patch.setattr(program, "LARGEST_RACED", 0)
 
 
 def _wrap(original, wrapper):

@@ -62,6 +62,7 @@ def test_iterations_are_limited_in_each_run(monkeypatch):
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that sends a signal")
+@pytest.mark.unguarded("a callback from native code swallows the interrupt")
 def test_an_interrupt_stops_the_loop_and_leaves_the_interpreter_usable(monkeypatch):
     monkeypatch.setattr(limits, "LOOP_ITERATIONS", 2**31)
     net = circlet.Interpreter(fibonacci_model())
