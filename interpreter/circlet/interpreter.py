@@ -42,7 +42,8 @@ class Interpreter:
         with _reporting_memory():
             self._module = RuntimeModule(self.model, kernels, threads)
         self._threads, self._custom_operators = threads, dict(custom_operators or {})
-        self._is_busy = False
+        self._module.lock.on_orphaned = self._abandon
+        self._is_busy = self._is_abandoned = False
         self._entry: Entry | None = None
         self._run_natively: Callable[..., list[np.ndarray] | None] = _decline
         self._adopt_entry()
@@ -228,6 +229,11 @@ class Interpreter:
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         with self._module.lock:
+            if self._is_abandoned:
+                raise ExecutionError(
+                    "this process was forked while another thread was using the interpreter, "
+                    "which left its run half done; make a new Interpreter in this process"
+                )
             if self._is_busy:
                 raise ExecutionError("the interpreter was called from inside its own run")
             try:
@@ -240,6 +246,9 @@ class Interpreter:
             finally:
                 self._is_busy = False
                 self._adopt_entry()
+
+    def _abandon(self) -> None:
+        self._is_abandoned, self._run_natively = True, _decline
 
     def _adopt_entry(self) -> None:
         # `run` would take an empty list of results for a refusal, and run a second time.

@@ -62,7 +62,7 @@ class Guarded:
 
     def __init__(self, call, rights=None):
         self.call, self.rights = call, rights
-        self._function = SIGNATURE(address_of(call.routine))
+        self._function = _named(SIGNATURE(address_of(call.routine)), repr(call.routine))
         self._callback = SIGNATURE(self._enter)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value
         self._lock = threading.Lock()  # the threads that share a call take turns
@@ -151,6 +151,16 @@ class Guarded:
             is_writable = self.rights.may_write(array) if self.rights else array.flags.writeable
             slack = 0 if whole is None else ALIGNMENT
             yield _Region(low, high if array.size else low, slack, is_writable, [word])
+
+
+def _named(function, name):
+    """So that the traceback of a crash says which routine it was."""
+
+    def call(*arguments):
+        return function(*arguments)
+
+    call.__code__ = call.__code__.replace(co_name=name)
+    return call
 
 
 def _arrays(call):

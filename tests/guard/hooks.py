@@ -2,13 +2,16 @@
 
 import ctypes
 import functools
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native import entry, program, team
+from circlet.native import compiler, entry, linker, program, team
 from circlet.native.records import SIGNATURE
-from circlet.native.routine import Call, Integer
+from circlet.native.routine import Call, Integer, ScalarRoutine
 from circlet.runtime.graph import RuntimeGraph
 from guard.calls import Guarded, Rights, poison
 
@@ -22,9 +25,11 @@ def install(patch):
         (RuntimeGraph, "scratch", _scratch),
         (RuntimeGraph, "launch", _launch),
         (entry.Entry, "__init__", _make_entry),
+        (compiler, "compile_routine", _compile_routine),
         (entry, "_empty_array", _empty_array),
     ):
         patch.setattr(owner, name, _wrap(getattr(owner, name), wrapper))
+    patch.setitem(sys.modules, "numba", None)  # so every routine is shown to run without it
     # With threads, even small calls are shared.
     patch.setattr(team, "LEAST_SHARE", 1)
     patch.setattr(program, "LEAST_PROGRAM", 1)
@@ -39,10 +44,27 @@ def _address_of(original, routine):
     return routine.address if isinstance(routine, Guarded | _Poison) else original(routine)
 
 
+@functools.cache
+def _process_with_numba():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), linker._engine)
+
+
+def _compile_there(*arguments):
+    return compiler.compile_routine(*arguments)
+
+
+def _compile_routine(original, routine, *arguments):
+    if isinstance(routine, ScalarRoutine):
+        return _process_with_numba().submit(_compile_there, routine, *arguments).result()
+    return original(routine, *arguments)
+
+
 def _make_program(original, self, calls, *arguments):
     """Calls that no operator has launched are guarded too."""
     guarded = [
-        call if isinstance(call.routine, Guarded | _Poison) else call._replace(routine=Guarded(call))
+        call
+        if isinstance(call.routine, Guarded | _Poison)
+        else call._replace(routine=Guarded(call))
         for call in calls
     ]
     original(self, guarded, *arguments)
@@ -103,7 +125,9 @@ def _make_entry(original, self, whole_program, inputs, outputs, *arguments):
 
 @functools.cache
 def _poisoning(empty_array):
-    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_int, *[ctypes.c_void_p] * 2, ctypes.c_int)
+    signature = ctypes.PYFUNCTYPE(
+        ctypes.py_object, ctypes.c_int, *[ctypes.c_void_p] * 2, ctypes.c_int
+    )
 
     def make(*arguments):
         array = signature(empty_array)(*arguments)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from circlet.model import Model
+from circlet.native.forking import unforked
 from circlet.runtime.registry import KERNELS, Kernel
 
 _ROOT = Path(__file__).parent
@@ -27,4 +28,5 @@ def find_kernels(model: Model) -> dict[str, Kernel]:
 def _import(paths: Iterable[Path]) -> None:
     for path in paths:
         if path.stem != "__init__":
-            importlib.import_module(f"{__name__}.{path.parent.name}.{path.stem}")
+            with unforked:
+                importlib.import_module(f"{__name__}.{path.parent.name}.{path.stem}")

@@ -2,7 +2,6 @@
 
 import enum
 import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -27,6 +26,7 @@ from circlet.litert.errors import (
 )
 from circlet.litert.tensors import Tensors
 from circlet.model import Model, Shape, load_model
+from circlet.native.forking import RunLock
 
 
 class OpResolverType(enum.Enum):
@@ -81,7 +81,7 @@ class Interpreter:
             or experimental_default_delegate_latest_features
         )
         self._by_channel: dict[int, set[int]] = {}  # by subgraph
-        self._lock = threading.RLock()
+        self._lock = RunLock()
 
     def __reduce__(self) -> NoReturn:
         raise LiteRTTypeError("cannot pickle LiteRT's interface; circlet.Interpreter can be")

@@ -21,7 +21,12 @@ def compile_loops(routine: ScalarRoutine) -> tuple[str, str]:
     """The name of the C function, and the LLVM assembly that defines it."""
     fields = [_TYPES[kind] for kind in routine.Record.__annotations__.values()]
     signature = types.int64(types.int64, types.int64, *fields)
-    compiled = numba.cfunc(signature, **_OPTIONS)(routine.loops())
+    # NUMBA_DISABLE_JIT is for debugging the user's own functions; ours cannot run as Python.
+    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        compiled = numba.cfunc(signature, **_OPTIONS)(routine.loops())
+    finally:
+        numba.config.DISABLE_JIT = was_disabled
     return compiled.native_name, compiled.inspect_llvm()
 
 

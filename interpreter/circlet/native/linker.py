@@ -2,27 +2,21 @@
 
 import functools
 import logging
-import os
-import threading
 
 import llvmlite.binding as llvm
 
 from circlet.native import cache
 from circlet.native.backends import instruction_set
+from circlet.native.forking import unforked
 from circlet.native.routine import Routine
 
 logger = logging.getLogger("circlet.compile")
 
 _addresses: dict[Routine, int] = {}
-_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the middle of a change
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 
 def address_of(routine: Routine) -> int:
-    with _lock:
+    with unforked:
         if routine not in _addresses:
             _addresses[routine] = _link(routine)
         return _addresses[routine]

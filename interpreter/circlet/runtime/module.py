@@ -1,6 +1,5 @@
 """RuntimeModule: a model's subgraphs, with all that they share."""
 
-import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -9,6 +8,7 @@ import numpy as np
 from circlet import budget, limits
 from circlet.errors import DeclarationError, ExecutionError, ModelError, UnsupportedError
 from circlet.model import Model, Shape
+from circlet.native.forking import RunLock
 from circlet.native.team import Team
 from circlet.runtime.calls import check_call_depth, entry_points, reachable_subgraphs
 from circlet.runtime.observers import Observer
@@ -31,7 +31,7 @@ class RuntimeModule:
         self.kernels = kernels
         self.entry_points = entry_points(model)
         self.team = Team(threads)
-        self.lock = threading.RLock()  # held for a whole run
+        self.lock = RunLock()  # held for a whole run
         self.state = State()
         self.observers: list[Observer] = []  # tapes hold this very list
         self.stopwatch: Stopwatch | None = None

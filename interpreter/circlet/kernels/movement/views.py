@@ -63,7 +63,7 @@ def fill(graph: RuntimeGraph, target: np.ndarray, value: Tensor | np.ndarray) ->
     if isinstance(value, np.ndarray) or value.is_constant:
         graph.copy(target, np.broadcast_to(stored, shape).copy())
     else:
-        row = np.empty(shape, target.dtype)
+        row = graph.scratch(shape, target.dtype)
         graph.copy(row, stored)
         graph.copy(target, row)
 

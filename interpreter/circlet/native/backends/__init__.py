@@ -11,6 +11,7 @@ from circlet.errors import UnsupportedError
 from circlet.native.backends.arm import Neon
 from circlet.native.backends.portable import Code
 from circlet.native.backends.x86 import Avx2, Avx512, Avx512Vbmi
+from circlet.native.forking import unforked
 
 
 class InstructionSet(NamedTuple):
@@ -36,7 +37,8 @@ _BEST_FIRST = (
 def available_instruction_sets() -> list[InstructionSet]:
     """Those that this CPU can execute, best first."""
     try:
-        host = llvm.get_host_cpu_features()
+        with unforked:
+            host = llvm.get_host_cpu_features()
     except RuntimeError:  # LLVM cannot tell on every platform
         host = {}
     host["dotprod"] = _multiarray_umath.__cpu_features__.get("ASIMDDP")  # LLVM does not look

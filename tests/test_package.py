@@ -1,0 +1,80 @@
+"""The wheel, and circlet as a user installs it: outside the checkout, with no extras."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from locations import DIGITS, ROOT, run_python
+
+SCRIPT = """
+import numpy as np
+import circlet
+
+net = circlet.Interpreter("digits.tflite")
+with np.load("held_out.npz") as held_out:
+    [scores] = net.run(held_out["pixels"][:1].astype(int) - 128)
+    assert np.array_equal(scores, held_out["scores"][:1])
+print(circlet.__file__)
+"""
+INSTALLED_FILES = """
+import importlib.metadata, json
+print(json.dumps([file.as_posix() for file in importlib.metadata.files("circlet")]))
+"""
+
+
+def call(*command, cwd):
+    """With nothing that leads back to the checkout."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment["CIRCLET_CACHE_DIR"] = str(cwd / "cache")
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def build_wheel(folder):
+    result = run_python("-m", "hatchling", "build", "--target", "wheel", "--directory", folder)
+    assert result.returncode == 0, result.stderr
+    [wheel] = folder.iterdir()
+    return wheel
+
+
+def git_url(folder):
+    """Of the last commit, so a file that was never added is missed."""
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    return f"git+{ROOT.as_uri()}"
+
+
+def test_the_wheel_is_pure_and_holds_the_sources(tmp_path):
+    wheel = build_wheel(tmp_path)
+    assert wheel.name.endswith("-py3-none-any.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        files = {name for name in archive.namelist() if ".dist-info/" not in name}
+    roots = (ROOT / "interpreter", ROOT / "generated")
+    sources = {path.relative_to(root).as_posix() for root in roots for path in root.rglob("*.py")}
+    assert files == sources | {"circlet/py.typed"}
+    assert {name.split("/")[0] for name in files} == {"circlet", "circlet_schema"}
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize("source", [build_wheel, git_url])
+def test_an_installation_runs_a_model(tmp_path, source):
+    work = shutil.copytree(DIGITS, tmp_path / "work")
+    requirement = source(tmp_path / "dist")
+    scripts = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    python, pip = scripts / "python", [sys.executable, "-m", "pip"]
+    call(sys.executable, "-m", "venv", "--without-pip", scripts.parent, cwd=work)
+    call(*pip, "--python", python, "install", "--no-compile", requirement, cwd=work)
+
+    shown = call(scripts / "circlet", "run", "digits.circle", "sample.png", "--top", "1", cwd=work)
+    assert "class 2" in shown
+    assert call(python, "-c", SCRIPT, cwd=work).startswith(str(scripts.parent))
+    files = json.loads(call(python, "-c", INSTALLED_FILES, cwd=work))
+    assert "circlet/py.typed" in files
+    folders = {name.split("/")[0] for name in files if ".dist-info/" not in name}
+    assert folders == {"circlet", "circlet_schema", ".."}  # the last holds the command
