@@ -1,17 +1,40 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# One cache for the demo and every test process, since compiling is most of a cold run.
+export CIRCLET_CACHE_DIR ?= $(CURDIR)/build/cache
 
-.PHONY: demo test clean
+PYTEST := $(BIN)/pytest -q -n 2
+LIST_BACKENDS := from circlet.native.backends import available_instruction_sets as available; \
+	print(*(isa.code.__name__ for isa in available()))
+GUARDED := tests/kernels tests/native/test_rounding.py tests/native/test_scan.py \
+	tests/conformance/test_case_folders.py::test_case
+
+.PHONY: demo test lint test-suite test-guard test-install clean
+.NOTPARALLEL:
 
 demo: $(VENV)/.installed
 	$(BIN)/circlet run models/digits/digits.circle models/digits/sample.png --labels models/digits/labels.txt
 
-test: $(VENV)/.installed-test
+test: lint test-suite test-guard test-install
+
+lint: $(VENV)/.installed-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2
+
+test-suite: $(VENV)/.installed-test
+	$(PYTEST)
+
+test-guard: $(VENV)/.installed-test
+	set -e; backends=$$($(BIN)/python -c '$(LIST_BACKENDS)'); threads=2; \
+	for backend in $$backends; do \
+		echo "$$backend, threads=$$threads"; \
+		$(PYTEST) --guard --backend $$backend --threads $$threads $(GUARDED); threads=1; \
+	done
+
+test-install: $(VENV)/.installed-test
+	$(PYTEST) -m installs tests/test_package.py
 
 clean:
 	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache

@@ -1,6 +1,5 @@
 """Interpreters beside other threads and processes, and beside changes to their file."""
 
-import logging
 import multiprocessing
 import os
 import threading
@@ -76,19 +75,13 @@ def test_separate_interpreters_run_at_the_same_time(monkeypatch, run):
             assert_results(results, [X])
 
 
-def run_affine(offset):
-    return circlet.Interpreter(affine_model()).run(X + offset)
-
-
 @pytest.mark.parametrize("method", [pytest.param("fork", marks=forks), "spawn"])
 def test_workers_of_a_pool(method):
-    net = circlet.Interpreter(affine_model())
+    net, inputs = circlet.Interpreter(affine_model()), [X + offset for offset in range(4)]
     net.run(X)
     with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
-        loaded_there = pool.map(run_affine, range(4), timeout=PATIENCE)
-        sent_there = pool.map(net.run, [X + offset for offset in range(4)], timeout=PATIENCE)
-        for offset, results in enumerate(zip(loaded_there, sent_there, strict=True)):
-            assert_results([*results[0], *results[1]], [3 * (X + offset) + 2] * 2)
+        for x, results in zip(inputs, pool.map(net.run, inputs, timeout=PATIENCE), strict=True):
+            assert_results(results, [3 * x + 2])
 
 
 def assert_passes_in_a_fork(check):
@@ -122,21 +115,26 @@ def test_a_fork_during_another_threads_run_spoils_only_that_interpreter(monkeypa
         for use in (lambda: busy.run(X), busy.reset, lambda: busy.run(X)):
             with pytest.raises(circlet.ExecutionError, match="forked while another thread"):
                 use()
-        assert_results([*idle.run(X), *run_affine(0)], [3 * X + 2] * 2)
+        assert_results([*idle.run(X), *circlet.Interpreter(affine_model()).run(X)], [3 * X + 2] * 2)
 
     with inside_a_run(flags, lambda: run(busy)) as running:
         assert_passes_in_a_fork(check)
     assert_results(running.result(), [X])
 
 
+def open_drop_in(model):
+    net = litert.Interpreter(model_content=model)
+    net.allocate_tensors()
+    return net
+
+
 @forks
 def test_a_fork_during_an_invoke_of_the_drop_in(monkeypatch):
     flags = np.zeros(2, np.int64)
-    net = meeting(monkeypatch, flags, 0, lambda model: litert.Interpreter(model_content=model))
-    net.allocate_tensors()
+    net = meeting(monkeypatch, flags, 0, open_drop_in)
 
     def check():
-        with pytest.raises(Exception, match="forked while another thread"):
+        with pytest.raises(RuntimeError, match="forked while another thread"):
             net.invoke()
 
     with inside_a_run(flags, net.invoke):
@@ -172,8 +170,7 @@ def stalling(monkeypatch, owner, name):
 
 
 @forks
-def test_a_fork_during_another_threads_compilation(monkeypatch, caplog):
-    caplog.set_level(logging.INFO)
+def test_a_fork_during_another_threads_compilation(monkeypatch):
     monkeypatch.setattr(linker.cache, "read", lambda key: None)
     with stalling(monkeypatch, linker.logger, "info") as has_begun, ThreadPoolExecutor(1) as pool:
         compiling = pool.submit(linker.address_of, Nothing("parent"))

@@ -37,9 +37,9 @@ class Copy(Routine):
             exec(self.statement)
 
 def execute(op, graph):
-    source, target = op.inputs[0].array, op.output.array
-    exec(sys.argv[2])
-    graph.launch(Call(Copy(sys.argv[1]), Copy.Record(source, target), 3, cost=1))
+    names = globals() | {"graph": graph, "source": op.inputs[0].array}
+    exec(sys.argv[2], names)
+    graph.launch(Call(Copy(sys.argv[1]), Copy.Record(names["source"], op.output.array), 3, cost=1))
 
 kernels = all_kernels()
 kernels["NEG"] = kernels["NEG"]._replace(execute=execute)
