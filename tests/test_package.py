@@ -71,8 +71,8 @@ def test_an_installation_runs_a_model(tmp_path, source):
     call(sys.executable, "-m", "venv", "--without-pip", scripts.parent, cwd=work)
     call(*pip, "--python", python, "install", "--no-compile", requirement, cwd=work)
 
-    shown = call(scripts / "circlet", "run", "digits.circle", "sample.png", "--top", "1", cwd=work)
-    assert "class 2" in shown
+    arguments = "run", "digits.circle", "sample.png", "--labels", "labels.txt", "--top", "1"
+    assert "two (class 2)" in call(scripts / "circlet", *arguments, cwd=work)
     assert call(python, "-c", SCRIPT, cwd=work).startswith(str(scripts.parent))
     files = json.loads(call(python, "-c", INSTALLED_FILES, cwd=work))
     assert "circlet/py.typed" in files
