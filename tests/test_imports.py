@@ -19,6 +19,8 @@ LAYERS = [
     {"kernels", "values"},
     {"runtime"},
     {"model", "native"},
+    {"budget"},
+    {"limits"},
     {"errors"},
 ]
 PARTS = {part for layer in LAYERS for part in layer}

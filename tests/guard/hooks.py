@@ -23,7 +23,7 @@ def install(patch):
         (program.Program, "__init__", _make_program),
         (RuntimeGraph, "execute", _execute),
         (RuntimeGraph, "scratch", _scratch),
-        (RuntimeGraph, "launch", _launch),
+        (RuntimeGraph, "_record", _record),
         (entry.Entry, "__init__", _make_entry),
         (compiler, "compile_routine", _compile_routine),
         (entry, "_empty_array", _empty_array),
@@ -103,10 +103,11 @@ def _scratch(original, graph, *arguments):
     return array
 
 
-def _launch(original, graph, call, *arguments, **keywords):
-    cells = graph.module.state.cells.values()
-    graph.rights.state = [cell.array for cell in cells if hasattr(cell, "array")]
-    original(graph, call._replace(routine=Guarded(call, graph.rights)), *arguments, **keywords)
+def _record(original, graph, step):
+    if isinstance(call := step.work, Call):
+        graph.rights.state = [cell.array for cell in graph.module.state.cells.values()]
+        step = step._replace(work=call._replace(routine=Guarded(call, graph.rights)))
+    original(graph, step)
 
 
 def _make_entry(original, self, whole_program, inputs, outputs, *arguments):
