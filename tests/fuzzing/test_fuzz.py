@@ -1,0 +1,69 @@
+"""A quick run of tools/fuzz.py, and proof that it sees each kind of failure."""
+
+import ctypes
+import sys
+import warnings
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from circlet.kernels import all_kernels
+from circlet.model import load_model
+from fuzzing.seeds import find_seeds
+from locations import ROOT, run_python
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+
+
+@pytest.fixture(scope="module")
+def seeds():
+    return find_seeds([ROOT / "models"])
+
+
+def test_the_seeds_cover_every_operator(seeds):
+    graphs = [graph for seed in seeds for graph in load_model(seed.content).subgraphs]
+    covered = {operator.name for graph in graphs for operator in graph.operators}
+    assert all_kernels().keys() - covered == set(), "run tools/fuzzing/seeds.py"
+
+
+def test_mutants_give_a_result_or_a_circlet_error():
+    result = run_python(ROOT / "tools" / "fuzz.py", "--count", "400")
+    assert result.returncode == 0, result.stdout + result.stderr
+    counts = dict(reversed(line.split()) for line in result.stdout.splitlines()[1:])
+    assert min(int(counts["ran"]), int(counts["refused"])) > 100
+
+
+def test_a_lineage_can_be_repeated(seeds, monkeypatch):
+    import fuzz
+
+    def mutants(seed, first):
+        return [outcome.mutant for outcome in fuzz.fuzz(seeds, seed, range(first, 24))]
+
+    monkeypatch.setattr(fuzz, "try_model", lambda *_: "ran")
+    assert mutants(1, 0)[16:] == mutants(1, 16) != mutants(2, 16)
+
+
+def spin():
+    while True:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("failure", "kind"),
+    [
+        (lambda: [][0], "IndexError"),
+        (lambda: warnings.warn("careful", stacklevel=1), "UserWarning"),
+        (lambda: np.empty(2**60, np.uint8), "MemoryError"),
+        (lambda: ctypes.string_at(8), "crash with status"),
+        (spin, "hang"),
+    ],
+)
+def test_failures_are_found_and_the_run_goes_on(seeds, monkeypatch, failure, kind):
+    import fuzz
+
+    monkeypatch.setattr(fuzz, "CAP_SECONDS", 0.2 if kind == "hang" else 10)
+    monkeypatch.setattr(fuzz, "try_model", lambda *_: failure())
+    outcomes = list(fuzz.fuzz(seeds, 1, range(2)))
+    found = Counter(outcome.number for outcome in outcomes if kind in outcome.kind)
+    assert found == {0: 1, 1: 1}

@@ -1,0 +1,122 @@
+"""The models that mutants are made from.
+
+    python tools/fuzzing/seeds.py
+
+runs the test suite, and rewrites models/seeds.tar.xz with the smallest models that it ran for each
+operator, choice of types and form of storage.
+"""
+
+import io
+import json
+import tarfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import circlet
+from circlet.model import ABSENT, Model, TensorSpec
+
+ROOT = Path(__file__).parents[2]
+ARCHIVE = ROOT / "models" / "seeds.tar.xz"
+_LARGEST_SEED = 40_000
+_LONGEST_HINT = 64
+
+
+class Seed(NamedTuple):
+    name: str
+    content: bytes
+    hints: dict[str, Any]  # good values of small integer inputs, by position: shapes, axes, indices
+
+
+def find_seeds(paths: Sequence[Path]) -> list[Seed]:
+    """From model files, archives like models/seeds.tar.xz, and folders of either."""
+    files = [file for path in paths for file in sorted([path, *path.rglob("*")])]
+    seeds = [seed for file in files if file.name.endswith(".tar.xz") for seed in _unpack(file)]
+    return seeds + [
+        Seed(str(file), file.read_bytes(), {})
+        for file in files
+        if file.suffix in (".tflite", ".circle") and 0 < file.stat().st_size <= _LARGEST_SEED
+    ]
+
+
+def _unpack(path: Path) -> Iterator[Seed]:
+    with tarfile.open(path) as archive:
+        for member in archive:
+            hints = json.loads(member.pax_headers["comment"])
+            yield Seed(member.name, archive.extractfile(member).read(), hints)
+
+
+def _pack(seeds: Sequence[Seed], path: Path) -> None:
+    with tarfile.open(path, "w:xz") as archive:
+        for seed in seeds:
+            member = tarfile.TarInfo(seed.name)
+            member.size = len(seed.content)
+            member.pax_headers = {"comment": json.dumps(seed.hints)}
+            archive.addfile(member, io.BytesIO(seed.content))
+
+
+class _Collector:
+    """A pytest plugin that watches every run."""
+
+    def __init__(self) -> None:
+        self.best: dict[object, Seed] = {}
+
+    def pytest_sessionstart(self) -> None:
+        run = circlet.Interpreter.run
+
+        def watched(net: circlet.Interpreter, *inputs: Any) -> list[np.ndarray]:
+            results = run(net, *inputs)
+            if not hasattr(net, "is_collected") and all(result.size for result in results):
+                net.is_collected = True
+                self._offer(net.model, inputs)
+            return results
+
+        circlet.Interpreter.run = watched
+
+    def _offer(self, model: Model, inputs: Sequence[Any]) -> None:
+        hints = {
+            str(position): value.tolist()
+            for position, value in enumerate(inputs)
+            if isinstance(value, np.ndarray) and value.dtype in (np.int32, np.int64)
+            if value.size <= _LONGEST_HINT
+        }
+        names = [operator.name for operator in model.subgraphs[0].operators] or ["empty"]
+        seed = Seed(f"{names[-1]}.{model.format}", model.content, hints)
+        for feature in _features(model) if len(model.content) <= _LARGEST_SEED else ():
+            if feature not in self.best or len(seed.content) < len(self.best[feature].content):
+                self.best[feature] = seed
+
+
+def _features(model: Model) -> Iterator[object]:
+    yield from map(bytes, model.metadata.values())
+    for subgraph in model.subgraphs:
+        yield tuple(operator.name for operator in subgraph.operators[:4]), len(model.signatures)
+        for operator in subgraph.operators:
+            indices = (*operator.inputs[:3], *operator.outputs[:1])
+            forms = (None if i == ABSENT else _form(subgraph.tensors[i]) for i in indices)
+            yield operator.name, *forms
+
+
+def _form(tensor: TensorSpec) -> object:
+    scales = tensor.quantization and (
+        tensor.quantization.is_per_tensor,
+        tensor.quantization.block_size > 0,
+    )
+    return tensor.type, tensor.read is None, tensor.is_variable, scales
+
+
+def main() -> None:
+    import pytest
+
+    collector = _Collector()
+    pytest.main(["-q", "--ignore", str(ROOT / "tests/fuzzing"), str(ROOT / "tests")], [collector])
+    seeds = {seed.content: seed for seed in collector.best.values()}.values()
+    ordered = sorted(seeds, key=lambda seed: (seed.name, seed.content))
+    _pack([seed._replace(name=f"{n}-{seed.name}") for n, seed in enumerate(ordered)], ARCHIVE)
+    print(f"{len(ordered)} seeds in {ARCHIVE}")
+
+
+if __name__ == "__main__":
+    main()
