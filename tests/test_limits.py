@@ -1,5 +1,7 @@
 """A small file cannot buy more than the limits allow, and an error leaves things in order."""
 
+import cProfile
+import pstats
 import re
 import tracemalloc
 
@@ -198,6 +200,20 @@ def test_routines_are_refused_before_any_is_compiled(monkeypatch):
     graph.outputs(*(apply(graph, *layer, stride_h=1, stride_w=n) for n in range(1, 900)))
     with exceeds("ROUTINES"):
         circlet.Interpreter(graph.build())
+
+
+@pytest.mark.parametrize("name", ["CONCATENATION", "ADD_N"])
+def test_planning_is_linear_in_an_operators_inputs(name):
+    def calls(count):
+        graph = ModelBuilder()
+        graph.outputs(apply(graph, name, [graph.input([1]) for _ in range(count)]))
+        content = graph.build()
+        circlet.Interpreter(content)  # compiles
+        with cProfile.Profile() as profile:
+            circlet.Interpreter(content)
+        return pstats.Stats(profile).total_calls
+
+    assert calls(400) < 5 * calls(100)
 
 
 def test_tables_are_limited(monkeypatch):

@@ -49,6 +49,7 @@ class RuntimeGraph:
         self._label = ""
         self._is_folding = False
         self._tensors: Sequence[Tensor] = ()  # of the operator that is being recorded
+        self._call_work: int | None = None  # of each of its Python steps
         self._scratch = Scratch()
 
     # For configure
@@ -92,12 +93,9 @@ class RuntimeGraph:
         It is taken to pass over the operator's tensors a few times. One that does more, or makes
         larger arrays, must first tell `budget`.
         """
-        tensors = [tensor for tensor in self._tensors if not tensor.is_dynamic]
-        # Most constants are only looked into, as a table is.
-        sizes = [tensor.size for tensor in tensors if self._is_folding or not tensor.is_constant]
-        budget.reserve(_TEMPORARY_BYTES * max(sizes, default=0), "its temporary arrays")
-        work = budget.ELEMENT_WORK * sum(sizes) + sum(tensor.size for tensor in tensors)
-        self._record(Step(self._label, function, None, work + budget.STEP_WORK))
+        if self._call_work is None:
+            self._call_work = self._estimate_call()
+        self._record(Step(self._label, function, None, self._call_work))
 
     def compute(
         self, op: Node, function: Callable[..., Any], inputs: Sequence[Tensor] | None = None
@@ -182,7 +180,7 @@ class RuntimeGraph:
 
     def execute(self, op: Node, label: str) -> None:
         self._label = label
-        self._tensors = (*op.inputs, *op.outputs)
+        self._tensors, self._call_work = (*op.inputs, *op.outputs), None
         self._scratch.release()
         op.kernel.execute(op, self)
 
@@ -199,6 +197,14 @@ class RuntimeGraph:
         for output in op.outputs:
             output.is_dynamic = False
             output.make_constant(output.array)
+
+    def _estimate_call(self) -> int:
+        tensors = [tensor for tensor in self._tensors if not tensor.is_dynamic]
+        # Most constants are only looked into, as a table is.
+        sizes = [tensor.size for tensor in tensors if self._is_folding or not tensor.is_constant]
+        budget.reserve(_TEMPORARY_BYTES * max(sizes, default=0), "its temporary arrays")
+        work = budget.ELEMENT_WORK * sum(sizes) + sum(tensor.size for tensor in tensors)
+        return work + budget.STEP_WORK
 
     def _record(self, step: Step) -> None:
         budget.spend(budget.PLANNING_WORK)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from circlet.native.entry import Entry, Relocation
@@ -10,6 +13,7 @@ from circlet.native.memory import address_of_array
 from circlet.runtime.node import Node
 from circlet.runtime.placement import Placement
 from circlet.runtime.segment import Segment
+from circlet.runtime.tensor import Tensor
 
 if TYPE_CHECKING:
     from circlet.runtime.runner import SubgraphRunner
@@ -30,17 +34,26 @@ def make_entry(
     if not all(tensors.get(index) in placement.owners for index in indices):
         return None
     ports = {placement.owners[tensors[index]]: port for port, index in enumerate(indices)}
-    relocations = []
-    for position, node in enumerate(authors):
+    relocations: list[Relocation] = []
+    for node, steps in groupby(enumerate(authors), itemgetter(1)):
         # Only the operator's own tensors count: at other times the same bytes are another's.
-        for owner in {placement.owners.get(tensor) for tensor in (*node.inputs, *node.outputs)}:
-            if owner is not None and owner in ports:
-                start = address_of_array(owner.array)
-                relocations += [
-                    Relocation(field, ports[owner], address - start, address)
-                    for field, address in program.pointers(position)
-                    if start <= address < start + owner.array.nbytes
-                ]
+        owners = {placement.owners.get(tensor) for tensor in (*node.inputs, *node.outputs)}
+        if own := {owner: ports[owner] for owner in owners if owner and owner in ports}:
+            pointers = (pointer for position, _ in steps for pointer in program.pointers(position))
+            relocations += _relocations(pointers, own)
     arrays = [tensors[index].array for index in indices]
     count = len(subgraph.inputs)
     return Entry(program, arrays[:count], arrays[count:], relocations, runner.module.lock)
+
+
+def _relocations(
+    pointers: Iterable[tuple[int, int]], ports: Mapping[Tensor, int]
+) -> Iterator[Relocation]:
+    """By bisection, since an operator may have as many steps as it has tensors."""
+    spans = sorted((address_of_array(t.array), t.array.nbytes, port) for t, port in ports.items())
+    spans = [span for span in spans if span[1]]
+    for field, address in pointers:
+        if place := bisect_right(spans, address, key=itemgetter(0)):
+            start, size, port = spans[place - 1]
+            if address < start + size:
+                yield Relocation(field, port, address - start, address)

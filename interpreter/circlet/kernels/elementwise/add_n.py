@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.checks import require_same_type, require_shape
 from circlet.kernels.element_types import COMPLEX, NUMBERS
@@ -29,9 +30,10 @@ def execute_kernel_add_n(op: Node, graph: RuntimeGraph) -> None:
     if op.output.type != "float32":
         launch_or_compute(op, graph, _quantized_sum(op) if is_quantized(op) else _sum)
         return
-    total = op.inputs[0].array
-    for tensor in op.inputs[1:]:
-        launch_map(op, graph, *formula("add"), [total, tensor.array])
+    first, *others = op.inputs
+    total = first.array
+    for tensor in others:
+        launch_map(op, graph, *formula("add"), [total, tensor.array], inputs=[first, tensor])
         total = op.output.array
 
 
@@ -43,6 +45,7 @@ def _quantized_sum(op: Node) -> Callable[..., np.ndarray]:
     """tflite-micro's rule, less its fault of taking the zero point off once too often."""
     result_ratio, *ratios = sum_ratios(op, _SHIFT)
     if op.output.type == "int16" or result_ratio >= 1 or len(ratios) > _MOST_TERMS:
+        budget.reserve(8 * len(op.inputs) * op.output.size, "the real values of its inputs")
         return rounded_once(op, _sum)
     zero_point, low, high = quantized_limits(op.output)
     offsets = [np.int64(tensor.zero_point) for tensor in op.inputs]

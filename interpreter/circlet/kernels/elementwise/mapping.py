@@ -15,7 +15,7 @@ from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.float_functions import FloatFunction
 from circlet.native.routines.plain_functions import PlainFunction
 from circlet.native.routines.quantized_functions import LookUp
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, RuntimeGraph, Tensor
 
 Native = tuple[Function, np.ndarray | None]  # a function and its parameters
 
@@ -66,10 +66,14 @@ def launch_map(
     parameters: np.ndarray | None,
     operands: Sequence[np.ndarray] | None = None,
     target: np.ndarray | None = None,
+    inputs: Sequence[Tensor] | None = None,
 ) -> None:
-    """`operands` and `target` may stand in for the arrays of the inputs and the output."""
+    """`operands` and `target` may stand in for the arrays of the inputs and the output.
+
+    `inputs` are those that the operands come from, if not all.
+    """
     operands = operands or [tensor.array for tensor in op.inputs]
-    constants = [tensor.array for tensor in op.inputs if tensor.is_constant]
+    constants = [tensor.array for tensor in inputs or op.inputs if tensor.is_constant]
     are_constant = [any(np.may_share_memory(x, known) for known in constants) for x in operands]
     target = op.output.array if target is None else target
     target, *operands = (x.view(np.uint8) if x.dtype == bool else x for x in (target, *operands))
