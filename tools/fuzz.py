@@ -52,7 +52,7 @@ def fuzz(seeds: Sequence[Seed], seed: int, numbers: range) -> Iterator[Outcome]:
     """One outcome for each number, in order. One child process runs at a time."""
     all_kernels()
     # Few models have metadata, which has a parser of its own.
-    seeds = [*seeds, *[each for each in seeds if b"TFLITE_METADATA" in each.content] * 10]
+    seeds = [*seeds, *[each for each in seeds if b"TFLITE_METADATA" in each.content] * 5]
     while numbers:
         for outcome in _run_child(seeds, seed, numbers[:_MUTANTS_PER_CHILD]):
             numbers = numbers[1:]

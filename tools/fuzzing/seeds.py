@@ -6,6 +6,7 @@ runs the test suite, and rewrites models/seeds.tar.xz with the smallest models t
 operator, choice of types and form of storage.
 """
 
+import functools
 import io
 import json
 import tarfile
@@ -16,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import circlet
-from circlet.model import ABSENT, Model, TensorSpec
+from circlet.model import ABSENT, Model, TensorSpec, loader
 
 ROOT = Path(__file__).parents[2]
 ARCHIVE = ROOT / "models" / "seeds.tar.xz"
@@ -58,24 +59,34 @@ def _pack(seeds: Sequence[Seed], path: Path) -> None:
 
 
 class _Collector:
-    """A pytest plugin that watches every run."""
+    """A pytest plugin that watches every load and run."""
 
     def __init__(self) -> None:
         self.best: dict[object, Seed] = {}
 
-    def pytest_sessionstart(self) -> None:
-        run = circlet.Interpreter.run
+    def pytest_collection_modifyitems(self, items: list) -> None:
+        """The models beside the checkout are not ours to commit."""
+        items[:] = [item for item in items if "shared" not in item.fixturenames]
 
+    def pytest_sessionstart(self) -> None:
+        run, parse = circlet.Interpreter.run, loader._parse
+
+        def parsed(content: bytes) -> Model:
+            model = parse(content)
+            self._offer(model, (), _storage_features(model))
+            return model
+
+        @functools.wraps(run)
         def watched(net: circlet.Interpreter, *inputs: Any) -> list[np.ndarray]:
             results = run(net, *inputs)
             if not hasattr(net, "is_collected") and all(result.size for result in results):
                 net.is_collected = True
-                self._offer(net.model, inputs)
+                self._offer(net.model, inputs, _operator_features(net.model))
             return results
 
-        circlet.Interpreter.run = watched
+        circlet.Interpreter.run, loader._parse = watched, parsed
 
-    def _offer(self, model: Model, inputs: Sequence[Any]) -> None:
+    def _offer(self, model: Model, inputs: Sequence[Any], features: Iterator[object]) -> None:
         hints = {
             str(position): value.tolist()
             for position, value in enumerate(inputs)
@@ -84,13 +95,20 @@ class _Collector:
         }
         names = [operator.name for operator in model.subgraphs[0].operators] or ["empty"]
         seed = Seed(f"{names[-1]}.{model.format}", model.content, hints)
-        for feature in _features(model) if len(model.content) <= _LARGEST_SEED else ():
+        for feature in features if len(model.content) <= _LARGEST_SEED else ():
             if feature not in self.best or len(seed.content) < len(self.best[feature].content):
                 self.best[feature] = seed
 
 
-def _features(model: Model) -> Iterator[object]:
-    yield from map(bytes, model.metadata.values())
+def _storage_features(model: Model) -> Iterator[object]:
+    has_files = b"PK\3\4" in model.content
+    yield from ((name, len(data), has_files) for name, data in model.metadata.items())
+    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
+        if sparsity := tensor.verbatim.sparsity:
+            yield tensor.type, *(level.indices is None for level in sparsity.levels)
+
+
+def _operator_features(model: Model) -> Iterator[object]:
     for subgraph in model.subgraphs:
         yield tuple(operator.name for operator in subgraph.operators[:4]), len(model.signatures)
         for operator in subgraph.operators:
