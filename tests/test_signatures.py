@@ -67,3 +67,14 @@ def test_every_signature_is_checked_at_load():
     other.signature("broken", {}, {})
     with pytest.raises(circlet.ModelError, match=r"operator 0 of subgraph 1 \(ADD\)"):
         circlet.Interpreter(graph.build())
+
+
+def test_run_subgraph_takes_another_rank_but_only_entry_points():
+    graph = ModelBuilder()
+    graph.outputs(graph.input([2]))
+    net = circlet.Interpreter(graph.build())
+    assert net.run_subgraph(0, [[1, 2]])[0].tolist() == [[1, 2]]
+    with pytest.raises(circlet.InputError, match="got 0 inputs, expected 1"):
+        net.run_subgraph(0)
+    with pytest.raises(circlet.InputError, match="subgraph 1 is neither"):
+        net.run_subgraph(1, [1, 2])

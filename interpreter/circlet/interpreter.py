@@ -19,7 +19,7 @@ from circlet.runtime.state import ResizableCell
 from circlet.runtime.stopwatch import Stopwatch
 from circlet.signatures import Signature
 from circlet.tracing import TensorKey, Tracer
-from circlet.values import as_state, dequantize, quantize, to_stored
+from circlet.values import as_state, dequantize, quantize, to_stored, to_type
 
 
 class Interpreter:
@@ -89,14 +89,26 @@ class Interpreter:
             stored.key: Signature(
                 stored,
                 self.model.subgraphs[stored.subgraph],
-                partial(self._run_subgraph, stored.subgraph),
+                partial(self._run_checked, stored.subgraph),
             )
             for stored in self.model.signatures
         }
 
     def run(self, *inputs: Any) -> list[np.ndarray]:
         """Run on the tensors' own values, given in order or as one dict by name."""
-        return self._run_natively(*inputs) or self._run_subgraph(0, *self._in_order(inputs))
+        return self._run_natively(*inputs) or self._run_checked(0, *self._in_order(inputs))
+
+    def run_subgraph(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
+        """Like `run`, from any entry point's subgraph. As in LiteRT, an input may change rank."""
+        if subgraph == 0 and (results := self._run_natively(*inputs)):
+            return results
+        if subgraph not in (0, *(signature.subgraph for signature in self.model.signatures)):
+            raise InputError(f"subgraph {subgraph!r} is neither the main one nor a signature's")
+        if len(inputs) != len(specs := self._input_specs(subgraph)):
+            raise InputError(f"got {len(inputs)} inputs, expected {len(specs)}")
+        pairs = zip(inputs, specs, strict=True)
+        arrays = [to_type(value, spec, f"input {spec.name!r}") for value, spec in pairs]
+        return self._run_converted(subgraph, arrays)
 
     def predict(self, *inputs: Any) -> list[np.ndarray]:
         """Like `run`, in real values: quantises the inputs and dequantises the outputs."""
@@ -140,7 +152,7 @@ class Interpreter:
         """By tensor: the shapes worked out for the last run, or else for the declared inputs."""
         runner = self._module.runners.get(subgraph)
         segments = runner.latest if runner else []
-        return {i: shape for segment in segments for i, shape in segment.ledger.shapes.items()}
+        return dict(pair for segment in segments for pair in segment.ledger.shapes.items())
 
     def attach(self, observer: Observer) -> None:
         """Tell `observer` of every operator and tensor in the runs that follow."""
@@ -174,8 +186,16 @@ class Interpreter:
         with self._exclusive():
             self._module.state.restore(arrays)
 
-    def _run_subgraph(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
-        arrays = self._convert(subgraph, inputs)
+    @contextmanager
+    def locked_runtime(self) -> Iterator[RuntimeModule]:
+        """The runtime, while nothing runs. For circlet's own layers: it is no stable interface."""
+        with self._exclusive():
+            yield self._module
+
+    def _run_checked(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
+        return self._run_converted(subgraph, self._convert(subgraph, inputs))
+
+    def _run_converted(self, subgraph: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         if subgraph == 0 and (results := self._run_natively(*arrays)):
             return results
         with self._exclusive():

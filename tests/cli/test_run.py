@@ -172,7 +172,7 @@ def test_an_input_is_never_replaced(error):
         assert "would replace the input" in error(model, array, "-o", destination)
     assert Path(array).read_bytes() == before
     assert "cannot write there" in error(model, array, "-o", "absent/out.npz")
-    assert ".npz" in error(model, array, "-o", "out.npy", status=2)
+    assert ".npz" in error(model, array, "-o", "out.npy")
 
 
 def test_compiling_is_reported_once(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from graph_samples import accumulator_model, add, affine_model, counted_loop, history_model
 from model_builder import ModelBuilder
-from run_samples import save, save_array, save_echo
+from run_samples import save, save_array, save_echo, save_wav
 
 
 def test_state_carries_over(values):
@@ -25,6 +25,22 @@ def test_hop_counts_rows(cli, values):
 def test_scales_by_channel(values):
     model = save_echo([1, 2], "int8", scale=[0.5, 2], axis=1)
     assert values(model, "0.5,2.5,1,4", "--stream") == [[[[0.5, 2]], [[1, 4]]]]
+
+
+def test_a_long_input_is_converted_in_blocks(cli):
+    steps = np.arange(600_000) % 251 - 125
+    steps[[5, -5]] = 500
+    model = save_echo([1, 1000], "int8", scale=0.5)
+    result = cli("run", model, save_array(steps / 2), "--stream", "-o", "out.npz")
+    assert result.stderr.count("Warning") == 1 and "2 of 600000 values" in result.stderr
+    np.testing.assert_array_equal(np.load("out.npz")["x"].ravel(), steps.clip(max=127) / 2)
+
+
+def test_a_long_recording_is_decoded_in_blocks(cli, monkeypatch):
+    monkeypatch.setattr("circlet.files.sound._BLOCK_SAMPLES", 7)
+    sound = np.arange(60).reshape(30, 2) / 64
+    cli("run", save_echo([1, 3]), save_wav(sound, width=3), "--stream", "-o", "out.npz")
+    np.testing.assert_array_equal(np.load("out.npz")["x"].ravel(), sound.mean(axis=1))
 
 
 def test_several_inputs(values, error):

@@ -29,6 +29,8 @@ def saved(tmp_path):
         "Run 7 of 9, left; right\n\nx,y\n1.5,-2,\n,,\n\n3,4.25,\n",
         ",x,y\n0,1.5,-2\n1,3,4.25\n",
         ",0,1\n0,1.5,-2\n1,3,4.25\n",
+        '"x\n(in m)","y\n\n# 2"\n1.5,-2\n3,4.25\n',
+        'A 5" screen\n1.5,-2\n3,4.25\n',
         ";;\n;1,5;-2\n;3;4,25\n",
     ],
 )
@@ -53,6 +55,10 @@ def test_forms_of_one_table(saved, text):
         ('x\n1\n""\n3\n', "line 3 has an empty cell"),
         ("x\n1,5\n2,25\n", "one with a decimal comma"),
         ("1,5\n2,05\n", "one with a decimal comma"),
+        ("x\n1\n\n3\n4\n", "line 3 is blank"),
+        ("1\n2\n\n4\n", "line 3 is blank"),
+        ('1,2\n"3,4\n5,6\n', "line 2 opens a quote"),
+        ('1,2\n"3,4\n"5,6\n', "at line 2"),
         ("1,2\n3,4\nTotal,6\n", "line 3 has 'Total'"),
     ],
 )
@@ -74,9 +80,22 @@ def test_large_integers_stay_exact(saved):
 
 def test_rows_with_a_text_column(saved):
     table = Table(saved("Flowers\nkind;x;y\nrose;1,5;2\n\niris;3;4\n"))
-    rows = [(cells[0], table.numbers(cells[1:], line).tolist()) for line, cells in table.rows()]
+    rows = [
+        (cells[0], [table.number(cell, line) for cell in cells[1:]]) for line, cells in table.rows()
+    ]
     assert (table.headings, table.width) == (["kind", "x", "y"], 3)
     assert rows == [("rose", [1.5, 2]), ("iris", [3, 4])]
+
+
+def test_line_breaks_in_quoted_cells(saved):
+    table = Table(saved('x,note\n1,"a;\n\n""b"" 7,8"\n2,c\n3,"d\ne;f"\n'))
+    rows = [(2, ["1", 'a;\n\n"b" 7,8']), (5, ["2", "c"]), (6, ["3", "d\ne;f"])]
+    assert (table.headings, list(table.rows())) == (["x", "note"], rows)
+
+
+@pytest.mark.parametrize("text", ["x\n\n1\n2\n# note\n3\n\n\n", "1\r\r\n2\r\r\n3\r\r\n"])
+def test_blank_lines_that_hide_no_value(saved, text):
+    assert read_table(saved(text)).tolist() == [[1], [2], [3]]
 
 
 def test_a_row_that_may_be_a_header_is_reported(saved, caplog):

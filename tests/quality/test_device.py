@@ -4,7 +4,7 @@ import pytest
 from circlet import InputError, Interpreter
 from circlet.workbench import diff_device
 from circlet.workbench.run import run_files
-from graph_samples import affine_model, apply, floats
+from graph_samples import add, affine_model, apply, counted_loop, floats
 from model_builder import ModelBuilder
 from quality_samples import INT8, echo, held_out
 
@@ -83,3 +83,31 @@ def test_real_values_are_no_dump(tmp_path):
     np.save(tmp_path / "echo", floats(1, 2))
     with pytest.raises(InputError, match="a dump holds stored values"):
         diff_device(echo([2], "int8", scale=0.5), tmp_path, ["1,2"])
+
+
+def test_a_dump_with_a_loop(tmp_path, caplog):
+    net = Interpreter(counted_loop([[1]], lambda body, x: [add(body, x, x, [1], name="twice")]))
+    run_files(net, ["3", "1"], dump=tmp_path)
+    result = diff_device(net, tmp_path)
+    assert len(result.tensors) == len(list(tmp_path.rglob("*.npy")))
+    assert result.first_difference is None and "left out" not in caplog.text
+    [inner] = tmp_path.glob("subgraph_2/*_twice.npy")
+    for path in (inner, *tmp_path.glob(f"{net.outputs[-1].index}_*.npy")):
+        np.save(path, floats(9))
+    first = diff_device(net, tmp_path).first_difference
+    assert (first.subgraph, first.name, first.errors.max_error) == (2, "twice", 1)
+    skipped = diff_device(net, tmp_path, ["0", "1"]).tensors
+    assert "did not come this way" in next(row for row in skipped if row.name == "twice").difference
+
+
+def test_a_dump_of_a_signature(tmp_path):
+    graph = ModelBuilder()
+    graph.outputs(graph.input([1]))
+    other = graph.subgraph()
+    x = other.input([2], "int32", name="x")
+    other.outputs(y := apply(other, "NEG", [x], [2], "int32", name="y"))
+    other.signature("negate", {"a": x}, {"b": y})
+    net = Interpreter(graph.build())
+    run_files(net, ["a=1,2"], signature="negate", dump=tmp_path)
+    rows = diff_device(net, tmp_path, signature="negate").tensors
+    assert [(row.name, row.difference) for row in rows] == [("x", None), ("y", None)]

@@ -65,7 +65,7 @@ def test_state_is_left_as_it_was_after_an_interruption():
 
     net = circlet.Interpreter(accumulator_model())
     with pytest.raises(KeyboardInterrupt):
-        benchmark(net, [floats(5, 5)], BRIEF, progress=interrupt)
+        benchmark(net, [floats(5, 5)], BRIEF, report=interrupt)
     assert net.run(floats(0, 0))[0].tolist() == [10, 20]
 
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-from circlet.errors import InputError
-from circlet.files.access import check_destination
 from circlet.files.datasets.folders import list_files
 from circlet.workbench.quality.roles import Keys
 
@@ -38,15 +36,9 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
-def check_page(path: Path, sources: Iterable[object], keys: Keys) -> None:
-    """Before the long work, and with the samples in a folder counted as inputs."""
-
-    def files() -> Iterator[object]:
-        for source in (*sources, keys.classes, *keys.expected):
-            yield source
-            if isinstance(source, str | Path) and os.path.isdir(source):
-                yield from list_files(Path(source))
-
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: cannot write there: there is no folder {path.parent}")
-    check_destination(path, files())
+def data_files(sources: Iterable[object], keys: Keys) -> Iterator[object]:
+    """All that a pass may read, with the samples in a folder."""
+    for source in (*sources, keys.classes, *keys.expected):
+        yield source
+        if isinstance(source, str | Path) and os.path.isdir(source):
+            yield from list_files(Path(source))

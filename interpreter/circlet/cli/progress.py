@@ -1,14 +1,16 @@
 """A progress bar on stderr, shown only on a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from circlet.workbench.progress import Report
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[float, float | None], None]]:
-    """Gives a function `report(done, total)` to hand to a job. The total may be None."""
-    if not sys.stderr.isatty():
+def progress_bar(description: str) -> Iterator[Report]:
+    """Gives a function `report(done, total)` to hand to a job."""
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich.console import Console
@@ -19,7 +21,7 @@ def progress_bar(description: str) -> Iterator[Callable[[float, float | None], N
     task = bar.add_task(description, total=None)
     drawn_at = -1.0
 
-    def report(done: float, total: float | None) -> None:
+    def report(done: int, total: int) -> None:
         nonlocal drawn_at
         if bar.get_time() - drawn_at >= 0.1:
             drawn_at = bar.get_time()

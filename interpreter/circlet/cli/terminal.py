@@ -33,7 +33,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     # In a pipe each row stays on one line, for grep.
-    console = Console(width=None if sys.stdout.isatty() else 1000)
+    console = Console(width=None if sys.stdout and sys.stdout.isatty() else 1000)
     with console.capture() as capture:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
@@ -61,10 +61,16 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name != "circlet.compile":
             kind = "Warning" if record.levelno >= logging.WARNING else "Note"
-            print(f"{kind}: {printable(record.getMessage())}", file=sys.stderr)
+            _note(f"{kind}: {printable(record.getMessage())}")
         elif not self.has_compiled:
             self.has_compiled = True
-            print("Note: compiling routines for this CPU; later runs reuse them", file=sys.stderr)
+            _note("Note: compiling routines for this CPU; later runs reuse them")
+
+
+def _note(line: str) -> None:
+    # Not click.echo, which would write past a progress bar. Without stderr, print takes stdout.
+    if sys.stderr:
+        print(line, file=sys.stderr)
 
 
 def _plain(value: Any) -> Any:

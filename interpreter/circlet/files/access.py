@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -32,10 +32,25 @@ def read_text(path: Path) -> str:
     return text
 
 
-def check_destination(path: Path, sources: Iterable[object]) -> None:
-    """Refuses a destination that is one of `sources` under any name, or is no ordinary file."""
-    if not os.path.exists(path):
-        return
+def check_destination(path: Path, sources: Iterable[object], suffixes: Sequence[str] = ()) -> None:
+    """Before the work, so that none is done in vain.
+
+    Where the name after an option was forgotten, the next argument takes its place. The suffix
+    keeps that file from being replaced.
+    """
+    target = Path(os.path.realpath(path))
+    if os.path.exists(path):
+        _check_replaceable(path, sources)
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: cannot write there: expected a name that ends in {suffixes[0]}")
+    if not os.path.isdir(target.parent):
+        raise InputError(f"{path}: cannot write there: there is no folder {target.parent}")
+    if not all(os.access(each, os.W_OK) for each in (target, target.parent) if each.exists()):
+        raise InputError(f"{path}: cannot write there: it or its folder is read-only")
+
+
+def _check_replaceable(path: Path, sources: Iterable[object]) -> None:
+    """Refuses one of `sources` under any name."""
     if not path.is_file():
         raise InputError(f"{path}: cannot write there: it is not an ordinary file")
     for source in (Path(item) for item in sources if isinstance(item, str | os.PathLike)):
@@ -91,5 +106,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
             draft.rename(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+    except InputError as error:  # the draft's name would mean nothing to the user
+        raise InputError(str(error).replace(str(draft), str(path))) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -1,6 +1,7 @@
 """WAV files. Python's `wave` reads neither floats nor, before 3.12, most 24-bit files."""
 
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,22 @@ from circlet.files.access import reading
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _UNKNOWN_SIZES = (0x7FFFF000, 0xFFFFFFFF)  # what sox and ffmpeg write into a pipe
+_BLOCK_SAMPLES = 2**16
 
 
 class Sound(NamedTuple):
-    samples: np.ndarray  # float64 [time, channels], from -1 to 1
+    data: memoryview
+    encoding: int
+    width: int  # of a sample, in bytes
+    channels: int
     rate: int
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """float64 [time, channels], from -1 to 1. All at once would dwarf the file."""
+        size = _BLOCK_SAMPLES * self.width * self.channels
+        for start in range(0, len(self.data) or 1, size):
+            samples = _decode(self.data[start : start + size], self.encoding, self.width)
+            yield samples.reshape(-1, self.channels)
 
 
 def read_wav(path: Path) -> Sound:
@@ -25,8 +37,12 @@ def read_wav(path: Path) -> Sound:
             [encoding] = struct.unpack_from("<H", header, 24)
         if not channels or not stride or stride % channels:
             raise ValueError(f"it has {channels} channels in {stride} bytes")
-        whole = data[: len(data) - len(data) % stride]
-        return Sound(_decode(whole, encoding, stride // channels).reshape(-1, channels), rate)
+        width = stride // channels
+        if width not in {_PCM: (1, 2, 3, 4), _FLOAT: (4, 8)}.get(encoding, ()):
+            raise ValueError(
+                f"it has encoding {encoding} in {8 * width} bits, expected PCM or floats"
+            )
+        return Sound(data[: len(data) - len(data) % stride], encoding, width, channels, rate)
 
 
 def _format_and_data(content: memoryview) -> tuple[memoryview, memoryview]:
@@ -46,10 +62,8 @@ def _format_and_data(content: memoryview) -> tuple[memoryview, memoryview]:
 
 
 def _decode(data: memoryview, encoding: int, width: int) -> np.ndarray:
-    if encoding == _FLOAT and width in (4, 8):
+    if encoding == _FLOAT:
         return np.frombuffer(data, f"<f{width}").astype(np.float64)
-    if encoding != _PCM or width > 4:
-        raise ValueError(f"it has encoding {encoding} in {8 * width} bits, expected PCM or floats")
     stored = np.frombuffer(data, np.uint8).reshape(-1, width)
     if width == 1:  # the only unsigned width
         return stored / 128 - 1

@@ -24,6 +24,8 @@ _MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
 # What stands in a number's place, and is no heading: a gap, a spreadsheet's error, a mistyping.
 _FAILED_NUMBER = re.compile(r"n/?a|null|none|#\S+|[\W\d]*|.*\d[.,\uff0e]\d+\W*", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
+# Passes over whole quoted cells, and over quotes inside a word such as 5".
+_OPEN_QUOTE = re.compile(r'(?:[^"]++|(?<=[^,;|\s])"|"(?:[^"]|"")*+")*+"')
 _TRUTHS = {"true": 1, "false": 0}
 
 
@@ -39,8 +41,8 @@ class Table:
         self.path = path
         with closing(_lines(path)) as lines:
             head = list(itertools.islice(lines, _HEAD_LINES))
-        self._delimiter = _find_delimiter([text for _, text in head])
-        rows = [row for line, text in head if (row := self._split(line, text)).cells]
+        self._delimiter = _find_delimiter([text for _, text, _ in head])
+        rows = [row for line, text, _ in head if (row := self._split(line, text)).cells]
         above = list(itertools.takewhile(lambda row: not _is_data(row, rows[-1]), rows))
         if not (body := rows[len(above) :]):
             found = f"; line {rows[-1].line} has {rows[-1].cells[0][:40]!r}" if rows else ""
@@ -66,9 +68,17 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """Those below the title and the header, each with `width` cells."""
-        for line, text in _lines(self.path):
+        gaps: dict[int, int] = {}  # a line for each number of blank ones above a value
+        for line, text, blanks in _lines(self.path):
             if line < self._first.line or not (cells := self._split(line, text).cells):
                 continue
+            if self.width == 1 and line > self._first.line:
+                gaps.setdefault(blanks, line)
+            if len(gaps) > 1:
+                raise InputError(
+                    f"{self.path}: line {gaps[max(gaps)] - 1} is blank, which in a single column "
+                    "may be a missing value; fill it in or remove it"
+                )
             if len(cells) != len(self._first.cells) or (
                 any(cells[: self._margin]) and not self.headings
             ):
@@ -77,10 +87,6 @@ class Table:
                     f"expected {self.width} as on line {self._first.line}"
                 )
             yield Row(line, cells[self._margin :])
-
-    def numbers(self, cells: Sequence[str], line: int) -> np.ndarray:
-        """Integers if all are written as such, and else float64."""
-        return exact_array([self.number(cell, line) for cell in cells])
 
     def number(self, cell: str, line: int) -> int | float:
         if cell.isdecimal() and len(cell) < 20:
@@ -110,8 +116,12 @@ class Table:
         return mark if mark and is_number(cell) else None
 
     def _split(self, line: int, text: str) -> Row:
-        with reading(self.path, "a table"):
-            [cells] = csv.reader([text], delimiter=self._delimiter, skipinitialspace=True)
+        # Strict across lines, where a stray quote could swallow rows.
+        reader = csv.reader(
+            [text], delimiter=self._delimiter, skipinitialspace=True, strict="\n" in text
+        )
+        with reading(self.path, f"a table, at line {line}"):
+            [cells] = reader
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1] and text != '""':  # that is an empty cell, not an empty row
             cells.pop()
@@ -148,15 +158,34 @@ def exact_array(numbers: object) -> np.ndarray:
     return array.astype(np.float64) if array.dtype == object else array
 
 
-def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
-    """Without comments and empty rows."""
+def _lines(path: Path) -> Generator[tuple[int, str, int], None, None]:
+    """The number and text of each row that is no comment, and the blank lines just above it."""
     with reading(path, "UTF-8 text"), path.open(encoding="utf-8-sig") as file:
-        for line, text in enumerate(file, start=1):
+        lines, blanks = enumerate(file, start=1), 0
+        for line, text in lines:
             if "\0" in text:
                 raise ValueError("it has zero bytes, as UTF-16 does")
-            is_filled = text.strip(' ,;|"\t\n\x1a') or text == '""\n'
-            if is_filled and not re.match(r"\s*#(\s|#+\s|$)", text):
-                yield line, text.rstrip("\n")
+            if re.match(r"\s*#(\s|#+\s|$)", text):
+                continue
+            while '"' in text and _OPEN_QUOTE.match(text):
+                text += _up_to_quote(lines, f"{path}: line {line}", len(text))
+            if text.strip(' ,;|"\t\n\x1a') or text == '""\n':
+                yield line, text.rstrip("\n"), blanks
+                blanks = 0
+            else:
+                blanks += 1
+
+
+def _up_to_quote(lines: Iterator[tuple[int, str]], place: str, size: int) -> str:
+    """The further lines of a cell with line breaks."""
+    text = ""
+    for _, more in lines:
+        text += more
+        if size + len(text) > csv.field_size_limit():
+            break
+        if '"' in more.replace('""', ""):
+            return text
+    raise InputError(f"{place} opens a quote that is not closed")
 
 
 def _find_delimiter(head: Sequence[str]) -> str:

@@ -1,8 +1,6 @@
-"""circlet.Interpreter, with the few more abilities that LiteRT's interface needs."""
+"""The few things that LiteRT's interface needs from behind a circlet.Interpreter."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,34 +9,26 @@ from circlet.litert.forecast import Forecast, Shapes
 from circlet.model import Shape, Subgraph, TensorSpec
 from circlet.runtime.observers import Observer
 from circlet.runtime.state import initial_value
-from circlet.values import to_type
 
 
-class Engine(Interpreter):
-    def starter(self, subgraph: int) -> Callable[..., list[np.ndarray]]:
-        return partial(self._run_subgraph, subgraph) if subgraph else self.run
+def running_subgraphs(engine: Interpreter) -> list[Subgraph]:
+    """Those that can be reached, whose operators have therefore been checked."""
+    with engine.locked_runtime() as module:
+        return [runner.subgraph for runner in module.runners.values()]
 
-    def running_subgraphs(self) -> list[Subgraph]:
-        """Those that can be reached, whose operators have therefore been checked."""
-        return [runner.subgraph for runner in self._module.runners.values()]
 
-    def forecast(self, subgraph: int, inputs: Sequence[Shape]) -> Shapes:
-        with self._exclusive():
-            return Forecast(self._module).of(subgraph, inputs)
+def forecast_shapes(engine: Interpreter, subgraph: int, inputs: Sequence[Shape]) -> Shapes:
+    with engine.locked_runtime() as module:
+        return Forecast(module).of(subgraph, inputs)
 
-    def variables(self, subgraph: int) -> dict[int, np.ndarray]:
-        """The very memory of the variable tensors."""
-        return self._module.runners[subgraph].variables
 
-    def reset_variables(self, subgraph: int) -> None:
-        with self._exclusive():
-            for index, array in self.variables(subgraph).items():
-                array[...] = initial_value(self.model.subgraphs[subgraph].tensors[index])
-
-    def _convert(self, subgraph: int, inputs: Sequence[Any]) -> list[np.ndarray]:
-        """Without the check of the rank, which LiteRT lets an input change."""
-        pairs = zip(inputs, self._input_specs(subgraph), strict=True)
-        return [to_type(value, spec, f"input {spec.name!r}") for value, spec in pairs]
+def reset_variables(engine: Interpreter, subgraph: int) -> dict[int, np.ndarray]:
+    """Gives the very memory of the variable tensors."""
+    with engine.locked_runtime() as module:
+        runner = module.runners[subgraph]
+        for index, array in runner.variables.items():
+            array[...] = initial_value(runner.subgraph.tensors[index])
+        return runner.variables
 
 
 class Keeper(Observer):

@@ -9,13 +9,14 @@ import numpy as np
 
 from circlet.custom import CustomFunction
 from circlet.errors import CircletError
+from circlet.interpreter import Interpreter as Engine
 from circlet.litert.details import (
     Details,
     operator_details,
     tensor_details,
     weights_shown_by_channel,
 )
-from circlet.litert.engine import Engine, Keeper
+from circlet.litert.engine import Keeper, running_subgraphs
 from circlet.litert.errors import (
     DelegateError,
     LiteRTAttributeError,
@@ -92,29 +93,39 @@ class Interpreter:
 
     def allocate_tensors(self) -> None:
         """Check that the model can run on the inputs' present shapes, and work out the others."""
-        self._main.require_no_views()
-        self._main.allocate(self._started_engine())
+        with self._lock:
+            self._main.require_no_views()
+            self._main.allocate(self._started_engine())
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         """`input_index` is a tensor's index. If `strict`, only dynamic dimensions may change."""
-        self._main.resize(input_index, _as_shape(tensor_size), strict)
+        with self._lock:
+            self._main.resize(input_index, _as_shape(tensor_size), strict)
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         """Copy `value` into an input or a variable tensor of the same dtype and shape."""
-        if not self._main.write_plainly(tensor_index, value):
-            self._main.write(tensor_index, value)
+        with self._lock:
+            if not self._main.write_plainly(tensor_index, value):
+                self._main.write(tensor_index, value)
 
     def invoke(self) -> None:
-        self._main.invoke()
+        with self._lock:
+            self._main.invoke()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of a tensor's values. One that was not kept is a ValueError."""
         tensors = self._subgraph(subgraph_index) if subgraph_index else self._main
-        return tensors.copy(tensor_index)
+        with self._lock:
+            return tensors.copy(tensor_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Any]:
         """A function that gives a view. Drop the view before the next `invoke`."""
-        return lambda: self._main.view(tensor_index)
+
+        def view() -> Any:
+            with self._lock:
+                return self._main.view(tensor_index)
+
+        return view
 
     def reset_all_variables(self) -> None:
         """Put all state back to what it was when the model was loaded."""
@@ -186,8 +197,10 @@ class Interpreter:
                 if self._keeper:
                     self._engine.attach(self._keeper)
                 if self._is_like_xnnpack:
-                    graphs = self._engine.running_subgraphs()
-                    self._by_channel = {g.index: weights_shown_by_channel(g) for g in graphs}
+                    graphs = running_subgraphs(self._engine)
+                    self._by_channel = {
+                        graph.index: weights_shown_by_channel(graph) for graph in graphs
+                    }
             return self._engine
 
 

@@ -1,15 +1,19 @@
 """One subgraph's tensors, as LiteRT's caller sees them: set, run, then read."""
 
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from circlet.budget import check_array
 from circlet.errors import CircletError
-from circlet.litert.engine import Engine, Keeper
+from circlet.interpreter import Interpreter
+from circlet.litert.claims import Claims, shared_error
+from circlet.litert.engine import Keeper, forecast_shapes, reset_variables
 from circlet.litert.errors import LiteRTRuntimeError, LiteRTValueError, as_integer, checked_index
 from circlet.model import Shape, Subgraph, TensorSpec
 from circlet.model.element_types import PACKED_BITS
@@ -49,7 +53,8 @@ class Tensors:
         self._variables: dict[int, np.ndarray] = {}
         self._arguments: list[np.ndarray] = []
         self._run: Callable[..., list[np.ndarray]] = _refuse_run
-        self._leases: set[weakref.ref] = set()
+        self._leases: dict[weakref.ref, int] = {}  # with the threads that took them
+        self._claims = Claims()
 
     def shape(self, index: int) -> Shape:
         if index in self._input_shapes:
@@ -75,18 +80,19 @@ class Tensors:
                 f"{_describe(spec)} cannot take the shape {list(shape)}; "
                 f"its signature is {list(pattern)}"
             )
+        self._claims.release(index)
         self._input_shapes[index] = shape
         self._inputs.pop(index, None)
         self._plain_inputs.pop(index, None)
         self.is_allocated, self._run, self._put_off = False, _refuse_run, None
         self._forget_results()
 
-    def allocate(self, engine: Engine, checks_shapes: bool = True) -> None:
+    def allocate(self, engine: Interpreter, checks_shapes: bool = True) -> None:
         """A caller that runs at once need not check: the run does, from a plan that it keeps."""
         if self.is_allocated:
             return
         subgraph, shapes = self.subgraph.index, list(self._input_shapes.values())
-        self._put_off = lambda: engine.forecast(subgraph, shapes)
+        self._put_off = partial(forecast_shapes, engine, subgraph, shapes)
         try:
             self._arguments = list(map(self._input, self.subgraph.inputs))
             if checks_shapes:
@@ -95,11 +101,11 @@ class Tensors:
             raise LiteRTRuntimeError(
                 f"with input shapes {list(map(list, shapes))}: {error}"
             ) from error
-        engine.reset_variables(subgraph)
-        self._variables = engine.variables(subgraph)
-        self.is_allocated, self._run = True, engine.starter(subgraph)
+        self._variables = reset_variables(engine, subgraph)
+        self.is_allocated, self._run = True, partial(engine.run_subgraph, subgraph)
 
     def invoke(self) -> None:
+        self._claims.check(is_run=True)
         if self._leases:
             self.require_no_views()
         self._results = ()
@@ -116,6 +122,7 @@ class Tensors:
         try:
             target = self._plain_inputs[index]
             if value.dtype is target.dtype and value.shape == target.shape:
+                self._claim(index)
                 target[...] = value
                 return True
         except (KeyError, TypeError, AttributeError):
@@ -131,10 +138,13 @@ class Tensors:
         array = _checked_value(value, spec, self.shape(spec.index))
         if spec.index in self._input_shapes and (spec.type == "string" or not array.size):
             self._input(spec.index)  # LiteRT takes these before allocation
-        self._read(spec.index)[...] = array
+        target = self._read(spec.index)
+        self._claim(spec.index)
+        target[...] = array
 
     def copy(self, index: Any) -> Any:
         """A number without dimensions is a numpy scalar, as in LiteRT."""
+        self._claims.check()
         try:
             array = self._results[self._places[index]]
         except (LookupError, TypeError):
@@ -143,10 +153,14 @@ class Tensors:
 
     def view(self, index: Any) -> Any:
         array = self._read(index)
+        if index in self._inputs:
+            self._claim(index)  # the view may be written to
+        else:
+            self._claims.check()
         if not array.ndim:
             return array[()]
         lease = _Lease(array)
-        self._leases.add(weakref.ref(lease, self._leases.discard))
+        self._leases[weakref.ref(lease, self._leases.pop)] = threading.get_ident()
         return np.asarray(lease)
 
     def require_no_views(self) -> None:
@@ -155,6 +169,11 @@ class Tensors:
                 "there is a reference to internal data: a view from tensor() is still held, and "
                 "would go stale; keep the function that tensor() gives, or use get_tensor()"
             )
+
+    def _claim(self, index: int) -> None:
+        if self._leases and set(self._leases.copy().values()) - {threading.get_ident()}:
+            raise shared_error("holds a view from tensor()")
+        self._claims.claim(index)
 
     def _spec(self, index: Any) -> TensorSpec:
         return self.subgraph.tensors[checked_index(index, len(self.subgraph.tensors), "tensor")]

@@ -53,7 +53,7 @@ def read_annotations(model: Model, subgraph: int = 0) -> Mapping[int, Annotation
     content = bytes(model.metadata["TFLITE_METADATA"])
     if content[4:8] != b"M001":
         raise ModelError(f"its identifier is {content[4:8]!r}, expected M001")
-    described = _MetadataReader(content).read_root().subgraphs
+    described = WireReader(content, "metadata", (_TABLES, _UNIONS)).read_root().subgraphs
     if subgraph >= len(described):
         return {}
     stored, graph = described[subgraph], model.subgraphs[subgraph]
@@ -71,12 +71,6 @@ def read_embedded_labels(model: Model, name: str) -> list[str]:
     with opened_zip(model.content, f"the embedded file {name!r}") as archive:
         text = read_member(archive, name, "TEXT_BYTES").decode("utf-8-sig")
     return [line.strip() for line in text.rstrip().split("\n")]
-
-
-class _MetadataReader(WireReader):
-    def __init__(self, content: bytes) -> None:
-        super().__init__(content, "tflite")
-        self._tables, self._unions = _TABLES, _UNIONS
 
 
 def _annotation(tables: Sequence[Table]) -> Annotation:

@@ -68,7 +68,8 @@ def _parse(content: bytes) -> Model:
         reader.inline_or_appended(item.data, item.offset, item.size) for item in root.buffers
     ]
     metadata = _read_metadata(root.metadata, buffers)
-    storage = Storage(buffers, reader.budget, "COMPRESSION_METADATA" in metadata)
+    appended = {index for index, item in enumerate(root.buffers) if item.offset > 1}
+    storage = Storage(buffers, appended, reader.budget, "COMPRESSION_METADATA" in metadata)
     subgraphs = []
     for index in range(len(root.subgraphs)):
         with located(f"subgraph {index}") if len(root.subgraphs) > 1 else nullcontext():

@@ -67,6 +67,14 @@ class Sparsity(NamedTuple):
     levels: tuple[SparseLevel, ...]
 
 
+class Stored(NamedTuple):
+    """Where the file keeps a tensor's values."""
+
+    buffer: int  # tensors may share one
+    size: int  # in bytes, as packed, sparse or compressed
+    is_appended: bool  # after the flatbuffer, as in models of over 2 GB
+
+
 class Verbatim(NamedTuple):
     """Fields as the file has them, before checks and repairs: to show, never to compute with."""
 
@@ -93,6 +101,7 @@ class TensorSpec:
     # For a constant: gives its values, dense and read-only. Plain data is a view of the file.
     # A variable has it only if the file stores its first values.
     read: Callable[[], np.ndarray] | None = None
+    stored: Stored | None = field(default=None, repr=False)  # if it has bytes in the file
     verbatim: Verbatim = field(default=Verbatim(), repr=False)
 
 

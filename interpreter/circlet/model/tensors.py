@@ -1,7 +1,7 @@
 """A subgraph's tensors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from circlet import limits
@@ -10,7 +10,7 @@ from circlet.model import element_types
 from circlet.model.checks import WorkBudget, check_indices, located
 from circlet.model.constants import constant_reader
 from circlet.model.quantization import read_quantization
-from circlet.model.structure import Operator, Shape, TensorSpec
+from circlet.model.structure import Operator, Shape, Stored, TensorSpec
 from circlet.model.verbatim import read_verbatim
 from circlet.model.wire import Table
 
@@ -23,6 +23,7 @@ class Storage:
     """The file's buffers."""
 
     buffers: Sequence[memoryview]
+    appended: Container[int]  # those that lie after the flatbuffer
     budget: WorkBudget
     has_lookup_tables: bool  # tflite-micro's compression, which only the metadata tells of
 
@@ -31,6 +32,10 @@ class Storage:
             return _NO_DATA
         check_indices([index], len(self.buffers), "its data", "buffer")
         return self.buffers[index]
+
+    def place(self, index: int) -> Stored | None:
+        size = len(self.buffers[index]) if index < len(self.buffers) else 0
+        return Stored(index, size, index in self.appended) if size else None
 
 
 def describe_tensor(index: int, name: str) -> str:
@@ -75,6 +80,7 @@ def _read_tensor(
         shape_signature=_shape_signature(stored, shape),
         is_variable=stored.is_variable,
         read=read,
+        stored=storage.place(stored.buffer),
         verbatim=read_verbatim(stored),
     )
 

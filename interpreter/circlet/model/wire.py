@@ -18,6 +18,7 @@ from circlet_schema.layout import ENUMS, TABLES, UNIONS
 # A decoded table: its fields by the schema's names, and its own name as `table`. Enums are numbers,
 # vectors are read-only arrays or lists of tables, and an absent table is None.
 Table = SimpleNamespace
+Layout = tuple[dict[str, Any], dict[str, dict[int, str]]]  # tables and unions, by name
 
 _SCALAR_CODES = {
     "bool": "?",
@@ -39,7 +40,7 @@ _TFLITE_TENSOR = {
 } | {"external_buffer": (10, "uint32", 0)}
 _TFLITE_SUBGRAPH = TABLES["SubGraph"] | {"debug_metadata_index": (5, "int32", -1)}
 _TFLITE_DETAILS = {1: "CustomQuantization", 2: "BlockwiseQuantization", 3: "MultiAxisQuantization"}
-_LAYOUTS = {
+_LAYOUTS: dict[str, Layout] = {
     "circle": (TABLES, UNIONS),
     "tflite": (
         TABLES | {"Tensor": _TFLITE_TENSOR, "SubGraph": _TFLITE_SUBGRAPH},
@@ -49,12 +50,13 @@ _LAYOUTS = {
 
 
 class WireReader:
-    def __init__(self, content: bytes, file_format: str) -> None:
+    def __init__(self, content: bytes, file_format: str, layout: Layout | None = None) -> None:
+        """`layout` is for a flatbuffer of another schema than a model's."""
         self.format = file_format
         self.budget = WorkBudget(len(content))
         self._content = content
         self._listed_tables = 0
-        self._tables, self._unions = _LAYOUTS[file_format]
+        self._tables, self._unions = layout or _LAYOUTS[file_format]
 
     def read_root(self) -> Table:
         return self._table("Model", self._follow(0, "Model"))

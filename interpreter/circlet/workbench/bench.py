@@ -3,8 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from time import perf_counter_ns
 from typing import Any
 
@@ -17,6 +16,8 @@ from circlet.native.backends import instruction_set
 from circlet.runtime.stopwatch import Stopwatch, Timing, typical_time
 from circlet.values import to_stored
 from circlet.workbench.costs import Shapes, count_bytes, count_macs
+from circlet.workbench.entry_point import EntryPoint, keeping_state
+from circlet.workbench.progress import Report
 
 _ROUNDS = 10  # whole and profiled runs take turns, so that a busy spell slows both alike
 _MOST_A_ROUND = 100_000, 2_000  # whole and profiled runs; more would only take memory
@@ -55,7 +56,7 @@ def benchmark(
     inputs: Sequence[Any],
     seconds: float = 2.0,
     signature: str | None = None,
-    progress: Callable[[float, float | None], None] = lambda done, total: None,
+    report: Report | None = None,
 ) -> Benchmark:
     """Times `net` on stored values, in the order of its inputs or the signature's.
 
@@ -63,47 +64,30 @@ def benchmark(
     """
     if not 0 < seconds < math.inf:
         raise InputError(f"the time is {seconds!r} seconds, expected a finite number above 0")
-    run, profile = _bind(net, inputs, signature)
-    state, stopwatch = net.save_state(), Stopwatch()
+    entry = EntryPoint(net, signature)
+    arrays = _converted(inputs, entry.inputs)
+    run, stopwatch = entry.bind(arrays), Stopwatch()
     budget, latencies, profiled = seconds * 1e9 / (2 * _ROUNDS), [], 0
-    try:
-        profile(Stopwatch(), 1)  # plans and compiles
+    with keeping_state(net) as state:
+        entry.profile(Stopwatch(), arrays, 1)  # plans and compiles
         for done in range(_ROUNDS):
-            progress(done, _ROUNDS)
+            if report:
+                report(done, _ROUNDS)
             net.restore_state(state)
             latencies += (times := _time_runs(run, budget))
             net.restore_state(state)
             # As many as before, since the work of a run may depend on the runs before it.
-            profile(stopwatch, count := min(len(times), _MOST_A_ROUND[1]))
+            entry.profile(stopwatch, arrays, count := min(len(times), _MOST_A_ROUND[1]))
             profiled += count
-    finally:
-        net.restore_state(state)
-    return _summarize(
-        net, np.array(latencies) / 1000, _operator_times(net.model, stopwatch, profiled)
-    )
+    operators = _operator_times(net.model, stopwatch, profiled)
+    return _summarize(net, np.array(latencies) / 1000, operators)
 
 
-def _bind(
-    net: Interpreter, inputs: Sequence[Any], key: str | None
-) -> tuple[Callable[[], object], Callable[[Stopwatch, int], None]]:
-    """A whole run and profiled ones. The inputs are converted once, so that it is not timed."""
-    specs = input_specs(net, key)
+def _converted(inputs: Sequence[Any], specs: Sequence[TensorSpec]) -> list[np.ndarray]:
+    """Once, so that it is not timed."""
     if len(inputs) != len(specs):
         raise InputError(f"got {len(inputs)} inputs, expected {[spec.name for spec in specs]}")
-    arrays: list[Any] = [np.asarray(each, order="C") for each in map(to_stored, inputs, specs)]
-    run: Callable[[], object] = partial(net.run, *arrays)
-    if key is not None:
-        named = dict(zip(net.signatures[key].inputs, arrays, strict=True))
-        run, arrays = partial(net.signatures[key].run, **named), [named]
-    return run, lambda stopwatch, runs: net.profile(stopwatch, *arrays, runs=runs, signature=key)
-
-
-def input_specs(net: Interpreter, signature: str | None) -> list[TensorSpec]:
-    if signature is None:
-        return net.inputs
-    if signature not in net.signatures:
-        raise InputError(f"the model has no signature {signature!r}, only {list(net.signatures)}")
-    return [replace(spec, name=name) for name, spec in net.signatures[signature].inputs.items()]
+    return [np.asarray(each, order="C") for each in map(to_stored, inputs, specs)]
 
 
 def _time_runs(run: Callable[[], object], budget: float) -> list[int]:

@@ -1,7 +1,7 @@
 """Holds a model's results against the stored ones of a case folder."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,10 @@ from circlet.errors import CircletError
 from circlet.files.arrays import type_name
 from circlet.files.cases import Case, CaseResult, find_cases, read_case
 from circlet.interpreter import Interpreter
+from circlet.workbench.progress import Report
 
 
-def check_cases(
-    roots: Iterable[str | Path], report: Callable[[int, int], None] | None = None
-) -> list[CaseResult]:
+def check_cases(roots: Iterable[str | Path], report: Report | None = None) -> list[CaseResult]:
     """Checks every case at or below the roots. `report(done, total)` follows the progress."""
     folders = find_cases(map(Path, [roots] if isinstance(roots, str | Path) else roots))
     results: list[CaseResult] = []
@@ -34,6 +33,12 @@ def check_case(folder: Path) -> str | None:
         return str(error)
     except Exception as error:  # a fault of circlet's own fails this case, not the ones after it
         return f"internal error: {type(error).__name__}: {error}"
+
+
+def float_slack(arrays: Iterable[np.ndarray]) -> float:
+    """Room for another order of summation: a ten-thousandth of the largest value."""
+    sizes = (np.abs(array[np.isfinite(array)]).max(initial=0) for array in arrays)
+    return 1e-4 * float(max(sizes))
 
 
 def find_difference(

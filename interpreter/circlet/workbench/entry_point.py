@@ -1,12 +1,15 @@
 """A model's main subgraph or one of its signatures, behind one face."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
+from circlet.runtime.stopwatch import Stopwatch
 from circlet.tracing import TensorKey
 
 
@@ -30,6 +33,12 @@ class EntryPoint:
             for named in (self._signature.inputs, self._signature.outputs)
         )
 
+    def bind(self, arrays: Sequence[np.ndarray]) -> Callable[[], object]:
+        """A run with nothing around it, for timing."""
+        if self._key is None:
+            return partial(self.net.run, *arrays)
+        return partial(self._signature.run, **self._by_name(arrays))
+
     def run(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         if self._key is None:
             return self.net.run(*arrays)
@@ -38,8 +47,23 @@ class EntryPoint:
     def trace(
         self, arrays: Sequence[np.ndarray], tensors: Sequence[TensorKey]
     ) -> dict[TensorKey, np.ndarray]:
-        inputs = arrays if self._key is None else [self._by_name(arrays)]
-        return self.net.trace(*inputs, tensors=tensors, signature=self._key)
+        return self.net.trace(*self._arguments(arrays), tensors=tensors, signature=self._key)
+
+    def profile(self, stopwatch: Stopwatch, arrays: Sequence[np.ndarray], runs: int) -> None:
+        self.net.profile(stopwatch, *self._arguments(arrays), runs=runs, signature=self._key)
+
+    def _arguments(self, arrays: Sequence[np.ndarray]) -> Sequence[object]:
+        return arrays if self._key is None else [self._by_name(arrays)]
 
     def _by_name(self, arrays: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         return {spec.name: array for spec, array in zip(self.inputs, arrays, strict=True)}
+
+
+@contextmanager
+def keeping_state(net: Interpreter) -> Iterator[dict[str, np.ndarray]]:
+    """Gives the present state, and puts it back at the end."""
+    state = net.save_state()
+    try:
+        yield state
+    finally:
+        net.restore_state(state)

@@ -9,13 +9,15 @@ from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.values import dequantize, quantize, to_stored
 from circlet.workbench.input_options import InputOptions
-from circlet.workbench.readers import check_options_apply, read_values, real_or_stored
+from circlet.workbench.readers import check_options_apply, read_values
 from circlet.workbench.shapes import fit_shape
 from circlet.workbench.sources import Source, assign_inputs, describe
 
-__all__ = ["InputOptions", "array_to_stored", "assign_inputs", "read_inputs", "store"]
+__all__ = ["InputOptions", "assign_inputs", "read_inputs", "store"]
 
 logger = logging.getLogger("circlet.inputs")
+
+_BLOCK_VALUES = 2**18  # quantised at a time, since the steps between take many times their memory
 
 
 def read_inputs(
@@ -26,29 +28,31 @@ def read_inputs(
     return [_read_input(source, spec, options) for source, spec in zip(sources, specs, strict=True)]
 
 
-def array_to_stored(array: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
-    """Floats are real values. Integers of a quantised input's own type are stored ones."""
-    return _store_shaped(real_or_stored(array, spec, raw), spec)
-
-
 def store(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
     """Floats are real values, and integers stored ones."""
     if spec.quantization is None or values.dtype.kind != "f":
         stored = to_stored(values, spec)
         if stored.dtype.kind == values.dtype.kind == "f" and stored.itemsize < values.itemsize:
-            _warn_of(np.isinf(stored) & np.isfinite(values), spec, "became infinite")
+            count = np.count_nonzero(np.isinf(stored) & np.isfinite(values))
+            _warn_of(int(count), values.size, spec, "became infinite")
         return stored
-    stored = to_stored(quantize(values, spec), spec)
-    scales, _ = spec.quantization.broadcast(stored.shape)
-    _warn_of(np.abs(dequantize(stored, spec) - values) > 1.5 * scales, spec, "were clamped")
-    return stored
+    grid = spec.quantization
+    is_long = grid.is_per_tensor and values.size > _BLOCK_VALUES
+    blocks = np.array_split(values.ravel(), values.size // _BLOCK_VALUES) if is_long else [values]
+    parts, clamped = [], 0
+    for block in blocks:
+        parts.append(quantize(block, spec))
+        errors = np.abs(dequantize(parts[-1], spec) - block)
+        clamped += int(np.count_nonzero(errors > 1.5 * grid.broadcast(block.shape)[0]))
+    _warn_of(clamped, values.size, spec, "were clamped")
+    return to_stored(np.concatenate(parts).reshape(values.shape) if is_long else parts[0], spec)
 
 
-def _warn_of(is_outside: np.ndarray, spec: TensorSpec, fate: str) -> None:
-    if count := np.count_nonzero(is_outside):
+def _warn_of(count: int, total: int, spec: TensorSpec, fate: str) -> None:
+    if count:
         logger.warning(
             "%d of %d values lie outside what input %r can hold, and %s",
-            *(count, is_outside.size, spec.name, fate),
+            *(count, total, spec.name, fate),
         )
 
 

@@ -11,7 +11,6 @@ from circlet.interpreter import Interpreter
 from circlet.kernels import find_kernels
 from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
-from circlet.model.storage import Stored, stored_tensors
 from circlet.runtime.support import find_unsupported
 from circlet.workbench.costs import Shapes, count_macs
 from circlet.workbench.micro.arena import Arena, plan_arena
@@ -112,12 +111,9 @@ def inspect_model(
     shapes = [
         Shapes(each, net.planned_shapes(each.index) if net else {}) for each in model.subgraphs
     ]
-    stored = stored_tensors(model)
     arena = _try_planning(model, shapes)
     operators = [
-        _describe_operator(operator, own, stored[own.subgraph.index])
-        for own in shapes
-        for operator in own.subgraph.operators
+        _describe_operator(operator, own) for own in shapes for operator in own.subgraph.operators
     ]
     return Inspection(
         format=model.format,
@@ -131,7 +127,7 @@ def inspect_model(
         metadata={name: _describe_metadata(data) for name, data in model.metadata.items()},
         operators=operators,
         macs=sum(operator.macs for operator in operators),
-        weight_bytes=_total_size(each for own in stored for each in own.values()),
+        weight_bytes=_total_size(spec for each in model.subgraphs for spec in each.tensors),
         unsupported=unsupported,
         targets=[TargetInfo(name, TARGETS[name].source, own) for name, own in lacks.items()],
         tflite_micro_arena_bytes=arena.size if arena else None,
@@ -177,21 +173,21 @@ def _signature(spec: TensorSpec, shape: Shape) -> Shape:
     return tuple(-1 if mark < 0 else n for mark, n in zip(spec.shape_signature, shape, strict=True))
 
 
-def _describe_operator(
-    operator: Operator, shapes: Shapes, stored: Mapping[int, Stored]
-) -> OperatorInfo:
+def _describe_operator(operator: Operator, shapes: Shapes) -> OperatorInfo:
     return OperatorInfo(
         *(shapes.subgraph.index, operator.index, operator.name),
         inputs=[None if i == ABSENT else _describe_tensor(i, shapes) for i in operator.inputs],
         outputs=[_describe_tensor(index, shapes) for index in operator.outputs],
         calls=called_subgraphs(operator),
         macs=count_macs(operator, shapes),
-        weight_bytes=_total_size(stored[index] for index in operator.inputs if index in stored),
+        weight_bytes=_total_size(
+            shapes.subgraph.tensors[index] for index in operator.inputs if index != ABSENT
+        ),
     )
 
 
-def _total_size(stored: Iterable[Stored]) -> int:
-    return sum(each.size for each in set(stored))
+def _total_size(specs: Iterable[TensorSpec]) -> int:
+    return sum(each.size for each in {spec.stored for spec in specs} if each)
 
 
 def _describe_signatures(model: Model, shapes: Sequence[Shapes]) -> dict[str, SignatureInfo]:
@@ -209,7 +205,9 @@ def _describe_signatures(model: Model, shapes: Sequence[Shapes]) -> dict[str, Si
 
 
 def _actual_state(net: Interpreter) -> Iterable[StateInfo]:
-    return (StateInfo(name, type_name(v), v.shape) for name, v in net.save_state().items())
+    return (
+        StateInfo(name, type_name(array), array.shape) for name, array in net.save_state().items()
+    )
 
 
 def _declared_state(model: Model) -> Iterable[StateInfo]:

@@ -68,7 +68,7 @@ def read_picture(
     from circlet.files.images import read_image
 
     try:
-        is_planar = _is_planar(spec, layout)
+        is_planar = has_channels_first(spec, layout)
     except InputError:
         read_image(path, 1, 1, 1)  # if it is no picture, that is the better complaint
         raise
@@ -76,7 +76,7 @@ def read_picture(
     height, width = lengths[1:] if is_planar else lengths[:2]
     pixels = read_image(path, height, width, spec.shape[-3 if is_planar else -1])
     if normalization is None:
-        values = _stored_pixels(pixels, spec, raw)
+        values = stored_pixels(pixels, spec, raw)
     else:
         values = normalization.apply(pixels)
         if spec.dtype.kind in "iu" and not spec.quantization and _are_whole(values):
@@ -85,7 +85,7 @@ def read_picture(
     return values[np.newaxis] if len(spec.shape) == 4 else values
 
 
-def _is_planar(spec: TensorSpec, layout: str | None) -> bool:
+def has_channels_first(spec: TensorSpec, layout: str | None) -> bool:
     from circlet.files.images import MODES
 
     fitting = []
@@ -102,7 +102,7 @@ def _is_planar(spec: TensorSpec, layout: str | None) -> bool:
     return fitting == ["nchw"]
 
 
-def _stored_pixels(pixels: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
+def stored_pixels(pixels: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
     """Black and white are the ends of an 8-bit type, if that is plainly what the model means."""
     if not (_has_plain_range(spec) or (raw and spec.type == "uint8")):
         raise InputError(

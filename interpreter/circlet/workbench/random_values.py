@@ -3,7 +3,12 @@
 import numpy as np
 
 from circlet.model import TensorSpec
-from circlet.model.element_types import PACKED_BITS
+from circlet.values import integer_range
+
+
+def random_generator(spec: TensorSpec, seed: int) -> np.random.Generator:
+    """Each input has its own, so that its values do not depend on which others are given."""
+    return np.random.default_rng([seed, spec.index])
 
 
 def random_values(spec: TensorSpec, generator: np.random.Generator) -> np.ndarray:
@@ -12,8 +17,6 @@ def random_values(spec: TensorSpec, generator: np.random.Generator) -> np.ndarra
         return np.asarray(generator.choice([b"one", b"two words", b""], spec.shape), object)
     if spec.dtype.kind in "fc":
         return generator.uniform(-1, 1, spec.shape).astype(spec.dtype)
-    bits = PACKED_BITS.get(spec.type, 8 * spec.dtype.itemsize)
-    if spec.dtype.kind == "b" or bits > 16:  # wide integers are mostly indices
+    if spec.dtype.kind == "b" or spec.dtype.itemsize > 2:  # wide integers are mostly indices
         return generator.integers(0, 2, spec.shape).astype(spec.dtype)
-    least = -(1 << (bits - 1)) if spec.dtype.kind == "i" else 0
-    return generator.integers(least, least + (1 << bits), spec.shape, spec.dtype)
+    return generator.integers(*integer_range(spec), spec.shape, spec.dtype, endpoint=True)

@@ -19,7 +19,7 @@ from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.workbench.input_options import InputOptions
 from circlet.workbench.pictures import read_picture
-from circlet.workbench.random_values import random_values
+from circlet.workbench.random_values import random_generator, random_values
 from circlet.workbench.sounds import read_sound
 from circlet.workbench.sources import Member, Prefixed, Random, Source, Typed, choose_member
 
@@ -42,7 +42,7 @@ def read_values(source: Source, spec: TensorSpec, options: InputOptions) -> Valu
         case Typed(text):
             return _read_typed(text, spec, options)
         case Random(seed):
-            return Values(random_values(spec, np.random.default_rng([seed, spec.index])), True)
+            return Values(random_values(spec, random_generator(spec, seed)), True)
 
 
 def read_series(source: Source, spec: TensorSpec, options: InputOptions) -> np.ndarray:

@@ -9,14 +9,12 @@ from circlet.errors import InputError
 from circlet.files.access import check_new_folder, whole_folder
 from circlet.files.cases import Case, Run, read_case, write_case
 from circlet.interpreter import Interpreter
-from circlet.workbench.conformance import check_case
+from circlet.workbench.conformance import check_case, float_slack
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.progress import Report
 from circlet.workbench.sources import Source, assign_inputs
-from circlet.workbench.stream import Report, Stream, run_stream
-
-# Of an output's largest value: room for another CPU's order of summation.
-_FLOAT_SLACK = 1e-4
+from circlet.workbench.stream import Stream, run_stream
 
 
 def record_case(
@@ -51,7 +49,4 @@ def record_case(
 
 
 def _slack(frames: Sequence[np.ndarray]) -> float:
-    if frames[0].dtype.kind not in "fc":
-        return 0
-    largest = max(np.abs(frame[np.isfinite(frame)]).max(initial=0) for frame in frames)
-    return float(f"{_FLOAT_SLACK * float(largest):.2g}")
+    return float(f"{float_slack(frames):.2g}") if frames[0].dtype.kind in "fc" else 0

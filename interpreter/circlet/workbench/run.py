@@ -1,27 +1,26 @@
 """A run of a model on files, and the classes that it found."""
 
-import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet.errors import InputError, ModelError
+from circlet.errors import InputError
 from circlet.files.access import check_new_folder
 from circlet.files.arrays import archive_keys, write_npz
+from circlet.files.cases import Run
 from circlet.interpreter import Interpreter
-from circlet.model import Model, TensorSpec
-from circlet.model.annotations import read_embedded_labels
+from circlet.model import TensorSpec
 from circlet.values import dequantize
 from circlet.workbench.dump import run_and_dump
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.progress import Report
+from circlet.workbench.shapes import batched
 from circlet.workbench.sources import Source, assign_inputs
-from circlet.workbench.stream import Report, Stream, run_stream
-
-logger = logging.getLogger("circlet.run")
+from circlet.workbench.stream import Stream, run_stream
 
 
 class Output(NamedTuple):
@@ -58,18 +57,16 @@ def run_files(
     options = (options or InputOptions()).for_model(net.model, entry.subgraph)
     sources = assign_inputs(inputs, stream.fed(entry) if stream else entry.inputs, seed)
     if stream:
-        runs = [run.outputs for run in run_stream(entry, sources, options, stream, report)]
+        results = _stack(run_stream(entry, sources, options, stream, report), entry.outputs)
     elif dump:
         check_new_folder(Path(dump))
-        runs = [run_and_dump(entry, read_inputs(sources, entry.inputs, options), Path(dump))]
+        results = run_and_dump(entry, read_inputs(sources, entry.inputs, options), Path(dump))
     else:
-        runs = [entry.run(read_inputs(sources, entry.inputs, options))]
+        results = entry.run(read_inputs(sources, entry.inputs, options))
     outputs = []
-    for spec, frames in zip(entry.outputs, zip(*runs, strict=True), strict=True):
-        real = frames if options.raw else [dequantize(frame, spec) for frame in frames]
-        values, stored = (_stack(each, spec) if stream else each[0] for each in (real, frames))
-        labels = _embedded_labels(net.model, options.annotation(spec).label_file)
-        outputs.append(Output(spec.name, values, stored, labels))
+    for spec, stored in zip(entry.outputs, results, strict=True):
+        values = stored if options.raw else dequantize(stored, batched(spec) if stream else spec)
+        outputs.append(Output(spec.name, values, stored, options.embedded_labels(net.model, spec)))
     return outputs
 
 
@@ -93,22 +90,21 @@ def top_classes(
     return rankings
 
 
-def _stack(frames: Sequence[np.ndarray], spec: TensorSpec) -> np.ndarray:
-    for number, frame in enumerate(frames):
-        if frame.shape != frames[0].shape:
-            raise InputError(
-                f"output {spec.name!r} has shape {list(frame.shape)} in frame {number}, "
-                f"expected {list(frames[0].shape)} as in frame 0"
-            )
-    return np.stack(frames)
-
-
-def _embedded_labels(model: Model, name: str) -> Sequence[str]:
-    try:
-        return read_embedded_labels(model, name) if name else ()
-    except ModelError as error:
-        logger.warning("the model's labels are ignored: %s", error)
-        return ()
+def _stack(runs: Iterable[Run], specs: Sequence[TensorSpec]) -> list[np.ndarray]:
+    """Each output's frames. An array for each frame would take more memory than its values."""
+    stacks: list[np.ndarray] = []
+    for number, run in enumerate(runs):
+        stacks = stacks or [np.empty((1, *frame.shape), frame.dtype) for frame in run.outputs]
+        for position, (frame, stack) in enumerate(zip(run.outputs, stacks, strict=True)):
+            if frame.shape != stack.shape[1:]:
+                raise InputError(
+                    f"output {specs[position].name!r} has shape {list(frame.shape)} in frame "
+                    f"{number}, expected {list(stack.shape[1:])} as in frame 0"
+                )
+            if number == len(stack):
+                stacks[position] = np.concatenate([stack, stack])
+            stacks[position][number, ...] = frame
+    return [stack[: number + 1] for stack in stacks]
 
 
 def _rank(values: np.ndarray, labels: Sequence[str], count: int) -> Ranking | None:

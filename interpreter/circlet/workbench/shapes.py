@@ -1,11 +1,24 @@
 """Lays values that have no shape of their own, or only rows, into an input's shape."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from circlet.errors import InputError
 from circlet.model import Shape, TensorSpec
+
+
+def long_axes(shape: Sequence[int]) -> tuple[int, ...]:
+    """Shapes that agree in these hold their values in the same order."""
+    return tuple(length for length in shape if length != 1)
+
+
+def batched(spec: TensorSpec) -> TensorSpec:
+    """With an axis for samples or frames in front."""
+    grid = spec.quantization and replace(spec.quantization, axis=spec.quantization.axis + 1)
+    return replace(spec, shape=(), quantization=grid)
 
 
 def fit_shape(values: np.ndarray, spec: TensorSpec) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,13 +14,12 @@ from circlet.model.checks import located
 from circlet.values import dequantize, quantize
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, store
+from circlet.workbench.progress import Report
 from circlet.workbench.readers import check_options_apply, read_series
 from circlet.workbench.shapes import check_rows, fit_shape
 from circlet.workbench.sources import Source, describe, mismatch
 
 logger = logging.getLogger("circlet.inputs")
-
-Report = Callable[[int, int], None]  # frames done, and in all
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 """The operators that other runtimes have. One that is listed need not take every type."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from circlet.errors import InputError
 from circlet.model import ABSENT, Model, Operator, Subgraph
-from circlet.model.storage import Stored, stored_tensors
 
 _EVERYWHERE = """
     ABS ADD ARG_MAX AVERAGE_POOL_2D BATCH_TO_SPACE_ND CAST CONCATENATION CONV_2D COS
@@ -69,22 +68,21 @@ def find_lacks(model: Model, target: str) -> dict[str, list[tuple[int, int]]]:
     if target not in TARGETS:
         raise InputError(f"the target is {target!r}, expected one of {', '.join(TARGETS)}")
     places: dict[str, list[tuple[int, int]]] = {}
-    for subgraph, stored in zip(model.subgraphs, stored_tensors(model), strict=True):
+    for subgraph in model.subgraphs:
         for operator in subgraph.operators:
             lacks = [] if TARGETS[target].has(operator) else [operator.name]
             if target == "tflite-micro":
-                lacks += _weights_that_micro_lacks(operator, subgraph, stored)
+                lacks += _weights_that_micro_lacks(operator, subgraph)
             for lack in lacks:
                 places.setdefault(lack, []).append((subgraph.index, operator.index))
     return places
 
 
-def _weights_that_micro_lacks(
-    operator: Operator, subgraph: Subgraph, stored: Mapping[int, Stored]
-) -> Iterator[str]:
-    if any(stored[index].is_appended for index in operator.inputs if index in stored):
+def _weights_that_micro_lacks(operator: Operator, subgraph: Subgraph) -> Iterator[str]:
+    inputs = [subgraph.tensors[index] for index in operator.inputs if index != ABSENT]
+    if any(spec.stored and spec.stored.is_appended for spec in inputs):
         yield "weights stored after the flatbuffer"  # it would run on unwritten memory
     if operator.name in _NEVER_HYBRID_IN_MICRO:
-        match [subgraph.tensors[index].type for index in operator.inputs[:2] if index != ABSENT]:
+        match [spec.type for spec in inputs[:2]]:
             case "float32", weights if weights != "float32":
                 yield f"{operator.name} on float32 with {weights} weights"

@@ -1,16 +1,14 @@
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, random_options
 from circlet.cli.progress import progress_bar
-from circlet.cli.sections import print_report
-from circlet.cli.terminal import print_json
+from circlet.cli.reports import check_page, html_option, print_report
 from circlet.errors import ExecutionError
-from circlet.files.access import check_destination
 from circlet.interpreter import Interpreter
-from circlet.workbench.bench import benchmark, input_specs
+from circlet.workbench.bench import benchmark
+from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, assign_inputs, read_inputs
 from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
 
@@ -27,7 +25,7 @@ from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
     help="Roughly how long to measure (default 2).",
 )
 @click.option("--signature", metavar="KEY", help="Time this entry point.")
-@click.option("--html", type=PATH, metavar="FILE", help="Also write a page, with a chart.")
+@html_option
 @random_options
 @input_options
 @json_option
@@ -50,14 +48,12 @@ def command(
     Example:
       circlet bench model.tflite --threads 2 --html times.html
     """
-    net = Interpreter(model, threads)
-    specs = input_specs(net, signature)
+    entry = EntryPoint(Interpreter(model, threads), signature)
+    net, specs = entry.net, entry.inputs
     seed = seed if inputs else seed or 0
     sources = assign_inputs(inputs, specs, seed)
-    if html:
-        check_destination(html, [model, *sources])
-    subgraph = 0 if signature is None else net.signatures[signature].subgraph
-    arrays = read_inputs(sources, specs, options.for_model(net.model, subgraph))
+    check_page(html, [model, *sources])
+    arrays = read_inputs(sources, specs, options.for_model(net.model, entry.subgraph))
     try:
         with progress_bar("Timing") as report:
             result = benchmark(net, arrays, seconds, signature, report)
@@ -67,7 +63,4 @@ def command(
         raise ExecutionError(f"{error}\nThe inputs were random: give ones that suit it.") from None
     if html:
         write_benchmark_page(html, model.name, result)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        print_report(summary(result), tables(result))
+    print_report(result, summary(result), tables(result), as_json)

@@ -1,14 +1,12 @@
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from circlet.cli.data_options import check_page, data_options
+from circlet.cli.data_options import data_files, data_options
 from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, random_options
 from circlet.cli.progress import progress_bar
-from circlet.cli.sections import print_report
-from circlet.cli.terminal import print_json
+from circlet.cli.reports import check_page, html_option, print_report
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model.package import MANIFEST
@@ -25,7 +23,8 @@ from circlet.workbench.sources import Source, assign_inputs
 @click.argument("second", type=PATH, metavar="B")
 @click.argument("inputs", nargs=-1, metavar="[DATA | INPUT...]")
 @click.option("--tolerance", type=float, metavar="X", help="Allowed in a device's stored values.")
-@click.option("--html", type=PATH, metavar="FILE", help="Also write a page, with a chart.")
+@click.option("--signature", metavar="KEY", help="The entry point that a device ran.")
+@html_option
 @random_options
 @data_options
 @input_options
@@ -35,6 +34,7 @@ def command(
     second: Path,
     inputs: tuple[str, ...],
     tolerance: float | None,
+    signature: str | None,
     html: Path | None,
     seed: int | None,
     keys: Keys,
@@ -58,14 +58,15 @@ def command(
     is_dump = second.is_dir() and not (second / MANIFEST).exists()
     if is_dump and (keys != Keys() or limit or jobs > 1 or dask):
         raise click.UsageError("a dump holds one run, so the options for data sets do not apply")
-    if not is_dump and tolerance is not None:
-        raise click.UsageError("--tolerance is for a folder of tensors, and B is a model")
+    if not is_dump and (tolerance, signature) != (None, None):
+        raise click.UsageError("--tolerance and --signature are for a folder, and B is a model")
     net = Interpreter(first)
-    if html:
-        check_page(html, [first, second, *inputs, *_sources(inputs, net)], keys)
+    check_page(html, data_files([first, second, *inputs, *_sources(inputs, net)], keys))
     result: ModelDiff | DeviceDiff
     if is_dump:
-        result = diff_device(net, second, inputs, options, seed=seed, tolerance=tolerance)
+        result = diff_device(
+            net, second, inputs, options, signature=signature, seed=seed, tolerance=tolerance
+        )
     else:
         with progress_bar("Comparing") as report:
             result = diff_models(
@@ -79,10 +80,7 @@ def command(
             )
     if html:
         write_diff_page(html, _title(first.absolute(), second.absolute()), result)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        print_report(summary(result), tables(result))
+    print_report(result, summary(result), tables(result), as_json)
     sys.exit(1 if isinstance(result, DeviceDiff) and result.first_difference else 0)
 
 

@@ -1,13 +1,11 @@
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from circlet.cli.data_options import check_page, data_options
+from circlet.cli.data_options import data_files, data_options
 from circlet.cli.options import PATH, input_options, json_option
 from circlet.cli.progress import progress_bar
-from circlet.cli.sections import print_report
-from circlet.cli.terminal import print_json
+from circlet.cli.reports import check_page, html_option, print_report
 from circlet.files.labels import read_labels
 from circlet.interpreter import Interpreter
 from circlet.workbench.inputs import InputOptions
@@ -21,7 +19,7 @@ from circlet.workbench.quality.roles import Keys
 @click.argument("data", type=PATH)
 @click.option("--labels", type=PATH, metavar="FILE", help="The classes' names, in order.")
 @click.option("--output", metavar="NAME", help="Judge only this output, by name or position.")
-@click.option("--html", type=PATH, metavar="FILE", help="Also write a page, with the matrix.")
+@html_option
 @data_options
 @input_options
 @json_option
@@ -47,8 +45,7 @@ def command(
       circlet eval model.tflite photos --labels labels.txt --jobs 4 --html matrix.html
       circlet eval model.tflite mnist.npz --input x_test --range 0,1
     """
-    if html:
-        check_page(html, [model, data, labels], keys)
+    check_page(html, data_files([model, data, labels], keys))
     names = read_labels(labels) if labels else ()
     net = Interpreter(model)
     with progress_bar("Evaluating") as report:
@@ -66,7 +63,4 @@ def command(
         )
     if html:
         write_evaluation_page(html, f"{model.name} on {data.absolute().name}", result)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        print_report(summary(result), tables(result))
+    print_report(result, summary(result), tables(result), as_json)

@@ -32,9 +32,7 @@ from circlet.workbench.stream import Stream
 @click.argument("inputs", nargs=-1, metavar="INPUT...")
 @click.option("--signature", metavar="KEY", help="Run this entry point, and use its names.")
 @click.option("--labels", type=PATH, metavar="FILE", help="Print the top classes by these names.")
-@click.option(
-    "--top", type=click.IntRange(1), default=5, metavar="N", help="Classes to print (default 5)."
-)
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Classes to print (default 5).")
 @click.option("-o", "--output", type=PATH, metavar="FILE.npz", help="Also save the outputs.")
 @click.option("--dump", type=PATH, metavar="DIR", help="Save every intermediate tensor.")
 @click.option("--input-prefix", metavar="IN", help="Read the raw files IN0, IN1, ...")
@@ -48,7 +46,7 @@ def command(
     inputs: tuple[str, ...],
     signature: str | None,
     labels: Path | None,
-    top: int,
+    top: int | None,
     output: Path | None,
     dump: Path | None,
     input_prefix: str | None,
@@ -88,7 +86,9 @@ def command(
             dump=dump,
             report=report,
         )
-    rankings = top_classes(outputs, names, top)
+    rankings = top_classes(outputs, names, top or 5)
+    if top and all(ranking is None for ranking in rankings):
+        raise click.UsageError("--top needs the classes' names: give --labels")
     if output_prefix is not None:
         write_prefixed(output_prefix, [result.stored for result in outputs])
     if output:
@@ -104,9 +104,7 @@ def _check_destinations(
     output: Path | None, prefix: str | None, count: int, sources: list[object]
 ) -> None:
     if output:
-        check_destination(output, sources)
-        if output.suffix.lower() != ".npz":
-            raise click.UsageError(f"-o writes an .npz file, but {output.name!r} is not named so")
+        check_destination(output, sources, [".npz"])
     if prefix is not None:
         for path in prefixed_paths(prefix, count) + prefixed_paths(prefix, count, ".shape"):
             check_destination(path, sources)

@@ -26,7 +26,8 @@ def command(roots: tuple[Path, ...], junit: Path | None, as_json: bool) -> None:
       circlet test models/fixtures --junit report.xml
     """
     if junit:
-        check_destination(junit, (case / name for case in find_cases(roots) for name in FILE_NAMES))
+        files = (case / name for case in find_cases(roots) for name in FILE_NAMES)
+        check_destination(junit, files, [".xml"])
     with progress_bar("Testing") as report:
         checked = check_cases(roots, report)
     if junit:

@@ -1,6 +1,6 @@
 """The buffers that tflite-micro plans, and when each is in use."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from circlet.errors import ModelError, UnsupportedError
 from circlet.model import ABSENT, Model, Operator, Subgraph
 from circlet.model.element_types import stored_bytes
 from circlet.model.flow import called_subgraphs
-from circlet.model.storage import Stored, stored_tensors
 from circlet.workbench.costs import Shapes
 from circlet.workbench.micro.scratch import Operand, scratch_sizes
 
@@ -21,7 +20,12 @@ _OFFLINE_PLAN = "OfflineMemoryAllocation"
 _CALLERS = ("IF", "WHILE", "CALL_ONCE")
 # Their kernels correct the output's declared shape. All others trust it.
 _RESHAPERS = (
-    *("DEPTH_TO_SPACE", "EMBEDDING_LOOKUP", "GATHER", "GATHER_ND", "L2_POOL_2D", "SPACE_TO_DEPTH"),
+    "DEPTH_TO_SPACE",
+    "EMBEDDING_LOOKUP",
+    "GATHER",
+    "GATHER_ND",
+    "L2_POOL_2D",
+    "SPACE_TO_DEPTH",
 )
 
 
@@ -56,7 +60,7 @@ class Lifetimes:
         return [*self._tensors.values(), *(each for each in scratch if each.first != NEVER)]
 
     def _tensor_buffers(self) -> dict[tuple[int, int], Buffer]:
-        housed = list(map(_housed, self._model.subgraphs, stored_tensors(self._model)))
+        housed = list(map(_housed, self._model.subgraphs))
         specs = [(graph.index, spec) for graph in self._model.subgraphs for spec in graph.tensors]
         buffers = {}
         for (graph, spec), offset in zip(
@@ -107,9 +111,11 @@ class Lifetimes:
             buffer.last = len(self.moments) - 1
 
 
-def _housed(subgraph: Subgraph, stored: Mapping[int, Stored]) -> set[int]:
+def _housed(subgraph: Subgraph) -> set[int]:
     """The tensors with memory elsewhere: constants that tflite-micro can find, and handles."""
-    constants = {index for index, each in stored.items() if not each.is_appended}
+    constants = {
+        spec.index for spec in subgraph.tensors if spec.stored and not spec.stored.is_appended
+    }
     return constants | _outputs_of(subgraph, ["VAR_HANDLE"])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from circlet.workbench.pages.charts import bar_chart
 from circlet.workbench.pages.errors import figure, output_errors, short
 from circlet.workbench.pages.page import facts, heading, paragraph, write_page
-from circlet.workbench.pages.sections import Section, filled_tables
+from circlet.workbench.pages.sections import Section, filled_tables, place
 from circlet.workbench.quality.device import DeviceDiff, DumpedTensor
 from circlet.workbench.quality.diff import ModelDiff
 from circlet.workbench.quality.losses import TensorPair
@@ -108,4 +108,5 @@ def _step(row: TensorPair | DumpedTensor) -> str:
 
 
 def _place(row: TensorPair | DumpedTensor) -> list[str]:
-    return ["" if row.operator_index is None else str(row.operator_index), row.operator]
+    subgraph = row.subgraph if isinstance(row, DumpedTensor) else 0
+    return [place(subgraph, "" if row.operator_index is None else row.operator_index), row.operator]

@@ -23,11 +23,11 @@ from circlet.workbench.quality.roles import (
     own_keys,
 )
 from circlet.workbench.quality.samples import (
-    long_axes,
     may_be_picture,
     may_be_stored_elsewhere,
     sample_shape,
 )
+from circlet.workbench.shapes import long_axes
 
 
 class Archive:

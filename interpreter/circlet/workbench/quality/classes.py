@@ -14,7 +14,7 @@ from circlet.files.datasets.columns import Column, listed_column
 from circlet.files.tables import is_number, parse_number
 from circlet.model import TensorSpec
 from circlet.workbench.quality.roles import DataSet, is_one_hot
-from circlet.workbench.quality.samples import long_axes
+from circlet.workbench.shapes import long_axes
 
 logger = logging.getLogger("circlet.data")
 

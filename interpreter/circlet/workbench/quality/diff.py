@@ -8,8 +8,9 @@ import numpy as np
 
 from circlet.interpreter import Interpreter
 from circlet.model import Subgraph, TensorSpec
-from circlet.values import _range, dequantize
+from circlet.values import dequantize, integer_range
 from circlet.workbench.inputs import InputOptions
+from circlet.workbench.progress import Report
 from circlet.workbench.quality.diff_data import open_data
 from circlet.workbench.quality.losses import TensorPair, with_losses
 from circlet.workbench.quality.metrics import ErrorSums
@@ -19,9 +20,10 @@ from circlet.workbench.quality.pairing import (
     pair_outputs,
     pair_tensors,
 )
-from circlet.workbench.quality.passes import Batch, Pass, Report, run_pass
+from circlet.workbench.quality.passes import Batch, Pass, run_pass
 from circlet.workbench.quality.roles import Keys
-from circlet.workbench.quality.samples import long_axes, sample_of, store_for_both
+from circlet.workbench.quality.samples import sample_of, store_for_both
+from circlet.workbench.shapes import long_axes
 from circlet.workbench.sources import Source
 
 logger = logging.getLogger("circlet.diff")
@@ -137,7 +139,7 @@ def _count_saturated(stored: np.ndarray, spec: TensorSpec) -> int:
     """An end that stands for zero is where a ReLU puts its values, and nothing is lost there."""
     if spec.quantization is None:
         return 0
-    least, most = _range(spec)
+    least, most = integer_range(spec)
     # Symmetric 16-bit quantisers may leave out the lowest value.
     is_at_end = (stored <= least + (spec.type == "int16")) | (stored == most)
     return int(

@@ -6,20 +6,15 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from circlet.errors import InputError
 from circlet.files.datasets.columns import Column, Values, listed_column
 from circlet.model import TensorSpec
 from circlet.values import dequantize
 from circlet.workbench.inputs import InputOptions
-from circlet.workbench.quality.datasets import (
-    is_data_set,
-    open_data_set,
-)
+from circlet.workbench.quality.datasets import is_data_set, open_data_set
 from circlet.workbench.quality.roles import DataSet, Keys, NoSamplesError
 from circlet.workbench.quality.samples import Real
-from circlet.workbench.random_values import random_values
+from circlet.workbench.random_values import random_generator, random_values
 from circlet.workbench.readers import check_options_apply
 from circlet.workbench.sources import Random, Source, assign_inputs
 
@@ -56,19 +51,19 @@ def open_data(
     check_options_apply(sources, options)
     count = random_count if any(isinstance(source, Random) for source in sources) else 1
     columns = [
-        _random_column(spec, [source.seed, position], count)
+        _random_column(spec, source.seed, count)
         if isinstance(source, Random)
         else listed_column(spec.name, [source] * count)
-        for position, (source, spec) in enumerate(zip(sources, leaders, strict=True))
+        for source, spec in zip(sources, leaders, strict=True)
     ]
     return DataSet(columns)
 
 
-def _random_column(spec: TensorSpec, seed: list[int], count: int) -> Column:
+def _random_column(spec: TensorSpec, seed: int, count: int) -> Column:
     """All over a quantised input's range, as real values that both models can take."""
 
     def batches(size: int) -> Generator[Values, None, None]:
-        generator = np.random.default_rng(seed)
+        generator = random_generator(spec, seed)
         for _ in range(0, count, size):
             yield [Real(dequantize(random_values(spec, generator), spec)) for _ in range(size)]
 

@@ -12,20 +12,20 @@ from circlet.files.datasets.columns import Values, stacked
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.workbench.inputs import InputOptions
+from circlet.workbench.progress import Report
 from circlet.workbench.quality.classes import Accuracy, Tally, choose_scores, number_classes
 from circlet.workbench.quality.datasets import open_data_set
 from circlet.workbench.quality.metrics import Errors, ErrorSums
-from circlet.workbench.quality.passes import Batch, Pass, Report, run_pass
+from circlet.workbench.quality.passes import Batch, Pass, run_pass
 from circlet.workbench.quality.roles import DataSet, Keys
 from circlet.workbench.quality.samples import (
-    long_axes,
     read_batch,
     real_batch,
     real_expected,
     sample_of,
     store_batch,
 )
-from circlet.workbench.run import _embedded_labels
+from circlet.workbench.shapes import long_axes
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def evaluate(
     if found.classes:
         scored = positions[choose_scores(specs)]
         spec = net.outputs[scored]
-        labels = labels or _embedded_labels(net.model, options.annotation(spec).label_file)
+        labels = labels or options.embedded_labels(net.model, spec)
         numbers, labels = number_classes(found, found.classes, spec, labels)
         found = replace(found, classes=numbers)
     measure = _Measure(net, options, [positions[k] for k in found.expected], scored)
@@ -122,7 +122,9 @@ class _Measure:
 
     def __call__(self, batch: Batch) -> _Totals:
         net, columns = self.net, iter(batch.columns)
-        inputs = [store_batch(read_batch(next(columns), s, self.options), s) for s in net.inputs]
+        inputs = [
+            store_batch(read_batch(next(columns), spec, self.options), spec) for spec in net.inputs
+        ]
         results = []
         for index in range(len(batch.names)):
             net.reset()

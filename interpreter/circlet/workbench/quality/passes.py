@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from circlet.errors import CircletError, InputError
 from circlet.files.datasets.columns import Values
 from circlet.interpreter import Interpreter
+from circlet.workbench.entry_point import keeping_state
+from circlet.workbench.progress import Report
 from circlet.workbench.quality.roles import DataSet
 from circlet.workbench.quality.workers import map_batches
-
-Report = Callable[[float, float | None], None]  # takes the samples done, and their total
 
 logger = logging.getLogger("circlet.data")
 
@@ -69,15 +69,6 @@ def run_pass(
             done += count
             if how.report:
                 how.report(done, total)
-
-
-@contextmanager
-def keeping_state(net: Interpreter) -> Iterator[None]:
-    state = net.save_state()
-    try:
-        yield
-    finally:
-        net.restore_state(state)
 
 
 def _batch_size(data: DataSet, nets: Sequence[Interpreter]) -> int:

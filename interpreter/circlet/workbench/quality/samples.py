@@ -12,20 +12,15 @@ from circlet.files.datasets.columns import Values, stacked
 from circlet.model import Shape, TensorSpec
 from circlet.values import dequantize, to_type
 from circlet.workbench.inputs import InputOptions, store
-from circlet.workbench.pictures import _is_planar, _stored_pixels
+from circlet.workbench.pictures import has_channels_first, stored_pixels
 from circlet.workbench.readers import from_written, read_values, real_or_stored
-from circlet.workbench.shapes import fit_shape
+from circlet.workbench.shapes import batched, fit_shape, long_axes
 
 
 class Real(NamedTuple):
     """A sample that circlet made itself, so that no option on reading applies."""
 
     array: np.ndarray
-
-
-def long_axes(shape: Sequence[int]) -> tuple[int, ...]:
-    """Shapes that agree in these hold their values in the same order."""
-    return tuple(length for length in shape if length != 1)
 
 
 def sample_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
@@ -54,13 +49,13 @@ def read_batch(values: Values, spec: TensorSpec, options: InputOptions) -> Value
 def store_batch(values: Values, spec: TensorSpec) -> Values:
     if isinstance(values, list):
         return [store(array, spec) for array in values]
-    return store(values, _batched(spec))
+    return store(values, batched(spec))
 
 
 def real_batch(values: Values, spec: TensorSpec) -> Values:
     if isinstance(values, list):
         return [dequantize(array, spec) for array in values]
-    return dequantize(values, _batched(spec))
+    return dequantize(values, batched(spec))
 
 
 def sample_of(columns: Sequence[Values], index: int) -> list[np.ndarray]:
@@ -161,12 +156,12 @@ def _from_pixels(batch: np.ndarray, spec: TensorSpec, options: InputOptions) -> 
         if batch.dtype.kind not in "iuf" or np.any(batch != np.clip(np.rint(batch), 0, 255)):
             raise InputError("--range, --mean and --std take pixels: whole numbers from 0 to 255")
         batch = batch.astype(np.uint8)
-    channels = -3 if _is_planar(spec, options.layout) else -1
+    channels = -3 if has_channels_first(spec, options.layout) else -1
     if channels == -3 and sample_shape(batch.shape[1:], spec) is None and batch.ndim > 3:
         batch = np.moveaxis(batch, -1, -3)
     batch = _shaped(batch, spec)
     if (normalization := options.normalization_of(spec)) is None:
-        return _stored_pixels(batch.astype(np.float32), spec, options.raw)
+        return stored_pixels(batch.astype(np.float32), spec, options.raw)
     values = np.moveaxis(normalization.apply(np.moveaxis(batch, channels, -1)), -1, channels)
     is_plain = spec.dtype.kind in "iu" and not spec.quantization
     return from_written(values.round(6), spec, raw=True) if is_plain else values
@@ -177,9 +172,3 @@ def _single(spec: TensorSpec) -> TensorSpec:
     if len(spec.shape) < 2:
         return spec
     return replace(spec, shape_signature=(spec.shape[0], *spec.shape_signature[1:]))
-
-
-def _batched(spec: TensorSpec) -> TensorSpec:
-    """With an axis for the samples in front."""
-    grid = spec.quantization and replace(spec.quantization, axis=spec.quantization.axis + 1)
-    return replace(spec, shape=(), quantization=grid)

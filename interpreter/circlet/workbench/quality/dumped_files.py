@@ -1,0 +1,93 @@
+"""Which tensor each file of a dump holds."""
+
+import logging
+import re
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from circlet.errors import InputError
+from circlet.files.arrays import read_npy
+from circlet.files.datasets.folders import list_files
+from circlet.files.raw import read_raw
+from circlet.model import Model, Subgraph, TensorSpec
+from circlet.model.checks import located
+from circlet.model.element_types import PACKED_BITS
+from circlet.values import to_type
+
+logger = logging.getLogger("circlet.diff")
+
+Place = tuple[int, int]  # a subgraph, and a tensor in it
+
+_NUMBERED = re.compile(r"(?:tensor_?|t)?(\d{1,9})(?:[_-](.*))?", re.DOTALL)
+
+
+def match_files(folder: Path, model: Model, start: int) -> dict[Place, Path]:
+    """Those outside a folder `subgraph_<index>` belong to the subgraph `start`."""
+    inner = {f"subgraph_{graph.index}": graph.index for graph in model.subgraphs}
+    names = cache(lambda subgraph: _Names(model.subgraphs[subgraph]))
+    files: dict[Place, Path] = {}
+    strays = []
+    for path in list_files(folder):
+        if path.suffix.lower() not in (".npy", ".bin", ".raw"):
+            continue
+        stem = path.relative_to(folder).with_suffix("").as_posix()
+        top, _, rest = stem.partition("/")
+        subgraph, stem = (inner[top], rest) if top in inner and rest else (start, stem)
+        with located(str(path)):
+            index = names(subgraph).find(stem)
+        if index is None:
+            strays.append(path.relative_to(folder))
+        elif (other := files.setdefault((subgraph, index), path)) != path:
+            raise InputError(f"{other} and {path} are both tensor {index}")
+    if not files:
+        raise InputError(f"{folder}: it has no .npy or .bin file named by a tensor's index or name")
+    if strays:
+        logger.warning(
+            "%d files name no tensor and are left out, such as %s", len(strays), strays[0]
+        )
+    return files
+
+
+class _Names:
+    def __init__(self, graph: Subgraph) -> None:
+        written = {*graph.inputs, *(index for op in graph.operators for index in op.outputs)}
+        self._tensors = {
+            spec.index: spec
+            for spec in graph.tensors
+            if (spec.index in written or spec.read or spec.is_variable) and spec.type != "resource"
+        }
+        self._by_letters = defaultdict(list)
+        for spec in self._tensors.values():
+            self._by_letters[_letters(spec.name)].append(spec)
+
+    def find(self, stem: str) -> int | None:
+        """File systems forbid some characters, so a name counts by its letters and digits."""
+        alike = self._by_letters.get(_letters(stem) or "?", [])
+        found = {spec.index for spec in [each for each in alike if each.name == stem] or alike}
+        if (numbered := _NUMBERED.fullmatch(stem)) and int(numbered[1]) in self._tensors:
+            spec, rest = self._tensors[int(numbered[1])], _letters(numbered[2] or "")
+            name = _letters(spec.name) or "tensor"
+            if numbered[2] is not None and name.startswith(rest):
+                return spec.index
+            if not found and rest:
+                raise InputError(f"tensor {spec.index} has another name here: {spec.name!r}")
+            if stem.isdecimal() or not found:
+                found.add(spec.index)
+        if len(found) > 1:
+            raise InputError(f"it may be any of the tensors {sorted(found)}: name it INDEX_NAME")
+        return next(iter(found), None)
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "", name)
+
+
+def read_dumped(path: Path, spec: TensorSpec) -> np.ndarray:
+    if path.suffix.lower() != ".npy":
+        if spec.dtype == object or spec.type in (*PACKED_BITS, "bfloat16"):
+            raise InputError(f"{path}: {spec.type} is not read from raw bytes; save it as .npy")
+        return read_raw(path, spec.dtype)
+    return to_type(read_npy(path), spec, str(path), ": a dump holds stored values")

@@ -1,0 +1,54 @@
+"""Mistakes about where results go."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from locations import DIGITS, ROOT
+
+MODEL, DATA = DIGITS / "digits.tflite", DIGITS / "held_out.npz"
+WRITERS = [
+    (["inspect", MODEL, "--html"], ".html"),
+    (["bench", MODEL, "--html"], ".html"),
+    (["eval", MODEL, DATA, "--html"], ".html"),
+    (["diff", MODEL, MODEL, "--random", "--html"], ".html"),
+    (["test", ROOT / "models/fixtures/split_v_int8", "--junit"], ".xml"),
+    (["run", MODEL, "--random", "--dump", "dump", "-o"], ".npz"),
+]
+
+
+@pytest.mark.parametrize(("arguments", "suffix"), WRITERS)
+def test_bad_destinations_are_refused_before_the_work(cli, monkeypatch, arguments, suffix):
+    shutil.copy(MODEL, "other.tflite")
+    assert f"ends in {suffix}" in cli(*arguments, "other.tflite", status=1).stderr
+    assert "there is no folder" in cli(*arguments, f"missing/out{suffix}", status=1).stderr
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    assert "read-only" in cli(*arguments, f"out{suffix}", status=1).stderr
+    assert os.listdir() == ["other.tflite"]
+    assert Path("other.tflite").read_bytes() == MODEL.read_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell that closes streams")
+def test_results_come_without_stderr():
+    command = [sys.executable, "-m", "circlet", "eval", MODEL, DATA]
+    shown = subprocess.check_output(["sh", "-c", '"$@" 2>&-', "sh", *command], text=True)
+    assert shown.startswith("Inputs") and "443 right" in shown
+
+
+@pytest.mark.parametrize(("command", "option"), [("record", "-o"), ("run", "--dump")])
+def test_a_full_disk_leaves_no_folder(cli, monkeypatch, command, option):
+    def refuse(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    message = cli(command, MODEL, "--random", option, "out", status=1).stderr
+    assert f"Error: out{os.sep}" in message and "No space left" in message
+    assert os.listdir() == []
+
+
+def test_top_classes_need_names(error):
+    assert "give --labels" in error(MODEL, "--random", "--top", 2, status=2)
