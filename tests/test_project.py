@@ -26,6 +26,20 @@ def test_documented_command(command, shown):
     assert (result.stdout, result.returncode) == (shown, 0), result.stderr
 
 
+def headings(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_links():
+    pages = sorted(ROOT.glob("docs/*.md"))
+    for page in (ROOT / "README.md", ROOT / "models/README.md", *pages):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not anchor or anchor in headings(target), f"{page.name}: {name}#{anchor}"
+
+
 def test_documented_python():
     examples = re.findall(r"```python\n(.*?)```", PAGES, re.DOTALL)
     assert examples
