@@ -47,9 +47,8 @@ def key_of(routine: Routine) -> str:
 
 def read(key: str) -> bytes | None:
     """The entry, unless it is missing, damaged, or could have been written by somebody else."""
-    folder = _folder()
     try:
-        if folder is None or not _is_private(folder.lstat()):
+        if (folder := _folder()) is None or not _is_private(folder.lstat()):
             return None
         with open(folder / f"{key}.bin", "rb") as file:
             if not _is_private(os.fstat(file.fileno())):
