@@ -7,14 +7,18 @@ export CIRCLET_CACHE_DIR ?= $(CURDIR)/build/cache
 PYTEST := $(BIN)/pytest -q -n 2
 LIST_BACKENDS := from circlet.native.backends import available_instruction_sets as available; \
 	print(*(isa.code.__name__ for isa in available()))
+MODELS ?= models/digits
 GUARDED := tests/kernels tests/native/test_rounding.py tests/native/test_scan.py \
 	tests/conformance/test_case_folders.py::test_case
 
-.PHONY: demo test lint test-suite test-guard test-install clean
+.PHONY: demo bench test lint test-suite test-guard test-install clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.installed
 	$(BIN)/circlet run models/digits/digits.circle models/digits/sample.png --labels models/digits/labels.txt
+
+bench: $(VENV)/.installed-test
+	$(BIN)/python tools/benchmark.py $(MODELS) $(OPTIONS)
 
 test: lint test-suite test-guard test-install
 

@@ -123,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw; needs matplotlib")
+    parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw; needs .[chart]")
     arguments = parser.parse_args()
     print("| model | circlet, µs | LiteRT, µs | micro, µs | over LiteRT | micro over circlet |")
     print("|---|--:|--:|--:|--:|--:|")
