@@ -17,6 +17,10 @@ def fuse(nodes: Sequence[Node], kept: Sequence[Tensor]) -> list[Node]:
     fused: list[Node | None] = []
     places: dict[Tensor, int] = {}  # of the writer of each tensor that has one reader
     for node in nodes:
+        # Rules go by names, but a caller's own function may stand under any. It is never pure.
+        if not node.kernel.is_pure:
+            fused.append(node)
+            continue
         for tensor in reversed(list(node.inputs)):
             writer = fused[places[tensor]] if tensor in places else None
             if writer is None or not (places[tensor] == len(fused) - 1 or _can_wait(writer)):

@@ -74,3 +74,21 @@ def test_padding_before_a_layer(name, dtype, seed):
     )
     assert_like_litert(graph.build(), [random_values(rng, shape, dtype)], tolerance=1e-4)
     assert operators_with_steps(graph.build()) == 1
+
+
+@pytest.mark.parametrize("name", ["PAD", "CONV_2D", "ADD", "RELU"])
+def test_an_operator_that_the_caller_replaces_is_not_fused(name):
+    graph, shape = ModelBuilder(), [1, 2, 2, 2]
+    source, other = graph.input([1, 1, 1, 2]), graph.input(shape)
+    padded, layer, total, result = (graph.tensor(shape) for _ in range(4))
+    margins = graph.constant(np.array([[0, 0], [0, 1], [0, 1], [0, 0]], np.int32))
+    identity = graph.constant(np.eye(2, dtype=np.float32).reshape(2, 1, 1, 2))
+    graph.operator("PAD", [source, margins], [padded])
+    graph.operator("CONV_2D", [padded, identity], [layer], "Conv2DOptions", stride_w=1, stride_h=1)
+    graph.operator("ADD", [layer, other], [total], "AddOptions")
+    graph.operator("RELU", [total], [result])
+    graph.outputs(result)
+    sevens = np.full(shape, 7, np.float32)
+    net = circlet.Interpreter(graph.build(), custom_operators={name: lambda *_: sevens})
+    [got] = net.run(np.ones([1, 1, 1, 2], np.float32), np.zeros(shape, np.float32))
+    np.testing.assert_array_equal(got, sevens)
