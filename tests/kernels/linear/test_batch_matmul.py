@@ -144,3 +144,14 @@ def test_refusals(left, right, message):
     model, inputs = product(Input(left), Input(right))
     with pytest.raises(circlet.ModelError, match=message):
         circlet.Interpreter(model).run(*inputs)
+
+
+@pytest.mark.parametrize("zero_points", [[120, 128, 131], [128] * 3])
+@pytest.mark.parametrize("source", ["uint8", "int16"])
+def test_zero_points_by_column_serve_every_batch(source, zero_points):
+    rng = np.random.default_rng(0)
+    left = rng.integers(0, 3, [2, 4, 5]).astype(source)
+    right = rng.integers(131, 136, [2, 5, 3]).astype(np.uint8)
+    weights = Constant(right, scale=[1.0] * 3, zero_point=zero_points, axis=2)
+    model, inputs = product(Input(left, scale=1.0), weights, Output(type=source, scale=1.0))
+    assert_gives(model, inputs, [(left @ (right - np.array(zero_points))).astype(source)])

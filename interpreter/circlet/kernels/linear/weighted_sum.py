@@ -55,6 +55,8 @@ def describe_layer(
     weights = describe_weights(tensor, bias, shape, arrange, keeps_zero_point)
     scaling = layer_scaling(source, tensor, op.output, tensor.shape[axis], activation, rule)
     factors = tuple(np.resize(factor, shape[0]) for factor in scaling.factors)
+    if weights.zero_points.size > 1:  # like the factors, they start again with each batch
+        weights = weights._replace(zero_points=np.resize(weights.zero_points, shape[0]))
     is_live = tensor.type == "float32" and not tensor.is_constant
     if is_live and (bias is None or graph.is_fixed(bias)):
         weights = weights._replace(view=lambda: arrange(tensor.array))
