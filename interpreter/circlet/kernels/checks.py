@@ -32,6 +32,17 @@ def require_rank(tensor: Tensor, *ranks: int) -> None:
         raise ModelError(f"{tensor} has shape {list(tensor.shape)}, expected rank {expected}")
 
 
+def require_least_rank(tensor: Tensor, least: int) -> None:
+    if tensor.rank < least:
+        actual = f"has shape {list(tensor.shape)}" if tensor.rank else "is a scalar"
+        raise ModelError(f"{tensor} {actual}, expected rank {least} or more")
+
+
+def require_one_value(tensor: Tensor) -> None:
+    if tensor.size != 1:
+        raise ModelError(f"{tensor} has shape {list(tensor.shape)}, expected one value")
+
+
 def require_shape(tensor: Tensor, shape: Shape) -> None:
     if tensor.shape != shape:
         raise ModelError(f"{tensor} has shape {list(tensor.shape)}, expected {list(shape)}")
@@ -63,5 +74,5 @@ def integers_of(graph: RuntimeGraph, tensor: Tensor) -> list[int]:
 
 
 def integer_of(graph: RuntimeGraph, tensor: Tensor) -> int:
-    require(tensor.size == 1, f"{tensor} has shape {list(tensor.shape)}, expected one value")
+    require_one_value(tensor)
     return integers_of(graph, tensor)[0]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.native.rounding import round_away
+from circlet.native.rounding import round_away, saturate_16
 
 
 def interpolation_table(
@@ -25,7 +25,7 @@ def interpolation_table(
     errors = chords - round_away(function(starts + step / 2) * gain)
     last = round_away(function(np.array([high])) * gain)
     entries = np.concatenate([values - round_away(errors / 2), last])
-    return np.clip(entries, -32768, 32767).astype(np.int16)
+    return saturate_16(entries).astype(np.int16)
 
 
 def _real_range(scale: float | np.floating, zero_point: int) -> np.ndarray:

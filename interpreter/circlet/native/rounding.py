@@ -33,6 +33,10 @@ def wrap_32(value: Any) -> Any:
     return ((value + 2**31) & (2**32 - 1)) - 2**31
 
 
+def saturate_16(values: np.ndarray) -> np.ndarray:
+    return values.clip(-32768, 32767)
+
+
 def saturate_32(value: Any) -> Any:
     return np.minimum(np.maximum(value, -(2**31)), INT32_MAX)
 

@@ -26,9 +26,9 @@ class Node:
         self._slots = inputs
         _check_count("inputs", len(inputs), kernel.inputs)
         _check_count("outputs", len(outputs), kernel.outputs)
-        for position, tensor in enumerate(inputs):
-            if tensor is None and position not in kernel.optional:
-                raise DeclarationError(f"input {position} is left out, but is not optional")
+        for position in range(len(inputs)):
+            if position not in kernel.optional:
+                self.required_input(position)
 
     @property
     def output(self) -> Tensor:
@@ -37,6 +37,12 @@ class Node:
     def optional_input(self, position: int) -> Tensor | None:
         """By its place in the file's list, which counts those left out too."""
         return self._slots[position] if position < len(self._slots) else None
+
+    def required_input(self, position: int) -> Tensor:
+        """For an input that only some forms of the operator may leave out."""
+        if (tensor := self.optional_input(position)) is None:
+            raise DeclarationError(f"input {position} is left out, but is not optional")
+        return tensor
 
     @property
     def options(self) -> Options:

@@ -64,3 +64,7 @@ def register(
         runs_subgraphs=runs_subgraphs,
         declare=declare,
     )
+
+
+def execute_nothing(op: Node, graph: RuntimeGraph) -> None:
+    """For an operator whose outputs configure makes constants."""

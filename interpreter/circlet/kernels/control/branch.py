@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from circlet.errors import DeclarationError
-from circlet.kernels.checks import require
+from circlet.kernels.checks import require_one_value
 from circlet.kernels.control.subgraphs import (
     PASSED_TYPES,
     compute_all,
@@ -30,8 +30,7 @@ def declare_kernel_branch(op: Node, graph: RuntimeGraph) -> None:
 def configure_kernel_branch(op: Node, graph: RuntimeGraph) -> None:
     branches, selector, arguments = _parts(op)
     if selector is not None:
-        shape = list(selector.shape)
-        require(selector.size == 1, f"{selector} has shape {shape}, expected one value")
+        require_one_value(selector)
     configure_call(op, graph, branches, arguments)
 
 

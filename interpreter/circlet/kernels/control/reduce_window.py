@@ -8,7 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from circlet import budget
 from circlet.errors import DeclarationError
-from circlet.kernels.checks import integers_of, require, require_same_type
+from circlet.kernels.checks import (
+    integers_of,
+    require,
+    require_one_value,
+    require_same_type,
+)
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import NUMBERS
@@ -95,7 +100,7 @@ def _per_axis(op: Node, **lists: Sequence[int]) -> list[Sequence[int]]:
 def _configure(op: Node, function: np.ufunc, per_axis: Sequence[Sequence[int]]) -> None:
     source, initial = op.inputs[:2]
     require_same_type(source, initial, op.output)
-    require(initial.size == 1, f"{initial} has shape {list(initial.shape)}, expected one value")
+    require_one_value(initial)
     axes = list(map(_Axis, source.shape, *per_axis))
     budget.check_array("the padded input", tuple(axis.padded for axis in axes), source.dtype)
     op.output.shape = [max((axis.padded - axis.span) // axis.stride + 1, 0) for axis in axes]

@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from circlet.kernels.checks import require, require_same_type, require_shape
+from circlet.kernels.checks import (
+    require_least_rank,
+    require_same_type,
+    require_shape,
+)
 from circlet.kernels.element_types import FIXED_SIZE
 from circlet.kernels.movement.views import fill
 from circlet.runtime import Node, RuntimeGraph, register
@@ -11,7 +15,7 @@ from circlet.runtime import Node, RuntimeGraph, register
 def configure_kernel_matrix_diag(op: Node, graph: RuntimeGraph) -> None:
     diagonal = op.inputs[0]
     require_same_type(diagonal, op.output)
-    require(diagonal.rank >= 1, f"{diagonal} is a scalar, expected rank 1 or more")
+    require_least_rank(diagonal, 1)
     op.output.shape = (*diagonal.shape, diagonal.shape[-1])
 
 
@@ -23,7 +27,7 @@ def execute_kernel_matrix_diag(op: Node, graph: RuntimeGraph) -> None:
 def configure_kernel_matrix_set_diag(op: Node, graph: RuntimeGraph) -> None:
     source, diagonal = op.inputs
     require_same_type(source, diagonal, op.output)
-    require(source.rank >= 2, f"{source} has shape {list(source.shape)}, expected rank 2 or more")
+    require_least_rank(source, 2)
     require_shape(diagonal, (*source.shape[:-2], min(source.shape[-2:])))
     op.output.shape = source.shape
 

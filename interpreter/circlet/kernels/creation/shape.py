@@ -5,6 +5,7 @@ import numpy as np
 from circlet.kernels.checks import require, require_rank, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime.registry import execute_nothing
 
 
 def configure_kernel_shape(op: Node, graph: RuntimeGraph) -> None:
@@ -15,10 +16,6 @@ def configure_kernel_shape(op: Node, graph: RuntimeGraph) -> None:
 def configure_kernel_rank(op: Node, graph: RuntimeGraph) -> None:
     require_type(op.output, INDICES)
     op.output.make_constant(np.array(op.inputs[0].rank))
-
-
-def execute_kernel_settled(op: Node, graph: RuntimeGraph) -> None:
-    """Configure has left nothing to do."""
 
 
 def configure_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
@@ -40,8 +37,8 @@ def execute_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
     graph.compute(op, broadcast)
 
 
-register("SHAPE", configure_kernel_shape, execute_kernel_settled, types=ANY)
-register("RANK", configure_kernel_rank, execute_kernel_settled, types=ANY)
+register("SHAPE", configure_kernel_shape, execute_nothing, types=ANY)
+register("RANK", configure_kernel_rank, execute_nothing, types=ANY)
 register(
     "BROADCAST_ARGS",
     configure_kernel_broadcast_args,

@@ -6,7 +6,14 @@ from functools import partial
 import numpy as np
 
 from circlet import budget
-from circlet.kernels.checks import integer_of, require, require_rank, require_shape, require_type
+from circlet.kernels.checks import (
+    integer_of,
+    require,
+    require_one_value,
+    require_rank,
+    require_shape,
+    require_type,
+)
 from circlet.kernels.detection.boxes import overlaps
 from circlet.kernels.element_types import FLOAT32
 from circlet.runtime import Node, RuntimeGraph, register
@@ -31,7 +38,7 @@ def configure_kernel_non_max_suppression(op: Node, graph: RuntimeGraph) -> None:
     require_shape(boxes, (boxes.shape[0], 4))
     require_shape(scores, boxes.shape[:1])
     for tensor in thresholds:
-        require(tensor.size == 1, f"{tensor} has shape {list(tensor.shape)}, expected one value")
+        require_one_value(tensor)
     most = integer_of(graph, limit)
     require(most >= 0, f"max_output_size is {most}, expected at least 0")
     for tensor in (indices, *selected_scores):

@@ -8,8 +8,13 @@ from circlet import budget
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.checks import require_same_type, require_shape
 from circlet.kernels.element_types import COMPLEX, NUMBERS
-from circlet.kernels.elementwise.arithmetic import sum_ratios
-from circlet.kernels.elementwise.mapping import formula, is_quantized, launch_map, launch_or_compute
+from circlet.kernels.elementwise.mapping import (
+    formula,
+    is_quantized,
+    launch_map,
+    launch_or_compute,
+    sum_ratios,
+)
 from circlet.kernels.elementwise.real_values import rounded_once
 from circlet.native.rounding import rescale
 from circlet.runtime import Node, RuntimeGraph, register

@@ -1,19 +1,21 @@
 """ADD, SUB, MUL and SQUARED_DIFFERENCE."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet.kernels.activation import finish_activation, quantized_limits, real_range, stored_range
+from circlet.kernels.activation import finish_activation, quantized_limits, real_range
 from circlet.kernels.checks import broadcast_shape, require_same_type
 from circlet.kernels.element_types import COMPLEX, NUMBERS
 from circlet.kernels.elementwise.mapping import (
+    Binary,
     Native,
+    clamped,
     formula,
     is_quantized,
     launch_or_compute,
     plain_formula,
+    sum_ratios,
 )
 from circlet.kernels.elementwise.real_values import rounded_once
 from circlet.native.rounding import rescale, rescale_twice
@@ -22,7 +24,6 @@ from circlet.native.routines.plain_functions import PLAIN_FORMULAS
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Node, RuntimeGraph, register
 
-Binary = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _BYTE_SHIFT = 20  # the fraction bits that 8-bit operands get in a sum
 
 
@@ -66,22 +67,6 @@ def execute_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
         function = rounded_once(op, function, activation)
     launch_or_compute(op, graph, function)
     finish_activation(graph, op.output, activation)
-
-
-def clamped(op: Node, function: Binary, activation: str) -> Binary:
-    """With its fused activation. Plain integers wrap first."""
-    low, high = stored_range(op.output, activation)
-    return function if activation == "NONE" else lambda x, y: np.clip(function(x, y), low, high)
-
-
-def sum_ratios(op: Node, shift: int, power: int = 1) -> list[float]:
-    """The result's ratio, then each operand's.
-
-    Operands get `shift` fraction bits and move to twice the largest scale among them.
-    """
-    common = 2 * max(tensor.scale for tensor in op.inputs) or 1.0  # zeros may have the scale 0
-    result = (common / 2**shift) ** power / op.output.scale
-    return [result, *(tensor.scale / common for tensor in op.inputs)]
 
 
 def _activation(op: Node) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import COMPLEX, FIXED_SIZE, INDICES, NUMBERS, QUANTIZED
 from circlet.kernels.elementwise.mapping import launch_or_compute
-from circlet.kernels.elementwise.quantize import type_range
+from circlet.kernels.elementwise.stored_values import type_range
 from circlet.model.element_types import PACKED_BITS, stored_bytes
 from circlet.native.routines.plain_functions import Cast
 from circlet.runtime import Node, RuntimeGraph, Tensor, register

@@ -6,8 +6,9 @@ from circlet.errors import ModelError
 from circlet.kernels.activation import finish_activation, quantized_limits, real_range
 from circlet.kernels.checks import require
 from circlet.kernels.element_types import NUMBERS
-from circlet.kernels.elementwise.arithmetic import Binary, clamped
 from circlet.kernels.elementwise.mapping import (
+    Binary,
+    clamped,
     configure_elementwise,
     formula,
     is_quantized,

@@ -4,7 +4,7 @@ import numpy as np
 
 from circlet.kernels.element_types import NUMBERS
 from circlet.kernels.elementwise.mapping import configure_elementwise, launch_map, plain_formula
-from circlet.kernels.elementwise.quantize import quantized_like_output
+from circlet.kernels.elementwise.stored_values import quantized_like_output
 from circlet.runtime import Node, RuntimeGraph, register
 
 _FUNCTIONS = {"MAXIMUM": np.maximum, "MINIMUM": np.minimum}

@@ -10,7 +10,13 @@ from circlet.kernels.elementwise.mapping import (
     tabulate,
 )
 from circlet.kernels.elementwise.real_values import tabulate_curve
-from circlet.native.rounding import shift_away, shorten_multiplier, split_multiplier
+from circlet.native.rounding import (
+    multiply_high,
+    saturate_16,
+    shift_away,
+    shorten_multiplier,
+    split_multiplier,
+)
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 
 
@@ -46,12 +52,12 @@ def _gate(fine: np.ndarray, scale: float) -> np.ndarray:
     multiplier, exponent = split_multiplier(scale / (3 / 32768))
     if exponent <= 0:
         return shift_away(_multiply_high(fine, multiplier), -exponent)
-    shifted = np.clip(fine << min(int(exponent) - 1, 16), -32768, 32767)
-    return np.clip(2 * _multiply_high(shifted, multiplier), -32768, 32767)
+    shifted = saturate_16(fine << min(int(exponent) - 1, 16))
+    return saturate_16(2 * _multiply_high(shifted, multiplier))
 
 
 def _multiply_high(values: np.ndarray, multiplier: np.ndarray) -> np.ndarray:
-    return (values * shorten_multiplier(multiplier) + 2**14) >> 15
+    return multiply_high(values, shorten_multiplier(multiplier), 15)
 
 
 register(

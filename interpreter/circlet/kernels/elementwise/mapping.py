@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from circlet.kernels.activation import float_limits
+from circlet.kernels.activation import (
+    float_limits,
+    stored_range,
+)
 from circlet.kernels.checks import broadcast_shape, require_same_type
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.broadcasting import join_short_rows
@@ -18,6 +21,7 @@ from circlet.native.routines.quantized_functions import LookUp
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 Native = tuple[Function, np.ndarray | None]  # a function and its parameters
+Binary = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def configure_elementwise(op: Node) -> None:
@@ -97,3 +101,19 @@ def tabulate(op: Node, graph: RuntimeGraph, function: Callable[[np.ndarray], np.
             return aligned(results, output)
 
     return LookUp(f"u{output.itemsize}"), graph.remember(op, "table", build)
+
+
+def clamped(op: Node, function: Binary, activation: str) -> Binary:
+    """With its fused activation. Plain integers wrap first."""
+    low, high = stored_range(op.output, activation)
+    return function if activation == "NONE" else lambda x, y: np.clip(function(x, y), low, high)
+
+
+def sum_ratios(op: Node, shift: int, power: int = 1) -> list[float]:
+    """The result's ratio, then each operand's.
+
+    Operands get `shift` fraction bits and move to twice the largest scale among them.
+    """
+    common = 2 * max(tensor.scale for tensor in op.inputs) or 1.0  # zeros may have the scale 0
+    result = (common / 2**shift) ** power / op.output.scale
+    return [result, *(tensor.scale / common for tensor in op.inputs)]

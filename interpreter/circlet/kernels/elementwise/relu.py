@@ -5,7 +5,7 @@ import numpy as np
 from circlet.kernels.activation import quantized_limits, real_range
 from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import configure_elementwise, formula, launch_or_compute
-from circlet.kernels.elementwise.quantize import requantizer
+from circlet.kernels.elementwise.stored_values import requantizer
 from circlet.runtime import Node, RuntimeGraph, register
 
 

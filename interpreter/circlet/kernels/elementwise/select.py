@@ -5,7 +5,7 @@ import numpy as np
 from circlet.kernels.checks import broadcast_shape, require, require_same_type, require_type
 from circlet.kernels.element_types import ANY
 from circlet.kernels.elementwise.mapping import launch_map
-from circlet.kernels.elementwise.quantize import quantized_like_output
+from circlet.kernels.elementwise.stored_values import quantized_like_output
 from circlet.native.routines.plain_functions import PlainFunction
 from circlet.runtime import Node, RuntimeGraph, register
 

@@ -8,13 +8,14 @@ from circlet.budget import check_temporary
 from circlet.kernels.checks import (
     integers_of,
     require,
+    require_least_rank,
     require_rank,
     require_same_type,
     require_shape,
     require_type,
 )
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
-from circlet.kernels.indexing.gather import check_indices, flat_positions, gather_slices
+from circlet.kernels.indexing.indices import check_indices, flat_positions, gather_slices
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 
 
@@ -83,7 +84,7 @@ def execute_kernel_embedding_lookup_sparse(op: Node, graph: RuntimeGraph) -> Non
 def _check_lookup(ids: Tensor, table: Tensor) -> None:
     require_type(ids, INDICES)
     require_rank(ids, 1)
-    require(table.rank >= 2, f"{table} has shape {list(table.shape)}, expected rank 2 or more")
+    require_least_rank(table, 2)
 
 
 def _row_parameters(table: Tensor) -> tuple[np.ndarray, np.ndarray | None]:

@@ -13,7 +13,7 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import ANY, COMPLEX, INDICES, INTEGERS
-from circlet.kernels.indexing.gather import flat_positions
+from circlet.kernels.indexing.indices import flat_positions
 from circlet.kernels.movement.views import fill, require_filler
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 

@@ -4,7 +4,12 @@ import math
 
 import numpy as np
 
-from circlet.kernels.checks import broadcast_shape, require, require_type
+from circlet.kernels.checks import (
+    broadcast_shape,
+    require,
+    require_least_rank,
+    require_type,
+)
 from circlet.kernels.linear.formats import (
     SOURCE_TYPES,
     check_formats,
@@ -13,7 +18,7 @@ from circlet.kernels.linear.formats import (
     raw_scaling,
 )
 from circlet.kernels.linear.weighted_sum import Layer, Storage, apply_to_rows, describe_layer
-from circlet.model import read_flexbuffer_map
+from circlet.kernels.option_map import OptionMap
 from circlet.runtime import Node, RuntimeGraph, register
 
 
@@ -24,8 +29,8 @@ def configure_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
 
 
 def configure_kernel_batch_matmul_v2(op: Node, graph: RuntimeGraph) -> None:
-    options = read_flexbuffer_map(op.operator.custom_options)
-    _configure(op, graph, bool(options.get("adj_x")), bool(options.get("adj_y")), False)
+    options = OptionMap(op.operator)
+    _configure(op, graph, options.flag("adj_x"), options.flag("adj_y"), is_asymmetric=False)
 
 
 def execute_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
@@ -55,7 +60,7 @@ def _configure(
 ) -> None:
     left, right = op.inputs
     for side in op.inputs:
-        require(side.rank >= 2, f"{side} has shape {list(side.shape)}, expected rank 2 or more")
+        require_least_rank(side, 2)
     rows, depth = left.shape[-2:][:: -1 if is_left_adjoint else 1]
     right_depth, columns = right.shape[-2:][:: -1 if is_right_adjoint else 1]
     require(

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from circlet.kernels.checks import require, require_same_type, require_shape, require_type
-from circlet.kernels.element_types import ANY, INTEGERS
-from circlet.kernels.movement.views import along, fill, part_of, require_filler, zero_of
-from circlet.model import Shape
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
-
-Margins = list[list[int]]  # before and after, for each axis
+from circlet.kernels.checks import require, require_same_type
+from circlet.kernels.element_types import ANY
+from circlet.kernels.movement.margins import fill_border, inside, margins_of, padded_shape
+from circlet.kernels.movement.views import along, part_of, require_filler, zero_of
+from circlet.runtime import Node, RuntimeGraph, register
 
 
 def configure_kernel_pad(op: Node, graph: RuntimeGraph) -> None:
@@ -49,33 +47,6 @@ def execute_kernel_mirror_pad(op: Node, graph: RuntimeGraph) -> None:
                 mirrored = side[along(axis, slice(count + skipped, 2 * count + skipped))]
                 border = np.flip(side[along(axis, slice(count))], axis)
                 graph.copy(border, mirrored)
-
-
-def margins_of(graph: RuntimeGraph, tensor: Tensor, rank: int) -> Margins:
-    require_type(tensor, (*INTEGERS, "bool"))
-    require_shape(tensor, (rank, 2))
-    margins = [[int(before), int(after)] for before, after in graph.value_of(tensor)]
-    require(min(map(min, margins), default=0) >= 0, f"the margins {margins} have a negative one")
-    return margins
-
-
-def padded_shape(shape: Shape, margins: Margins) -> Shape:
-    return tuple(length + sum(margin) for length, margin in zip(shape, margins, strict=True))
-
-
-def fill_border(
-    graph: RuntimeGraph, padded: np.ndarray, margins: Margins, value: Tensor | np.ndarray
-) -> np.ndarray:
-    """Returns the view of what is left inside."""
-    box = inside(padded.shape, margins)
-    for axis, kept in enumerate(box):
-        for border in slice(kept.start), slice(kept.stop, None):
-            fill(graph, padded[(*box[:axis], border)], value)
-    return part_of(padded, box)
-
-
-def inside(shape: Shape, margins: Margins) -> tuple[slice, ...]:
-    return tuple(slice(low, n - high) for n, (low, high) in zip(shape, margins, strict=True))
 
 
 def _skipped_edge(op: Node) -> int:

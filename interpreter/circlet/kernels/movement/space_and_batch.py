@@ -6,7 +6,7 @@ import numpy as np
 
 from circlet.kernels.checks import integers_of, require, require_rank, require_same_type
 from circlet.kernels.element_types import FIXED_SIZE
-from circlet.kernels.movement.pad import Margins, fill_border, inside, margins_of, padded_shape
+from circlet.kernels.movement.margins import Margins, fill_border, inside, margins_of, padded_shape
 from circlet.kernels.movement.views import zero_of
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 

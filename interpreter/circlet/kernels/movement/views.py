@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from circlet.kernels.checks import require, require_same_type
+from circlet.kernels.checks import require_one_value, require_same_type
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 View = Callable[[np.ndarray], np.ndarray]
@@ -49,7 +49,7 @@ def along(axis: int, part: slice) -> tuple[slice, ...]:
 
 def require_filler(value: Tensor, output: Tensor) -> None:
     require_same_type(output, value)
-    require(value.size == 1, f"{value} has shape {list(value.shape)}, expected one value")
+    require_one_value(value)
 
 
 def fill(graph: RuntimeGraph, target: np.ndarray, value: Tensor | np.ndarray) -> None:

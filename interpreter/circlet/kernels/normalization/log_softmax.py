@@ -4,8 +4,12 @@ import numpy as np
 
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.normalization.rows import compute_in_reals, configure_rows, is_quantized_as
-from circlet.kernels.normalization.softmax import byte_exponents
+from circlet.kernels.normalization.rows import (
+    byte_exponents,
+    compute_in_reals,
+    configure_rows,
+    is_quantized_as,
+)
 from circlet.native.fixed_point import logarithm
 from circlet.native.rounding import INT32_MAX, shift_away
 from circlet.runtime import Node, RuntimeGraph, register

@@ -5,15 +5,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.kernels.checks import require
+from circlet.kernels.checks import require_least_rank
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.elementwise.quantize import quantize_values
+from circlet.kernels.elementwise.stored_values import quantize_values
+from circlet.native.fixed_point import exp_of_negative
+from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 
 def configure_rows(op: Node) -> None:
     source = op.inputs[0]
-    require(source.rank > 0, f"{source} is a scalar, expected at least one axis")
+    require_least_rank(source, 1)
     op.output.shape = source.shape
 
 
@@ -32,3 +34,15 @@ def compute_in_reals(op: Node, graph: RuntimeGraph, function: Callable[..., np.n
         return quantize_values(result, op.output) if quantization else result
 
     graph.compute(op, compute)
+
+
+def byte_exponents(scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each distance below a row's peak: -scale * distance and its exponential.
+
+    They have 26 and 31 fraction bits. Where the device gives up, they are the least and 0.
+    """
+    multiplier, exponent = split_multiplier(min(scale * 2**26, INT32_MAX))
+    distances = np.arange(256)
+    is_kept = distances <= 31 * 2.0 ** (26 - exponent)
+    scaled = rescale_twice(-distances * is_kept, multiplier, exponent)
+    return np.where(is_kept, scaled, -INT32_MAX), exp_of_negative(scaled, 5) * is_kept

@@ -9,9 +9,13 @@ import numpy as np
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.interpolation import interpolation_table
-from circlet.kernels.normalization.rows import compute_in_reals, configure_rows, is_quantized_as
-from circlet.native.fixed_point import exp_of_negative
-from circlet.native.rounding import INT32_MAX, rescale_twice, shift_away, split_multiplier
+from circlet.kernels.normalization.rows import (
+    byte_exponents,
+    compute_in_reals,
+    configure_rows,
+    is_quantized_as,
+)
+from circlet.native.rounding import shift_away, split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.softmax import ByteSoftmax, FloatSoftmax, WordSoftmax
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
@@ -62,18 +66,6 @@ def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, .
         return WordSoftmax(), int(multiplier), int(exponent), *_word_tables()
     _, powers = byte_exponents(source.scale * beta)
     return ByteSoftmax(source.type, output.type), powers, shift_away(powers, 12)
-
-
-def byte_exponents(scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each distance below a row's peak: -scale * distance and its exponential.
-
-    They have 26 and 31 fraction bits. Where the device gives up, they are the least and 0.
-    """
-    multiplier, exponent = split_multiplier(min(scale * 2**26, INT32_MAX))
-    distances = np.arange(256)
-    is_kept = distances <= 31 * 2.0 ** (26 - exponent)
-    scaled = rescale_twice(-distances * is_kept, multiplier, exponent)
-    return np.where(is_kept, scaled, -INT32_MAX), exp_of_negative(scaled, 5) * is_kept
 
 
 @functools.cache

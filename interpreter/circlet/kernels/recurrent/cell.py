@@ -62,12 +62,6 @@ def present(tensors: Iterable[Tensor | None]) -> list[Tensor]:
     return [tensor for tensor in tensors if tensor is not None]
 
 
-def required_input(op: Node, position: int) -> Tensor:
-    if (tensor := op.optional_input(position)) is None:
-        raise DeclarationError(f"input {position} is left out, but is not optional")
-    return tensor
-
-
 def gate_inputs(op: Node, first: int, gates: str, wanted: str, is_optional: bool = False) -> Gates:
     """Of the inputs for `gates`, from position `first` on, exactly those `wanted`; or none."""
     positions = {gate: first + offset for offset, gate in enumerate(gates)}
@@ -76,7 +70,7 @@ def gate_inputs(op: Node, first: int, gates: str, wanted: str, is_optional: bool
         return {}
     if stray := [positions[gate] for gate in given if gate not in wanted]:
         raise DeclarationError(f"input {stray[0]} is for the input gate, which has no weights")
-    return {gate: required_input(op, positions[gate]) for gate in gates if gate in wanted}
+    return {gate: op.required_input(positions[gate]) for gate in gates if gate in wanted}
 
 
 def both_directions(op: Node, forward: Cell, backward: Cell, position: int) -> list[Cell]:
@@ -86,7 +80,7 @@ def both_directions(op: Node, forward: Cell, backward: Cell, position: int) -> l
         raise DeclarationError("one direction has auxiliary weights, expected both or neither")
     if not forward.auxiliary_weights:
         return [forward, replace(backward, source=op.optional_input(position) or backward.source)]
-    return [replace(cell, auxiliary=required_input(op, position)) for cell in (forward, backward)]
+    return [replace(cell, auxiliary=op.required_input(position)) for cell in (forward, backward)]
 
 
 def check_shapes(cell: Cell, batch: int) -> None:

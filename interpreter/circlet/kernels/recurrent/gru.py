@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from circlet.kernels.checks import require, require_rank, require_same_type, require_shape
 from circlet.kernels.element_types import FLOAT32
-from circlet.kernels.recurrent.cell import Cell, gate_inputs, present, require_state, required_input
+from circlet.kernels.recurrent.cell import Cell, gate_inputs, present, require_state
 from circlet.kernels.recurrent.float_sums import input_sums
 from circlet.kernels.recurrent.products import multiply_floats
 from circlet.kernels.recurrent.time_loop import Layer, Recurrence, measure, run_steps
@@ -13,7 +13,7 @@ from circlet.runtime import Node, RuntimeGraph, register
 
 
 def configure_kernel_gru(op: Node, graph: RuntimeGraph) -> None:
-    source, weights, recurrent_weights, first = (required_input(op, i) for i in (0, 1, 3, 5))
+    source, weights, recurrent_weights, first = (op.required_input(i) for i in (0, 1, 3, 5))
     require_same_type(*op.inputs, op.output)
     require_rank(source, 3)
     require_rank(recurrent_weights, 2)

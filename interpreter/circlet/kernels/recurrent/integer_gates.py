@@ -14,13 +14,13 @@ from circlet.errors import DeclarationError
 from circlet.kernels.recurrent import short_curves
 from circlet.kernels.recurrent.cell import Cell
 from circlet.kernels.recurrent.products import row_scales
-from circlet.kernels.recurrent.short_curves import saturate_16
 from circlet.native.fixed_point import inverse_square_root
 from circlet.native.rounding import (
     INT32_MAX,
     rescale,
     rescale_twice,
     round_away,
+    saturate_16,
     shift_away,
     split_multiplier,
 )

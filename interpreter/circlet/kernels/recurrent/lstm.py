@@ -5,7 +5,7 @@ from functools import partial
 
 from circlet.errors import UnsupportedError
 from circlet.kernels.element_types import FLOAT32
-from circlet.kernels.recurrent.cell import Cell, both_directions, gate_inputs, required_input
+from circlet.kernels.recurrent.cell import Cell, both_directions, gate_inputs
 from circlet.kernels.recurrent.float_sums import check_float_types
 from circlet.kernels.recurrent.integer_gates import gate_arithmetic
 from circlet.kernels.recurrent.lstm_basic import configure_basic, execute_basic
@@ -51,8 +51,8 @@ def _read_cell(op: Node, first: int, states: int) -> Cell:
         biases=gate_inputs(op, first + 11, "ifgo", gates),
         projection=op.optional_input(first + 15),
         projection_bias=op.optional_input(first + 16),
-        hidden=required_input(op, states),
-        memory=required_input(op, states + 1),
+        hidden=op.required_input(states),
+        memory=op.required_input(states + 1),
     )
 
 

@@ -8,11 +8,11 @@ from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_rank, require_same_type, require_shape, require_type
 from circlet.kernels.linear.convolve import multiply
 from circlet.kernels.linear.formats import describe_weights, float_scaling, quantized_scaling
-from circlet.kernels.recurrent.cell import require_types, required_input
-from circlet.kernels.recurrent.lstm_micro import INT16_LIMITS
-from circlet.kernels.recurrent.short_curves import logistic, saturate_16, tanh
+from circlet.kernels.recurrent.cell import require_types
+from circlet.kernels.recurrent.products import INT16_LIMITS
+from circlet.kernels.recurrent.short_curves import logistic, tanh
 from circlet.kernels.recurrent.time_loop import require_output_count
-from circlet.native.rounding import multiply_high, shift_away
+from circlet.native.rounding import multiply_high, saturate_16, shift_away
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import FloatLstm
 from circlet.runtime import Node, RuntimeGraph
@@ -22,7 +22,7 @@ def configure_basic(op: Node) -> None:
     if len(op.operator.inputs) != 5:
         raise DeclarationError(f"the number of inputs is {len(op.operator.inputs)}, expected 5")
     require_output_count(op, 4)
-    source, hidden, weights, bias, state = (required_input(op, position) for position in range(5))
+    source, hidden, weights, bias, state = (op.required_input(position) for position in range(5))
     output, new_state, joined, sums = op.outputs
     require_type(source, ["float32", "uint8"])
     require_same_type(source, hidden, weights, output, joined)

@@ -9,9 +9,8 @@ from circlet.kernels.linear.formats import quantized_scaling, raw_scaling
 from circlet.kernels.recurrent.cell import Cell, Gates, present
 from circlet.kernels.recurrent.integer_gates import GateArithmetic, clip_steps, float32_ratio
 from circlet.kernels.recurrent.products import row_scales, stacked
-from circlet.kernels.recurrent.short_curves import saturate_16
 from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
-from circlet.native.rounding import shift_away
+from circlet.native.rounding import saturate_16, shift_away
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 

@@ -9,7 +9,7 @@ from circlet.kernels.elementwise.sigmoid_table import sigmoid_table
 from circlet.kernels.linear.convolve import multiply
 from circlet.kernels.linear.formats import quantized_scaling
 from circlet.kernels.recurrent.cell import Cell, Gates, require_types
-from circlet.kernels.recurrent.products import check_weights, row_scales, stacked
+from circlet.kernels.recurrent.products import INT16_LIMITS, check_weights, row_scales, stacked
 from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
 from circlet.native.backends import instruction_set
 from circlet.native.memory import aligned
@@ -19,8 +19,6 @@ from circlet.native.routines.finish import pack_rows
 from circlet.native.routines.integer_lstm import IntegerLstm
 from circlet.native.routines.rescale import cheapest_form, rescale_constants
 from circlet.runtime import Node, RuntimeGraph, Tensor
-
-INT16_LIMITS = 0, -32768, 32767
 
 
 def check_integer_types(cell: Cell) -> None:

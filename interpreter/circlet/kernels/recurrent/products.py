@@ -14,6 +14,7 @@ from circlet.native.routines.float_cells import ACTIVATIONS
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 FLOAT_OR_HYBRID = ("float32", "int8", "uint8")
+INT16_LIMITS = 0, -32768, 32767  # of sums kept as int16: zero point, low and high
 
 
 def check_activation(activation: str) -> None:

@@ -8,10 +8,7 @@ import functools
 import numpy as np
 
 from circlet.native.fixed_point import exp_of_negative, two_over_one_plus
-
-
-def saturate_16(values: np.ndarray) -> np.ndarray:
-    return np.clip(values, -32768, 32767)
+from circlet.native.rounding import saturate_16
 
 
 def logistic(values: np.ndarray) -> np.ndarray:

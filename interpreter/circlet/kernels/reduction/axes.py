@@ -9,6 +9,8 @@ from circlet.kernels.element_types import INTEGERS, QUANTIZED
 from circlet.runtime import Node, RuntimeGraph
 
 REAL_TYPES = ("float32", "float16", "float64", *INTEGERS)
+# The types whose extremes a routine can find, and what it takes them for.
+NATIVE_DTYPES = {"bool": "uint8", **{name: name for name in ("float32", "int32", *QUANTIZED)}}
 
 
 def configure_reduction(op: Node, graph: RuntimeGraph) -> None:

@@ -3,7 +3,12 @@
 import numpy as np
 
 from circlet.budget import check_temporary
-from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
+from circlet.kernels.checks import (
+    normalize_axis,
+    require_one_value,
+    require_same_type,
+    require_type,
+)
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES, is_rescaled
 from circlet.kernels.reduction.totals import store_totals
@@ -17,7 +22,7 @@ def configure_kernel_cumsum(op: Node, graph: RuntimeGraph) -> None:
     source, axis = op.inputs
     require_same_type(source, op.output)
     require_type(axis, INDICES)
-    require(axis.size == 1, f"{axis} has shape {list(axis.shape)}, expected one value")
+    require_one_value(axis)
     if axis.is_constant:
         normalize_axis(axis.array.item(), source.rank)
     op.output.shape = source.shape

@@ -3,9 +3,9 @@
 import numpy as np
 
 from circlet.kernels.activation import quantized_limits
-from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.elementwise.quantize import requantizer
+from circlet.kernels.elementwise.stored_values import requantizer
 from circlet.kernels.reduction.axes import (
+    NATIVE_DTYPES,
     REAL_TYPES,
     configure_reduction,
     is_rescaled,
@@ -16,9 +16,6 @@ from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.folds import Extreme
 from circlet.native.routines.reduce import reduce_call
 from circlet.runtime import Node, RuntimeGraph, register
-
-# The types that have a routine, and what it takes them for.
-NATIVE_DTYPES = {"bool": "uint8", **{name: name for name in ("float32", "int32", *QUANTIZED)}}
 
 
 def execute_kernel_extreme(op: Node, graph: RuntimeGraph) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from circlet import budget
-from circlet.kernels.elementwise.quantize import quantize_values
+from circlet.kernels.elementwise.stored_values import quantize_values
 from circlet.kernels.reduction.axes import REAL_TYPES, configure_reduction, is_rescaled, runs_of
 from circlet.kernels.reduction.totals import store_steps
 from circlet.native.rounding import rescale_wide, saturate_32, split_multiplier

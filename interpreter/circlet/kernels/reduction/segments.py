@@ -7,6 +7,7 @@ from circlet.errors import ModelError
 from circlet.kernels.checks import (
     integer_of,
     require,
+    require_least_rank,
     require_same_type,
     require_shape,
     require_type,
@@ -28,7 +29,7 @@ def configure_kernel_segment_sum(op: Node, graph: RuntimeGraph) -> None:
     source, ids = op.inputs
     require_same_type(source, op.output)
     require_type(ids, INDICES)
-    require(source.rank > 0, f"{source} is a scalar, expected at least one axis")
+    require_least_rank(source, 1)
     require_shape(ids, source.shape[:1])
     if ids.is_constant:
         op.output.shape = _count_sorted(ids.array), *source.shape[1:]

@@ -4,8 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
 from circlet.kernels.element_types import INDICES
-from circlet.kernels.reduction.axes import REAL_TYPES, runs_of
-from circlet.kernels.reduction.extremes import NATIVE_DTYPES
+from circlet.kernels.reduction.axes import NATIVE_DTYPES, REAL_TYPES, runs_of
 from circlet.native.routines.folds import Position
 from circlet.native.routines.reduce import reduce_call
 from circlet.runtime import Node, RuntimeGraph, register

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from circlet.kernels.checks import require, require_same_type, require_type
+from circlet.kernels.checks import (
+    require,
+    require_least_rank,
+    require_one_value,
+    require_same_type,
+    require_type,
+)
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES
 from circlet.runtime import Node, RuntimeGraph, register
@@ -15,8 +21,8 @@ def configure_kernel_topk_v2(op: Node, graph: RuntimeGraph) -> None:
     require_same_type(source, values)
     require_type(k, _INDEX_TYPES)
     require_type(indices, _INDEX_TYPES)
-    require(source.rank > 0, f"{source} is a scalar, expected at least one axis")
-    require(k.size == 1, f"{k} has shape {list(k.shape)}, expected one value")
+    require_least_rank(source, 1)
+    require_one_value(k)
     count, length = max(graph.value_of(k).item(), 0), source.shape[-1]
     require(count <= length, f"k is {count}, expected at most a row's length, {length}")
     require(

@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 
 from circlet import budget
 from circlet.errors import DeclarationError
-from circlet.kernels.checks import require, require_rank, require_same_type, require_type
+from circlet.kernels.checks import (
+    require,
+    require_one_value,
+    require_rank,
+    require_same_type,
+    require_type,
+)
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.option_map import OptionMap
 from circlet.runtime import Node, RuntimeGraph, register
@@ -21,7 +27,7 @@ def configure_kernel_mfcc(op: Node, graph: RuntimeGraph) -> None:
     require_same_type(source, op.output)
     require_rank(source, 3)
     require_type(rate, ("int32",))
-    require(rate.size == 1, f"{rate} has shape {list(rate.shape)}, expected one value")
+    require_one_value(rate)
     require(source.shape[2] >= 2, f"{source} has {source.shape[2]} bins, expected at least 2")
     options = OptionMap(op.operator)
     # LiteRT reads whole hertz.

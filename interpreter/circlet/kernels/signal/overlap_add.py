@@ -3,15 +3,16 @@
 import numpy as np
 
 from circlet.kernels.carried import carried
-from circlet.kernels.checks import require, require_same_type
+from circlet.kernels.checks import require, require_least_rank, require_same_type
 from circlet.kernels.option_map import OptionMap
+from circlet.native.rounding import saturate_16
 from circlet.runtime import Node, RuntimeGraph, register
 
 
 def configure_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
     (source,) = op.inputs
     require_same_type(source, op.output)
-    require(source.rank >= 2, f"{source} has shape {list(source.shape)}, expected rank 2 or more")
+    require_least_rank(source, 2)
     *channels, count, size = source.shape
     step = op.prepared = OptionMap(op.operator).integer("frame_step", 1)
     require(step <= size, f"frame_step is {step}, but a frame has only {size} samples")
@@ -36,7 +37,7 @@ def execute_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
 
 
 def _add_saturating(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.add(left, right, dtype=np.int32).clip(-32768, 32767)
+    return saturate_16(np.add(left, right, dtype=np.int32))
 
 
 register(

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from circlet.kernels.checks import integers_of, require, require_shape, require_type
+from circlet.kernels.checks import (
+    integers_of,
+    require,
+    require_least_rank,
+    require_shape,
+    require_type,
+)
 from circlet.kernels.element_types import FLOAT32
 from circlet.runtime import Node, RuntimeGraph, register
 
@@ -10,7 +16,7 @@ from circlet.runtime import Node, RuntimeGraph, register
 def configure_kernel_rfft_2d(op: Node, graph: RuntimeGraph) -> None:
     source, lengths = op.inputs
     require_type(op.output, ("complex64",))
-    require(source.rank >= 2, f"{source} has shape {list(source.shape)}, expected rank 2 or more")
+    require_least_rank(source, 2)
     require_shape(lengths, (2,))
     height, width = op.prepared = integers_of(graph, lengths)
     require(min(height, width) > 0, f"fft_length is {[height, width]}, expected at least 1 each")

@@ -4,6 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.option_map import OptionMap
+from circlet.native.rounding import saturate_16
 from circlet.runtime import Node, RuntimeGraph, register
 
 
@@ -22,7 +23,7 @@ def configure_kernel_window(op: Node, graph: RuntimeGraph) -> None:
 def execute_kernel_window(op: Node, graph: RuntimeGraph) -> None:
     def weigh(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         products = np.multiply(samples.reshape(-1, weights.size), weights, dtype=np.int32)
-        return (products >> op.prepared).clip(-32768, 32767).reshape(samples.shape)
+        return saturate_16(products >> op.prepared).reshape(samples.shape)
 
     graph.compute(op, weigh)
 

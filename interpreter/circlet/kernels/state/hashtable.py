@@ -6,10 +6,16 @@ import numpy as np
 
 from circlet import budget
 from circlet.errors import DeclarationError, ExecutionError
-from circlet.kernels.checks import require, require_shape, require_type
+from circlet.kernels.checks import (
+    require,
+    require_one_value,
+    require_shape,
+    require_type,
+)
 from circlet.model import Shape
 from circlet.model.element_types import numpy_dtype
 from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime.registry import execute_nothing
 from circlet.runtime.state import ArrayCell, State
 
 _KEY_TYPES = ("string", "int64", "int32")
@@ -85,10 +91,6 @@ def configure_kernel_hashtable(op: Node, graph: RuntimeGraph) -> None:
     op.output.make_constant(np.array([table], object))
 
 
-def execute_kernel_hashtable(op: Node, graph: RuntimeGraph) -> None:
-    """Configure has made the handle a constant."""
-
-
 def configure_kernel_hashtable_import(op: Node, graph: RuntimeGraph) -> None:
     _, keys, values = op.inputs
     table = op.prepared = _find_table(op, graph)
@@ -128,7 +130,7 @@ def execute_kernel_hashtable_size(op: Node, graph: RuntimeGraph) -> None:
 def _find_table(op: Node, graph: RuntimeGraph) -> _Table:
     handle = op.inputs[0]
     require_type(handle, ["resource"])
-    require(handle.size == 1, f"{handle} has shape {list(handle.shape)}, expected one handle")
+    require_one_value(handle)
     table = graph.value_of(handle).item()
     require(isinstance(table, _Table), f"{handle} is no hash table's handle")
     return table
@@ -137,7 +139,7 @@ def _find_table(op: Node, graph: RuntimeGraph) -> _Table:
 register(
     "HASHTABLE",
     configure_kernel_hashtable,
-    execute_kernel_hashtable,
+    execute_nothing,
     types=["resource"],
     typed_by=None,
     inputs=0,

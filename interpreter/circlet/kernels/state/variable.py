@@ -10,10 +10,11 @@ import numpy as np
 
 from circlet.budget import check_array
 from circlet.errors import DeclarationError
-from circlet.kernels.checks import require, require_type
+from circlet.kernels.checks import require, require_one_value, require_type
 from circlet.kernels.element_types import ANY
 from circlet.model import ABSENT, Operator, TensorSpec
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime.registry import execute_nothing
 from circlet.runtime.state import ResizableCell, initial_value
 
 if TYPE_CHECKING:
@@ -61,10 +62,6 @@ def configure_kernel_var_handle(op: Node, graph: RuntimeGraph) -> None:
     op.output.make_constant(np.array(_variables(graph).numbers[_name(op.operator)]))
 
 
-def execute_kernel_var_handle(op: Node, graph: RuntimeGraph) -> None:
-    """Configure has made the handle a constant."""
-
-
 def configure_kernel_read_variable(op: Node, graph: RuntimeGraph) -> None:
     cell = op.prepared = _find_cell(op, graph, op.output)
     if cell.is_loose:
@@ -108,7 +105,7 @@ def _variables(graph: RuntimeGraph) -> _Variables:
 def _find_cell(op: Node, graph: RuntimeGraph, value: Tensor) -> ResizableCell:
     handle = op.inputs[0]
     require_type(handle, _HANDLE_TYPES)
-    require(handle.size == 1, f"{handle} has shape {list(handle.shape)}, expected one handle")
+    require_one_value(handle)
     number = graph.value_of(handle).item()
     require(isinstance(number, int), f"{handle} is no variable's handle")
     cell = _variables(graph).cell(number, value.spec)
@@ -121,7 +118,7 @@ def _find_cell(op: Node, graph: RuntimeGraph, value: Tensor) -> ResizableCell:
 register(
     "VAR_HANDLE",
     configure_kernel_var_handle,
-    execute_kernel_var_handle,
+    execute_nothing,
     types=_HANDLE_TYPES,
     typed_by=None,
     inputs=0,
