@@ -73,7 +73,7 @@ def test_plain_arrays_need_no_python(monkeypatch):
     net.run(X[:2])
     net.trace(X)
     net.run(X)
-    monkeypatch.delattr(circlet.Interpreter, "_run_subgraph")
+    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
     assert_results(net.run(read_only(X)), [3 * X + 2])
 
 
@@ -83,7 +83,7 @@ def test_plain_arrays_need_no_python(monkeypatch):
 def test_streaming_models_need_no_python(shared, monkeypatch, name):
     folder = shared / "cases" / "wild" / name
     net = circlet.Interpreter(folder / "model.tflite")
-    monkeypatch.delattr(circlet.Interpreter, "_run_subgraph")
+    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
     with np.load(folder / "data.npz") as data:
         assert_results(net.run(data["r0_in0"]), [data["r0_out0"]], 1e-3)
 
