@@ -59,15 +59,7 @@ def _configure(
     is_asymmetric: bool,
 ) -> None:
     left, right = op.inputs
-    for side in op.inputs:
-        require_least_rank(side, 2)
-    rows, depth = left.shape[-2:][:: -1 if is_left_adjoint else 1]
-    right_depth, columns = right.shape[-2:][:: -1 if is_right_adjoint else 1]
-    require(
-        depth == right_depth, f"{left} has rows of {depth}, but {right} columns of {right_depth}"
-    )
-    require_type(op.output, ("int8", "int32") if left.type == "int8" else [left.type])
-    op.output.shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), rows, columns)
+    depth, columns = _configure_shape(op, is_left_adjoint, is_right_adjoint)
     storage = Storage(
         weights=right,
         bias=None,
@@ -88,6 +80,21 @@ def _configure(
     rule = "wide" if left.type == "int16" else "twice"
     layer = describe_layer(op, graph, left, storage, "NONE", rule, is_asymmetric)
     op.prepared = layer, is_left_adjoint
+
+
+def _configure_shape(op: Node, is_left_adjoint: bool, is_right_adjoint: bool) -> tuple[int, int]:
+    """Gives the rows and columns of a matrix on the right."""
+    left, right = op.inputs
+    for side in op.inputs:
+        require_least_rank(side, 2)
+    rows, depth = left.shape[-2:][:: -1 if is_left_adjoint else 1]
+    right_depth, columns = right.shape[-2:][:: -1 if is_right_adjoint else 1]
+    require(
+        depth == right_depth, f"{left} has rows of {depth}, but {right} columns of {right_depth}"
+    )
+    require_type(op.output, ("int8", "int32") if left.type == "int8" else [left.type])
+    op.output.shape = (*broadcast_shape(left.shape[:-2], right.shape[:-2]), rows, columns)
+    return depth, columns
 
 
 register(

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from circlet.kernels.linear.layer import Scaling, Weights
-from circlet.kernels.linear.products import choose_products, weights_for
+from circlet.kernels.linear.packing import Packing, pack
+from circlet.kernels.linear.products import choose_products
 from circlet.kernels.linear.staging import stage
 from circlet.kernels.linear.tiling import dense_tile, sliding_tile
 from circlet.kernels.window import Window, pointwise
 from circlet.native.backends import instruction_set
-from circlet.native.memory import aligned_zeros, grid_offsets
+from circlet.native.memory import grid_offsets
 from circlet.native.routine import Call
 from circlet.native.routines.dense import Dense
 from circlet.native.routines.pixel_terms import PixelTerms
@@ -84,7 +85,7 @@ class _Plan:
         windows: tuple[Window, Window],
         batches: int,
     ) -> None:
-        self.op, self.graph, self.weights, self.scaling = op, graph, weights, scaling
+        self.graph, self.weights, self.scaling = graph, weights, scaling
         self.code = instruction_set().code
         self.products = choose_products(op, graph, source.dtype, weights, scaling)
         channels, height, width, depth = weights.shape
@@ -103,8 +104,9 @@ class _Plan:
         self.tile = dense_tile(self.pixel_count, vectors, len(self.steps), registers)
         self.span = 1
         self._slide_if_narrow(windows[1], registers)
-        self.width = self.tile.columns * self.code.lanes
-        self.blocks = -(-self.channels // self.width)
+        packing = self._packing()
+        self.width, self.blocks = packing.width, packing.blocks
+        self.packed, self.constants = pack(op, graph, packing, weights, scaling)
 
     def _prepare_source(self, source: np.ndarray, windows: tuple[Window, Window]) -> None:
         wanted = np.dtype(self.products.source_dtype)
@@ -142,59 +144,20 @@ class _Plan:
             self.tile, self.span = tile, across.taps
             self.steps = self.steps.reshape(len(self.runs), self.span, -1)[:, 0].flatten()
 
-    def _pack(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights and constants, each with a first axis of groups."""
-        values = self._by_step(weights_for(self.products, self.weights))
-        group, steps = self.products.group, len(self.steps) * self.span
-        by_tap = values.reshape(len(values), len(self.runs), self.span, -1, group).swapaxes(2, 3)
-        values = by_tap.reshape(self.groups, self.channels, steps, group)
-        shape = self.groups, self.blocks, steps, self.width, group
-        packed = aligned_zeros(shape, self.products.weight_dtype)
-        for block in range(self.blocks):
-            part = values[:, block * self.width :][:, : self.width]
-            packed[:, block, :, : part.shape[1]] = part.swapaxes(1, 2)
-        return packed, self._constants()
-
-    def _constants(self) -> np.ndarray:
-        places = np.minimum(np.arange(self.blocks * self.width), self.channels - 1)
-        channels = np.add.outer(np.arange(self.groups) * self.channels, places)
-        bias = self.weights.folded_bias(self.zero_point)
-        constants = self.scaling.constants(channels.reshape(-1, self.code.lanes), bias)
-        return constants.reshape(self.groups, -1)
-
-    def _pack_view(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The same as `_pack`, by native copies in each run."""
-        if self.weights.view is None or self.weights.shape[1:3] != (1, 1):
-            return None
-        view, depth = self.weights.view(), self.weights.shape[3]
-        values = view.reshape(self.groups, self.channels, depth)
-        if not np.may_share_memory(values, view):
-            return None
-        packed = self.graph.scratch((self.groups, self.blocks, depth, self.width), np.float32)
-        whole, rest = divmod(self.channels, self.width)
-        full = values[:, : whole * self.width].reshape(self.groups, whole, self.width, depth)
-        self.graph.copy(packed[:, :whole], full.mT)
-        if rest:
-            self.graph.copy(packed[:, whole], np.zeros(self.width, np.float32))
-            self.graph.copy(packed[:, whole, :, :rest], values[:, -rest:].mT)
-        return packed, self._constants()
-
-    def _by_step(self, values: np.ndarray) -> np.ndarray:
-        """Runs made whole steps, with zeros against what is read twice or is no operand."""
-        runs = values.reshape(len(values), len(self.runs), self.run)
-        group = self.products.group
-        if self.run % group == 0:
-            return runs
-        place = self.run if self.run < group else self.run - self.run % group
-        return np.insert(runs, [place] * (-self.run % group), 0, axis=2)
+    def _packing(self) -> Packing:
+        return Packing(
+            products=self.products,
+            groups=self.groups,
+            channels=self.channels,
+            width=self.tile.columns * self.code.lanes,
+            runs=len(self.runs),
+            run=self.run,
+            span=self.span,
+            zero_point=self.zero_point,
+        )
 
     def launch(self, group: int, target: np.ndarray, residual: np.ndarray | None) -> None:
-        weights, scaling = self.weights, self.scaling
-        if group == 0:
-            key = weights.key, self.products, self.tile.columns, self.span, self.run, self.groups
-            live = self._pack_view()
-            self.packed = live or self.graph.derive(self.op, key, weights.tensors, self._pack)
-        source = self.source[..., group * weights.shape[3] :]
+        source = self.source[..., group * self.weights.shape[3] :]
         first = group * self.channels
         terms = self._pixel_terms(source)
         chunk = self._chunk()
@@ -205,9 +168,9 @@ class _Plan:
             chunk=chunk,
             steps=self.steps,
             step_count=len(self.steps),
-            weights=self.packed[0][group : group + self.batches],
-            constants=self.packed[1][group : group + self.batches],
-            limits=scaling.limits,
+            weights=self.packed[group : group + self.batches],
+            constants=self.constants[group : group + self.batches],
+            limits=self.scaling.limits,
             block_count=self.blocks,
             channel_count=self.channels,
             target=target[:, first:],
@@ -216,32 +179,35 @@ class _Plan:
             residual=None if residual is None else residual[:, first:],
             pixel_terms=terms,
         )
-        routine = Dense(
-            self.products,
-            *self.tile,
-            scaling.finish._replace(adds_residual=residual is not None),
-            is_ragged=self.channels % self.width != 0,
-            flips_sign=self.flips_sign,
-            has_pixel_terms=terms is not None,
-            span=self.span,
-        )
+        routine = self._routine(residual is not None, terms is not None)
         items = -(-self.pixel_count // chunk) * self.blocks
         vectors = self.pixel_count * self.blocks * self.tile.columns
-        self._launch_batches(
-            Call(routine, record, items, vectors * (len(self.steps) * self.span + 6))
+        cost = vectors * (len(self.steps) * self.span + 6)
+        self._launch_batches(Call(routine, record, items, cost))
+
+    def _routine(self, adds_residual: bool, has_pixel_terms: bool) -> Dense:
+        return Dense(
+            self.products,
+            rows=self.tile.rows,
+            columns=self.tile.columns,
+            finish=self.scaling.finish._replace(adds_residual=adds_residual),
+            is_ragged=self.channels % self.width != 0,
+            flips_sign=self.flips_sign,
+            has_pixel_terms=has_pixel_terms,
+            span=self.span,
         )
 
     def _launch_batches(self, first: Call) -> None:
         table, rows = (self.pixel_count * size for size in (4, first.record.target_stride))
         strides = {"pixels": table, "pixel_terms": table, "target": rows, "residual": rows}
-        strides |= {"weights": self.packed[0].strides[0], "constants": self.packed[1].strides[0]}
+        strides |= {"weights": self.packed.strides[0], "constants": self.constants.strides[0]}
         self.graph.launch(repeat(first, self.batches, **strides))
 
     def _chunk(self) -> int:
         """Pixels that stay cached while every block passes: more where there are more weights."""
-        budget = min(max(self.packed[0][0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
+        cached = min(max(self.packed[0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
         size = max(self.source.nbytes, len(self.pixels) * self.width) / self.batches
-        chunks = math.ceil(size / budget)
+        chunks = math.ceil(size / cached)
         threads = self.graph.module.team.size
         if chunks > 1 or (self.blocks % threads and self.blocks < 4 * threads):
             chunks += -chunks % threads

@@ -8,7 +8,7 @@ from circlet import budget
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.products import needs_long_sums
 from circlet.kernels.linear.staging import stage
-from circlet.kernels.linear.tiling import depthwise_tile
+from circlet.kernels.linear.tiling import Tile, depthwise_tile
 from circlet.kernels.window import Window
 from circlet.native.backends import instruction_set
 from circlet.native.memory import aligned
@@ -87,12 +87,7 @@ class _Plan:
     def launch(self, target: np.ndarray) -> None:
         down, across, lanes = self.down, self.across, self.code.lanes
         span, depth = self._span(), self._depth()
-        budget.check_temporary("the taps", (down.taps, across.taps, lanes), np.int32)
-        groups = [
-            (y * down.dilation - down.before, x * across.dilation - across.before)
-            for y in range(0, down.taps, depth)
-            for x in range(0, across.taps, span)
-        ]
+        groups = self._groups(span, depth)
         registers = self.code.registers // (2 if self.sum_dtype == "int64" else 1)
         tile = depthwise_tile(
             across.outputs, self.channels, lanes, len(groups), span, across.stride, registers
@@ -121,12 +116,33 @@ class _Plan:
             target_height=down.outputs,
             target_width=across.outputs,
         )
-        routine = Depthwise(
-            *(self.source.dtype.name, self.sum_dtype, *tile, span, depth, across.stride),
-            *(self._margins(tile.rows, span), self.scaling.finish, self.channels < lanes),
-        )
+        routine = self._routine(tile, span, depth)
         cost = target.size // lanes * (len(groups) * (span + depth) + 8)
         self.graph.launch(Call(routine, record, len(self.source) * down.outputs, cost))
+
+    def _routine(self, tile: Tile, span: int, depth: int) -> Depthwise:
+        return Depthwise(
+            source_dtype=self.source.dtype.name,
+            sum_dtype=self.sum_dtype,
+            rows=tile.rows,
+            columns=tile.columns,
+            span=span,
+            depth=depth,
+            stride=self.across.stride,
+            margins=self._margins(tile.rows, span),
+            finish=self.scaling.finish,
+            is_narrow=self.channels < self.code.lanes,
+        )
+
+    def _groups(self, span: int, depth: int) -> list[tuple[int, int]]:
+        """Where each group of taps starts, as a row and a column of the unpadded source."""
+        down, across = self.down, self.across
+        budget.check_temporary("the taps", (down.taps, across.taps, self.code.lanes), np.int32)
+        return [
+            (y * down.dilation - down.before, x * across.dilation - across.before)
+            for y in range(0, down.taps, depth)
+            for x in range(0, across.taps, span)
+        ]
 
     def _span(self) -> int:
         if self.across.dilation > 1:

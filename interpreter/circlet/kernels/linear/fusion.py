@@ -11,7 +11,7 @@ from circlet.runtime import Node
 from circlet.runtime.fusion import RULES
 
 _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-_CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
+_CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
 
 
 def absorb_activation(op: Node, activation: Node) -> Node | None:
@@ -27,7 +27,7 @@ def absorb_residual(op: Node, add: Node) -> Node | None:
     activation = add.options.fused_activation_function
     [residual] = (tensor for tensor in add.inputs if tensor is not op.output)
     is_dense = op.prepared[0].weights.shape[3] > 1  # the depthwise routine adds none
-    if not is_dense or activation not in _CLAMPS or residual.shape != op.output.shape:
+    if not is_dense or activation not in ("NONE", *_CLAMPS) or residual.shape != op.output.shape:
         return None
     op.inputs.append(residual)
     return _take_over(op, add, scaling._replace(limits=float_limits(activation), residual=residual))

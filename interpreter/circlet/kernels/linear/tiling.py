@@ -18,7 +18,7 @@ def dense_tile(pixels: int, vectors: int, steps: int, registers: int) -> Tile:
     def cost(tile: Tile) -> float:
         rows, columns = tile
         step = max(rows * columns, rows + columns + 1, _LATENCY) + 0.2 * rows + 0.4 * columns
-        finish = (_FINISH * rows + 4) * columns + 2 * rows + _OVERHEAD
+        finish = _finish_cost(tile)
         return -(-pixels // rows) * -(-vectors // columns) * (steps * step + finish)
 
     tiles = [
@@ -48,7 +48,7 @@ def depthwise_tile(
         rows, columns = tile
         loads = min((rows - 1) * stride + span, rows * span)
         group = (rows * span + 0.5 * (loads + span)) * columns + loads + 4
-        finish = (_FINISH * rows + 4) * columns + 2 * rows + _OVERHEAD
+        finish = _finish_cost(tile)
         return -(-pixels // rows) * -(-channels // (lanes * columns)) * (groups * group + finish)
 
     tiles = [
@@ -59,3 +59,7 @@ def depthwise_tile(
         if (rows + span) * columns + 3 <= registers or rows == columns == 1
     ]
     return min(tiles, key=cost)
+
+
+def _finish_cost(tile: Tile) -> int:
+    return (_FINISH * tile.rows + 4) * tile.columns + 2 * tile.rows + _OVERHEAD

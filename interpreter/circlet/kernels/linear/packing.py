@@ -1,0 +1,93 @@
+"""Weights and constants in the order that the Dense routine reads them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.products import weights_for
+from circlet.native.backends import instruction_set
+from circlet.native.memory import aligned_zeros
+from circlet.native.routines.dense import Products
+from circlet.runtime import Node, RuntimeGraph
+
+
+class Packing(NamedTuple):
+    """All that a plan's shapes decide about packed weights. Plans that agree on it share them."""
+
+    products: Products
+    groups: int
+    channels: int  # of one group
+    width: int  # channels in a block
+    runs: int  # stretches of a filter whose operands lie side by side
+    run: int  # the length of each
+    span: int  # as in Dense
+    zero_point: int  # of the source, as the routine reads it
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.channels // self.width)
+
+
+def pack(
+    op: Node, graph: RuntimeGraph, packing: Packing, weights: Weights, scaling: Scaling
+) -> Sequence[np.ndarray]:
+    """Weights and constants, each with a first axis of groups."""
+    if (live := _pack_view(graph, packing, weights)) is not None:
+        return live, _constants(packing, weights, scaling)
+    return graph.derive(
+        op,
+        (weights.key, packing),
+        weights.tensors,
+        lambda: (_pack_values(packing, weights), _constants(packing, weights, scaling)),
+    )
+
+
+def _pack_values(packing: Packing, weights: Weights) -> np.ndarray:
+    groups, width, step_size = packing.groups, packing.width, packing.products.group
+    values = _in_whole_steps(packing, weights_for(packing.products, weights))
+    by_tap = values.reshape(len(values), packing.runs, packing.span, -1, step_size).swapaxes(2, 3)
+    values = by_tap.reshape(groups, packing.channels, -1, step_size)
+    shape = groups, packing.blocks, values.shape[2], width, step_size
+    packed = aligned_zeros(shape, packing.products.weight_dtype)
+    for block in range(packing.blocks):
+        part = values[:, block * width :][:, :width]
+        packed[:, block, :, : part.shape[1]] = part.swapaxes(1, 2)
+    return packed
+
+
+def _in_whole_steps(packing: Packing, values: np.ndarray) -> np.ndarray:
+    """Each run, with zeros against what is read twice or is no operand."""
+    run, step_size = packing.run, packing.products.group
+    runs = values.reshape(len(values), packing.runs, run)
+    if run % step_size == 0:
+        return runs
+    place = run if run < step_size else run - run % step_size
+    return np.insert(runs, [place] * (-run % step_size), 0, axis=2)
+
+
+def _pack_view(graph: RuntimeGraph, packing: Packing, weights: Weights) -> np.ndarray | None:
+    """The same as `_pack_values`, by native copies in each run, if the weights allow it."""
+    if weights.view is None or weights.shape[1:3] != (1, 1):
+        return None
+    view, depth, groups, width = weights.view(), weights.shape[3], packing.groups, packing.width
+    values = view.reshape(groups, packing.channels, depth)
+    if not np.may_share_memory(values, view):
+        return None
+    packed = graph.scratch((groups, packing.blocks, depth, width), np.float32)
+    whole, rest = divmod(packing.channels, width)
+    full = values[:, : whole * width].reshape(groups, whole, width, depth)
+    graph.copy(packed[:, :whole], full.mT)
+    if rest:
+        graph.copy(packed[:, whole], np.zeros(width, np.float32))
+        graph.copy(packed[:, whole, :, :rest], values[:, -rest:].mT)
+    return packed
+
+
+def _constants(packing: Packing, weights: Weights, scaling: Scaling) -> np.ndarray:
+    places = np.minimum(np.arange(packing.blocks * packing.width), packing.channels - 1)
+    channels = np.add.outer(np.arange(packing.groups) * packing.channels, places)
+    bias = weights.folded_bias(packing.zero_point)
+    constants = scaling.constants(channels.reshape(-1, instruction_set().code.lanes), bias)
+    return constants.reshape(packing.groups, -1)
