@@ -53,7 +53,10 @@ def custom_kernels(functions: Mapping[str, CustomFunction]) -> dict[str, Kernel]
         raise InputError(f"custom_operators is {functions!r}, expected a dict of functions by name")
     return {
         name: Kernel(
-            *(name, _configure, partial(_execute, function), ANY),
+            name=name,
+            configure=_configure,
+            execute=partial(_execute, function),
+            types=ANY,
             typed_by=None,
             inputs=(0, MANY),
             outputs=(0, MANY),

@@ -24,7 +24,9 @@ _DATA, _RANK, _SHAPE, _DTYPE, _FLAGS = 0, 1, 2, 5, 6
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _PYARRAY_EMPTY = 184  # its place in numpy's table of C functions
 _METH_FASTCALL = 0x80
-_PORT_WORDS = 4  # dtype, rank, shape, data
+# The words of a port, which describes one input or output.
+_PORT_DTYPE, _PORT_RANK, _PORT_SHAPE, _PORT_DATA = range(4)
+_PORT_WORDS = 4
 _PYTHON_FUNCTIONS = (
     *("Py_IncRef", "Py_DecRef", "PyList_New", "PyList_SetItem", "PyObject_CallNoArgs"),
     *("PyErr_Clear", "PyEval_SaveThread", "PyEval_RestoreThread"),
@@ -93,9 +95,9 @@ class _EntryWriter:
             self.accept_input(arguments[position], self.port(position))
         results = self.make_results()
         thread = self.python("PyEval_SaveThread")
-        self.relocate(lambda row: self.port(row[1])[3] + row[2])
+        self.relocate(lambda row: self.port(row.port)[_PORT_DATA] + row.offset)
         status = code.call(job.program_function, job.program_record, 0, job.program_length)
-        self.relocate(lambda row: row[3])
+        self.relocate(lambda row: row.resting)
         self.python("PyEval_RestoreThread", thread)
         self.give_up_if(status.differs(0), results)
         self.unlock()
@@ -123,12 +125,15 @@ class _EntryWriter:
         self.decline_if(array[-1].differs(self.job.array_type), is_locked=True)
         rank, flags = ((array + word).of(np.int32)[0].to(np.int64) for word in (_RANK, _FLAGS))
         is_loose = (flags & _CONTIGUOUS_AND_ALIGNED).differs(_CONTIGUOUS_AND_ALIGNED)
-        is_other = array[_DTYPE].differs(port[0]) | rank.differs(port[1])
+        is_other = array[_DTYPE].differs(port[_PORT_DTYPE]) | rank.differs(port[_PORT_RANK])
         self.decline_if(is_loose | is_other, is_locked=True)
-        shape, expected = pointer_to(array[_SHAPE], np.int64), pointer_to(port[2], np.int64)
+        shape, expected = (
+            pointer_to(array[_SHAPE], np.int64),
+            pointer_to(port[_PORT_SHAPE], np.int64),
+        )
         with self.code.loop(0, rank) as axis:
             self.decline_if(shape[axis].differs(expected[axis]), is_locked=True)
-        port[3] = array[_DATA]
+        port[_PORT_DATA] = array[_DATA]
 
     def make_results(self) -> Value:
         code, job = self.code, self.job
@@ -136,12 +141,14 @@ class _EntryWriter:
         self.give_up_if(results.equals(0), results)
         with code.loop(0, job.output_count) as position:
             port = self.port(job.input_count + position)
-            self.python("Py_IncRef", port[0])  # PyArray_Empty takes the reference
-            rank, is_fortran = port[1].to(np.int32), code.constant(0, np.int32)
-            array = code.call(job.empty_array, rank, port[2], port[0], is_fortran)
+            self.python("Py_IncRef", port[_PORT_DTYPE])  # PyArray_Empty takes the reference
+            rank, is_fortran = port[_PORT_RANK].to(np.int32), code.constant(0, np.int32)
+            array = code.call(
+                job.empty_array, rank, port[_PORT_SHAPE], port[_PORT_DTYPE], is_fortran
+            )
             self.give_up_if(array.equals(0), results)
             self.python("PyList_SetItem", results, position, array)
-            port[3] = pointer_to(array, np.int64)[self.header_words + _DATA]
+            port[_PORT_DATA] = pointer_to(array, np.int64)[self.header_words + _DATA]
         return results
 
     def give_up_if(self, condition: Value, results: Value) -> None:
@@ -151,10 +158,12 @@ class _EntryWriter:
             self.python("Py_DecRef", results)
         self.decline_if(condition, is_locked=True)
 
-    def relocate(self, address: Callable[[Pointer], Value]) -> None:
+    def relocate(self, address: Callable[[Any], Value]) -> None:
         with self.code.loop(0, self.job.relocation_count) as number:
-            row = pointer_to(self.job.relocations, np.int64) + number * len(Relocation._fields)
-            pointer_to(row[0], np.int64).store(address(row))
+            size = len(Relocation._fields)
+            words = pointer_to(self.job.relocations, np.int64) + number * size
+            row: Any = Relocation._make(words[i] for i in range(size))
+            pointer_to(row.field, np.int64).store(address(row))
 
 
 class Entry:
@@ -179,10 +188,21 @@ class Entry:
         ]
         acquire, release = lock.acquire, lock.release
         job = _Job(
-            *(True, _python_functions(), id(np.ndarray), _empty_array(), id(None)),
-            *(id(acquire), id(release), np.array(ports, np.int64), len(inputs), len(outputs)),
-            *(np.array(relocations, np.int64), len(relocations)),
-            *(program.function, program.record, len(program.calls)),
+            is_enabled=True,
+            functions=_python_functions(),
+            array_type=id(np.ndarray),
+            empty_array=_empty_array(),
+            none=id(None),
+            acquire=id(acquire),
+            release=id(release),
+            ports=np.array(ports, np.int64),
+            input_count=len(inputs),
+            output_count=len(outputs),
+            relocations=np.array(relocations, np.int64),
+            relocation_count=len(relocations),
+            program_function=program.function,
+            program_record=program.record,
+            program_length=len(program.calls),
         )
         self._job = np.frombuffer(bytearray(pack_record(job)), np.int64).view(_Owner)
         self._job.owned = job, program, arrays, shapes, acquire, release

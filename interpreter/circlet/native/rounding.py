@@ -41,7 +41,7 @@ def saturate_32(value: Any) -> Any:
     return np.minimum(np.maximum(value, -(2**31)), INT32_MAX)
 
 
-def multiply_high(left: Any, right: Any, bits: int = 31) -> Any:
+def multiply_high(left: Any, right: Any, bits: Any = 31) -> Any:
     """The product of two numbers with `bits` fraction bits; halves round up."""
     return (left * right + (1 << (bits - 1))) >> bits
 
@@ -65,10 +65,14 @@ def shorten_multiplier(multiplier: Any) -> Any:
     return np.minimum((multiplier + 2**15) >> 16, 32767)
 
 
+def wide_factors(multiplier: Any, exponent: Any) -> tuple[Any, Any]:
+    """The short multiplier and the right shift of `rescale_wide`."""
+    return shorten_multiplier(multiplier), 15 - np.minimum(exponent, 14)
+
+
 def rescale_wide(value: Any, multiplier: Any, exponent: Any) -> Any:
     """tflite-micro's rule for 64-bit sums. It rounds once, with a multiplier of 15 bits."""
-    bits = 15 - np.minimum(exponent, 14)
-    return (value * shorten_multiplier(multiplier) + (1 << (bits - 1))) >> bits
+    return multiply_high(value, *wide_factors(multiplier, exponent))
 
 
 def rescale(value: Any, ratio: Any) -> np.ndarray:

@@ -59,8 +59,16 @@ def register(
         raise ValueError(f"{name} is registered twice")
     inputs, outputs = ((n, n) if isinstance(n, int) else n for n in (inputs, outputs))
     KERNELS[name] = Kernel(
-        *(name, configure, execute, tuple(types), typed_by),
-        *(inputs, outputs, optional, options, is_pure),
+        name=name,
+        configure=configure,
+        execute=execute,
+        types=tuple(types),
+        typed_by=typed_by,
+        inputs=inputs,
+        outputs=outputs,
+        optional=optional,
+        options=options,
+        is_pure=is_pure,
         runs_subgraphs=runs_subgraphs,
         declare=declare,
     )

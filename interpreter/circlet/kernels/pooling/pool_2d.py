@@ -25,17 +25,17 @@ def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
     (down, across, limits), source, target = op.prepared, op.inputs[0].array, op.output.array
     taps = min(down.taps, down.size) * min(across.taps, across.size)
     sum_dtype = None if op.name == "MAX_POOL_2D" else _sum_dtype(source.dtype, taps)
-    ranges = tap_ranges(down), tap_ranges(across)
     record = Pool.Record(
-        source,
-        down.size,
-        across.size,
-        source.shape[3],
-        *ranges,
-        limits,
-        target,
-        down.outputs,
-        across.outputs,
+        source=source,
+        height=down.size,
+        width=across.size,
+        channel_count=source.shape[3],
+        row_ranges=_tap_ranges(down),
+        column_ranges=_tap_ranges(across),
+        limits=limits,
+        target=target,
+        target_height=down.outputs,
+        target_width=across.outputs,
     )
     lanes = pool_lanes(source.shape[3], sum_dtype or source.dtype.name)
     routine = Pool(source.dtype.name, sum_dtype, lanes, op.name == "L2_POOL_2D")
@@ -43,7 +43,7 @@ def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
     finish_activation(graph, op.output, op.options.fused_activation_function)
 
 
-def tap_ranges(window: Window) -> np.ndarray:
+def _tap_ranges(window: Window) -> np.ndarray:
     """Each window's (start, stop) inside the image."""
     starts = np.arange(window.outputs, dtype=np.int64) * window.stride - window.before
     return np.clip(np.stack([starts, starts + window.taps], 1), 0, window.size)

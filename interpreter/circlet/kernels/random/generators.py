@@ -23,8 +23,10 @@ def philox(key: int, counter: int, stream: int, count: int) -> np.ndarray:
     for _ in range(10):
         first, second = words[0] * _PHILOX_MULTIPLIERS[0], words[2] * _PHILOX_MULTIPLIERS[1]
         words = [
-            *(second >> 32 ^ words[1] ^ keys[0], second & _WORD),
-            *(first >> 32 ^ words[3] ^ keys[1], first & _WORD),
+            second >> 32 ^ words[1] ^ keys[0],
+            second & _WORD,
+            first >> 32 ^ words[3] ^ keys[1],
+            first & _WORD,
         ]
         keys = [(part + step) & _WORD for part, step in zip(keys, _PHILOX_KEY_STEPS, strict=True)]
     return np.stack(words, axis=1).astype(np.uint32).ravel()[:count]

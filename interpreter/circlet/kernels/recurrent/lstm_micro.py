@@ -11,13 +11,11 @@ from circlet.kernels.linear.formats import quantized_scaling
 from circlet.kernels.recurrent.cell import Cell, Gates, require_types
 from circlet.kernels.recurrent.products import INT16_LIMITS, check_weights, row_scales, stacked
 from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
-from circlet.native.backends import instruction_set
 from circlet.native.memory import aligned
-from circlet.native.rounding import split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.finish import pack_rows
 from circlet.native.routines.integer_lstm import IntegerLstm
-from circlet.native.routines.rescale import cheapest_form, rescale_constants
+from circlet.native.routines.rescale import uniform_constants
 from circlet.runtime import Node, RuntimeGraph, Tensor
 
 
@@ -35,7 +33,7 @@ def micro_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
     batch = op.prepared.batch
     hidden, state = (state_rows(graph, tensor, batch) for tensor in (cell.hidden, cell.cell_state))
     scale = cell.cell_state.scale
-    forms, constants = _rescalers([2.0**-15, 2.0**-30 / scale, 2.0**-30 / cell.hidden.scale])
+    forms, rows = uniform_constants([2.0**-15, 2.0**-30 / scale, 2.0**-30 / cell.hidden.scale])
     clip, shift = op.options.cell_clip, round(math.log2(scale)) + 12
     limit = int(min(clip / scale, 32767)) if clip > 0 else 32768
 
@@ -44,7 +42,7 @@ def micro_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
             driven=driven,
             recurrent=_sums(op, graph, cell.hidden, hidden, cell.recurrent_weights, {}),
             table=aligned(sigmoid_table(), np.uint16),
-            constants=constants,
+            constants=pack_rows(rows),
             units=cell.units,
             clip_low=-limit,
             clip_high=min(limit, 32767),
@@ -71,12 +69,3 @@ def _sums(
     sums = graph.scratch((len(rows), weights.shape[0]), np.int16)
     multiply(op, graph, rows, sums, weights, scaling)
     return sums
-
-
-def _rescalers(ratios: list[float]) -> tuple[tuple[str, ...], np.ndarray]:
-    forms, rows = [], []
-    for ratio in ratios:
-        factors = split_multiplier(np.full((1, instruction_set().code.lanes), ratio))
-        forms.append(cheapest_form(*factors, is_rectified=False))
-        rows += rescale_constants(forms[-1], *factors)
-    return tuple(forms), pack_rows(rows)

@@ -27,6 +27,12 @@ class Taps(NamedTuple):
     low_weight: np.ndarray
     high_weight: np.ndarray
 
+    def neighbours(self) -> np.ndarray:
+        return np.stack([self.low, self.high], 1)
+
+    def weights(self, dtype: str) -> np.ndarray:
+        return np.stack([self.low_weight, self.high_weight], 1).astype(dtype)
+
 
 @dataclass(frozen=True)
 class Bilinear(Routine):
@@ -165,22 +171,22 @@ def bilinear_call(
 ) -> Call:
     """For contiguous NHWC arrays. An integer `shift` is at least 1."""
     batch, height, width, channel_count = source.shape
-    rows = np.add.outer(np.arange(batch) * height, np.stack(down[:2], 1)).reshape(-1, 2)
+    rows = np.add.outer(np.arange(batch) * height, down.neighbours()).reshape(-1, 2)
     strips = _cut_strips(target.shape[2], channel_count, routine.strip_size)
     record = Bilinear.Record(
-        source,
-        target,
-        strips,
-        rows.astype(np.int32),
-        np.tile(np.stack(down[2:], 1).astype(routine.sum_dtype), (batch, 1)),
-        (np.stack(across[:2], 1) * channel_count).astype(np.int32),
-        np.stack(across[2:], 1).astype(routine.sum_dtype),
-        len(rows),
-        channel_count,
-        source.size,
-        width * channel_count,
-        target.shape[2] * channel_count,
-        shift,
+        source=source,
+        target=target,
+        strips=strips,
+        rows=rows.astype(np.int32),
+        row_weights=np.tile(down.weights(routine.sum_dtype), (batch, 1)),
+        columns=(across.neighbours() * channel_count).astype(np.int32),
+        column_weights=across.weights(routine.sum_dtype),
+        row_count=len(rows),
+        channel_count=channel_count,
+        source_size=source.size,
+        source_row_size=width * channel_count,
+        target_row_size=target.shape[2] * channel_count,
+        shift=shift,
     )
     return Call(routine, record, len(strips) * len(rows), target.size // 4)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from circlet.native.backends.portable import Code
 from circlet.native.memory import aligned
-from circlet.native.rounding import shorten_multiplier
+from circlet.native.rounding import multiply_high, wide_factors
 from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler, rescale_constants
 from circlet.native.values import Pointer, Value
 
@@ -47,7 +47,7 @@ def pack_constants(
     """
     rows = [factor[channels] for factor in factors]
     if finish.rule == "wide":
-        rows = [shorten_multiplier(rows[0]), 15 - np.minimum(rows[1], 14)]
+        rows = list(wide_factors(*rows))
     elif finish.rule in CONSTANT_ROWS:
         rows = rescale_constants(finish.rule, *rows)
     return pack_rows([bias[channels].astype(finish.bias_dtype), *rows])
@@ -115,7 +115,7 @@ class Finisher:
         multiplier, bits = (longs + lanes).load(lanes), (longs + 2 * lanes).load(lanes)
 
         def wide(value: Value) -> Value:
-            scaled = ((value.to(np.int64) + bias) * multiplier + (1 << (bits - 1))) >> bits
+            scaled = multiply_high(value.to(np.int64) + bias, multiplier, bits)
             return code.clamp(scaled, -(2**31), 2**31 - 1).to(np.int32)
 
         return wide

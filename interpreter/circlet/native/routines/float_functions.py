@@ -127,8 +127,6 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "subtract": lambda code, x, y: x - y,
     "multiply": lambda code, x, y: x * y,
     "divide": lambda code, x, y: x / y,
-    "maximum": Code.maximum,
-    "minimum": Code.minimum,
     "squared_difference": lambda code, x, y: (x - y) * (x - y),
     "prelu": lambda code, x, slope: code.select(x < 0, x * slope, x),
 }

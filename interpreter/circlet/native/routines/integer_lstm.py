@@ -7,7 +7,7 @@ import numpy as np
 
 from circlet.native.backends.portable import Code
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler
+from circlet.native.routines.rescale import Rescaler, load_rescalers
 from circlet.native.values import Pointer, Value
 
 
@@ -33,10 +33,7 @@ class IntegerLstm(Routine):
         output: Address
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
-        rescalers, constants = [], record.constants
-        for form in self.forms:
-            rescalers.append(Rescaler(code, form, constants))
-            constants += CONSTANT_ROWS[form] * 4 * code.lanes
+        rescalers = load_rescalers(code, self.forms, record.constants)
         with code.loop(begin, end) as row:
             code.sweep(
                 record.units,

@@ -5,16 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circlet.native.backends import instruction_set
 from circlet.native.backends.portable import Code
-from circlet.native.rounding import split_multiplier
 from circlet.native.routines.elementwise import Function
 from circlet.native.routines.finish import pack_rows, round_to_int32
 from circlet.native.routines.rescale import (
-    CONSTANT_ROWS,
-    Rescaler,
-    cheapest_form,
-    rescale_constants,
+    load_rescalers,
+    uniform_constants,
 )
 from circlet.native.values import Pointer, Value, concatenate
 
@@ -86,11 +82,7 @@ class Rescaled(Function):
 
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         zero_point, low, high, shift, *offsets = (parameters.of(np.int32)[i] for i in range(6))
-        constants = parameters + 4 * _HEADER_WORDS
-        rescalers = []
-        for form in self.forms:
-            rescalers.append(Rescaler(code, form, constants))
-            constants += CONSTANT_ROWS[form] * 4 * code.lanes
+        rescalers = load_rescalers(code, self.forms, parameters + 4 * _HEADER_WORDS)
 
         def one_vector(operands: Sequence[Value]) -> Value:
             values = [value.to(np.int32) - offsets[i] for i, value in enumerate(operands)]
@@ -134,9 +126,5 @@ def rescaled(
     """
     header = np.zeros((1, _HEADER_WORDS), np.int32)
     header[0, : 4 + len(zero_points)] = *limits, shift, *zero_points
-    forms, rows = [], [header]
-    for position, ratio in enumerate(ratios):
-        factors = split_multiplier(np.full((1, instruction_set().code.lanes), ratio))
-        forms.append(cheapest_form(*factors, position == 0 and limits[1] >= limits[0]))
-        rows += rescale_constants(forms[-1], *factors)
-    return Rescaled(name, dtype.name, tuple(forms)), pack_rows(rows)
+    forms, rows = uniform_constants(ratios, is_first_rectified=limits[1] >= limits[0])
+    return Rescaled(name, dtype.name, forms), pack_rows([header, *rows])

@@ -10,10 +10,13 @@ The forms, cheapest first:
 - "builtin": any shift, on a back end that has instructions for the rule.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from circlet.native.backends import instruction_set
 from circlet.native.backends.portable import Code
+from circlet.native.rounding import split_multiplier
 from circlet.native.values import Pointer, Value
 
 # How many vectors of constants each form reads.
@@ -39,6 +42,18 @@ def rescale_constants(form: str, multiplier: np.ndarray, exponent: np.ndarray) -
     if form != "general":
         return [*rows, (right - 1).astype(np.int32)]
     return [*rows, left, *_by_parity(31 + right), *_by_parity(np.where(right > 0, 2**31, 0))]
+
+
+def uniform_constants(
+    ratios: Sequence[float], is_first_rectified: bool = False
+) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """For ratios that each serve all lanes: the forms and rows that `load_rescalers` reads."""
+    forms, rows = [], []
+    for position, ratio in enumerate(ratios):
+        factors = split_multiplier(np.full((1, instruction_set().code.lanes), ratio))
+        forms.append(cheapest_form(*factors, is_first_rectified and position == 0))
+        rows += rescale_constants(forms[-1], *factors)
+    return tuple(forms), rows
 
 
 def _by_parity(values: np.ndarray) -> list[np.ndarray]:
@@ -74,6 +89,15 @@ class Rescaler:
         if self.form == "rectified":
             return total
         return total - (pairs & (self.rows[7 + parity] if self.form == "general" else 2**31))
+
+
+def load_rescalers(code: Code, forms: Sequence[str], constants: Pointer) -> list[Rescaler]:
+    """Their constants lie one after another."""
+    rescalers = []
+    for form in forms:
+        rescalers.append(Rescaler(code, form, constants))
+        constants += CONSTANT_ROWS[form] * 4 * code.lanes
+    return rescalers
 
 
 def _low_word(pairs: Value) -> Value:

@@ -53,9 +53,20 @@ def scan_call(
 ) -> Call:
     """The source and target are views [steps, rows, values]. The body must be unable to fail."""
     record = Scan.Record(
-        *(len(source), len(current)),
-        *(body.function, body.record, len(body.calls)),
-        *(source, source.strides[0], source.strides[1], current, current[0].nbytes),
-        *(target, target.strides[0], target.strides[1], latest, latest[0].nbytes),
+        step_count=len(source),
+        row_count=len(current),
+        function=body.function,
+        body=body.record,
+        body_length=len(body.calls),
+        source=source,
+        source_step_stride=source.strides[0],
+        source_row_stride=source.strides[1],
+        current=current,
+        current_row_size=current[0].nbytes,
+        target=target,
+        target_step_stride=target.strides[0],
+        target_row_stride=target.strides[1],
+        latest=latest,
+        latest_row_size=latest[0].nbytes,
     )
     return Call(Scan(), record, 1, len(source) * sum(call.cost for call in body.calls), body)

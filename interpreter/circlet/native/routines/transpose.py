@@ -89,13 +89,14 @@ def transpose_call(target: np.ndarray, source: np.ndarray) -> Call | None:
         for steps, step in zip(outer_steps, short[1:], strict=True)
     ]
     record = TransposeTiles.Record(
-        target,
-        source,
-        np.stack(offsets, 1),
-        target_stride,
-        source_stride,
-        long[0] - side,
-        *long[1:],
+        target=target,
+        source=source,
+        starts=np.stack(offsets, 1),
+        target_stride=target_stride,
+        source_stride=source_stride,
+        last=long[0] - side,
+        target_step=long[1],
+        source_step=long[2],
     )
     routine = TransposeTiles(size, height if is_flat else side, side)
     return Call(routine, record, len(offsets[0]), target.size // 2)
