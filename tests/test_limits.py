@@ -4,12 +4,14 @@ import cProfile
 import pstats
 import re
 import tracemalloc
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 import circlet
 from circlet import limits
+from circlet.kernels import all_kernels
 from circlet.kernels.window import slide
 from comparison import Constant, Input, Output, assert_results, feed, single_operator
 from graph_samples import (
@@ -36,6 +38,18 @@ def lowered(monkeypatch):
 
 def exceeds(name):
     return pytest.raises(circlet.UnsupportedError, match=f"the limit {name} is [0-9,]+$")
+
+
+@contextmanager
+def refused_without_memory():
+    all_kernels()
+    tracemalloc.start()
+    try:
+        with exceeds("MEMORY_BYTES"):
+            yield
+        assert tracemalloc.get_traced_memory()[1] < MEBIBYTE
+    finally:
+        tracemalloc.stop()
 
 
 def zeros(*shape, dtype=np.float32):
@@ -68,13 +82,8 @@ def test_memory_is_refused_before_it_is_taken(lowered):
     graph.outputs(apply(graph, "FILL", [graph.input([1], "int32"), graph.constant(7.0)]))
     net = circlet.Interpreter(graph.build())
     net.run([2])
-    tracemalloc.start()
-    try:
-        with exceeds("MEMORY_BYTES"):
-            net.run([2**28])
-        assert tracemalloc.get_traced_memory()[1] < MEBIBYTE
-    finally:
-        tracemalloc.stop()
+    with refused_without_memory():
+        net.run([2**28])
     assert_results(net.run([2]), [floats(7, 7)])
 
 
@@ -136,6 +145,37 @@ def test_temporary_arrays_count(lowered):
     model = single_operator("CUMSUM", [Input(zeros(2**19)), Constant(0)], [Output()])
     with pytest.raises(circlet.UnsupportedError, match=r"temporary arrays .* MEMORY_BYTES"):
         circlet.Interpreter(model)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "types"),
+    [
+        ("SPARSE_TO_DENSE", [[2**27, 0], [0], [], []], ["int64", "int32", "int8", "int8"]),
+        ("FULLY_CONNECTED", [[2, 0], [2**27, 0]], ["int8", "int8"]),
+        ("FULLY_CONNECTED", [[1, 1], [2**22, 1]], ["int8", "int8"]),
+        ("SQUEEZE", [[2**30]], ["int8"]),
+    ],
+)
+def test_declared_shapes_are_refused_before_a_kernel_acts_on_them(lowered, name, shapes, types):
+    graph = ModelBuilder()
+    inputs = [graph.input(*each, scale=1) for each in zip(shapes, types, strict=True)]
+    graph.operator(name, inputs, [result := graph.tensor([], "int8", scale=1)])
+    graph.outputs(result)
+    with refused_without_memory():
+        circlet.Interpreter(graph.build())
+
+
+@pytest.mark.filterwarnings("error")
+def test_extreme_scales_give_no_warning():
+    def identity(dtype, scale):
+        graph = ModelBuilder()
+        graph.outputs(graph.input([1], dtype, scale=scale))
+        return circlet.Interpreter(graph.build())
+
+    assert_results(identity("int8", 2e38).predict([np.inf]), [floats(np.inf)])
+    signalling_nan = np.uint32([0x7F800001]).view(np.float32)
+    with pytest.raises(circlet.ModelError, match="a scale must be finite"):
+        identity("int32", signalling_nan)
 
 
 def test_the_work_of_a_native_run_is_refused_at_load():

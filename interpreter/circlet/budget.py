@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 ELEMENT_WORK = 16  # a value's way through a few numpy functions
 STEP_WORK = 2**13  # a few numpy functions, whatever their size
 PLANNING_WORK = 2**18  # configuring an operator, or recording a step
+TEMPORARY_BYTES = 32  # that numpy code may hold at once, for each value of its largest tensor
 _SMALL_BYTES = 4096  # such arrays are bounded by the work of planning them
 
 
@@ -120,6 +121,8 @@ def check_array(what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
     if not limits.allows("ARRAY_BYTES", size):
         fact = f"{what} of shape {list(shape)} would take {size:,} bytes"
         raise limits.refusal("ARRAY_BYTES", fact)
+    # An empty array takes nothing itself, but kernels make arrays along its other axes.
+    reserve(size if all(shape) else TEMPORARY_BYTES * size // dtype.itemsize, what)
 
 
 def check_temporary(what: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:

@@ -51,8 +51,8 @@ def test_random_graphs_keep_each_value_for_as_long_as_it_is_needed(seed):
 
 
 def test_the_arena_is_limited(monkeypatch):
-    monkeypatch.setattr(limits, "MEMORY_BYTES", 1000)
-    with pytest.raises(circlet.UnsupportedError, match=r"activations .* MEMORY_BYTES is 1,000"):
+    monkeypatch.setattr(limits, "MEMORY_BYTES", 10_000)
+    with pytest.raises(circlet.UnsupportedError, match=r"activations .* MEMORY_BYTES is 10,000"):
         circlet.Interpreter(affine_model(2000))
 
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from types import MappingProxyType
 
+import numpy as np
+
 from circlet.errors import ModelError
 from circlet.model.checks import check_indices, located
 from circlet.model.flow import check_calls, check_data_flow
@@ -59,6 +61,7 @@ def _read_file(path: str | os.PathLike) -> bytes:
         raise ModelError("cannot read the model: it does not fit in memory") from None
 
 
+@np.errstate(all="ignore")  # even looking at a signalling NaN warns
 def _parse(content: bytes) -> Model:
     reader = WireReader(content, identify_format(content))
     root = reader.read_root()

@@ -52,7 +52,8 @@ class Quantization:
         scales, zero_points = self.broadcast(stored.shape)
         exact = np.float32 if stored.itemsize <= 2 else np.float64
         steps = stored.astype(exact) - zero_points.astype(exact)
-        return np.asarray(steps * scales, np.float32)
+        with np.errstate(over="ignore"):
+            return np.asarray(steps * scales, np.float32)
 
 
 class SparseLevel(NamedTuple):

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-_TEMPORARY_BYTES = 32  # that numpy code may hold at once, for each value of its largest tensor
-
 
 class ValueNotKnown(Exception):
     """Ends a plan before an operator whose shapes depend on data that is still to be computed."""
@@ -202,7 +200,7 @@ class RuntimeGraph:
         tensors = [tensor for tensor in self._tensors if not tensor.is_dynamic]
         # Most constants are only looked into, as a table is.
         sizes = [tensor.size for tensor in tensors if self._is_folding or not tensor.is_constant]
-        budget.reserve(_TEMPORARY_BYTES * max(sizes, default=0), "its temporary arrays")
+        budget.reserve(budget.TEMPORARY_BYTES * max(sizes, default=0), "its temporary arrays")
         work = budget.ELEMENT_WORK * sum(sizes) + sum(tensor.size for tensor in tensors)
         return work + budget.STEP_WORK
 

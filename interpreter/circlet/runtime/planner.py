@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from circlet import budget, limits
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.model import ABSENT, Operator, Shape
@@ -112,7 +114,8 @@ class Planner:
     @contextmanager
     def _blaming(self, operator: Operator) -> Iterator[None]:
         try:
-            yield
+            with np.errstate(all="ignore"):  # as in a run
+                yield
         except CircletError as error:
             is_data_at_fault = self.graph.consulted and isinstance(error, ModelError)
             kind = ExecutionError if is_data_at_fault else type(error)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from circlet import budget
 from circlet.kernels.activation import float_limits, quantized_limits
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.linear.layer import Scaling, Weights
@@ -108,6 +109,7 @@ def layer_scaling(
 ) -> Scaling:
     if source.dtype.kind == "f":
         return float_scaling(activation)
+    budget.check_temporary("the channels' multipliers", (channels,), np.float64)
     scales = np.broadcast_to(weights.quantization.scales.astype(np.float64), channels)
     ratios = source.scale * scales / output.scale
     limits = quantized_limits(output, activation)
