@@ -112,7 +112,7 @@ def test_variables_count_together(lowered):
         circlet.Interpreter(many(9, make))
 
 
-def test_one_buffer_counts_each_time_it_is_packed(lowered):
+def test_one_buffer_counts_as_work_each_time_it_is_packed(lowered):
     def model(count):
         graph = ModelBuilder()
         operands = [graph.input([1, 256]), graph.constant(zeros(256, 256)), None]
@@ -120,7 +120,7 @@ def test_one_buffer_counts_each_time_it_is_packed(lowered):
         return graph.build()
 
     circlet.Interpreter(model(8))
-    with exceeds("MEMORY_BYTES"):
+    with exceeds("WORK"):
         circlet.Interpreter(model(1000))
 
 

@@ -99,7 +99,7 @@ def table_line(row: Row) -> str:
     cells = [
         *(f"{value:,.1f}" if value else "-" for value in times),
         f"{litert:.2f}" if litert else "-",
-        f"{1 / micro:.0f}" if micro else "-",
+        f"{1 / micro:.{0 if micro < 0.1 else 2}f}" if micro else "-",
     ]
     return f"| {row.name} | {' | '.join(cells)} |"
 
@@ -113,9 +113,13 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     figure = Figure(figsize=(8, 1 + 0.24 * len(ratios)), layout="constrained")
     axes = figure.subplots()
     colours = ["tab:blue" if ratio <= 1 else "tab:red" for ratio in ratios.values()]
-    axes.bar_label(axes.barh(list(ratios), list(ratios.values()), color=colours), fmt=" %.2f")
+    bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colours)
+    axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios.values()], padding=3)
     axes.axvline(1, color="black", linewidth=1)
     axes.set(xlabel="circlet's time over LiteRT's; less is better", ylim=(len(ratios), -1))
+    axes.set_xscale("log")
+    axes.margins(x=0.1)
+    axes.xaxis.set_major_formatter("{x:g}")
     figure.savefig(path, metadata={"Date": None})
 
 

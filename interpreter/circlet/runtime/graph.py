@@ -162,7 +162,8 @@ class RuntimeGraph:
         """Arrays made from the values of `tensors`: once if they are constant, else in each run."""
         present = [tensor for tensor in tensors if tensor is not None]
         if all(map(self.is_fixed, present)):
-            return self.remember(op, key, lambda: _counted(function, present))
+            intern = self.module.interner.intern
+            return self.remember(op, key, lambda: list(map(intern, _counted(function, present))))
         with np.errstate(all="ignore"):
             arrays = [aligned(array) for array in _counted(function, present)]
 

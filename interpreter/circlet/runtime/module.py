@@ -11,6 +11,7 @@ from circlet.model import Model, Shape
 from circlet.native.forking import RunLock
 from circlet.native.team import Team
 from circlet.runtime.calls import check_call_depth, entry_points, reachable_subgraphs
+from circlet.runtime.interning import Interner
 from circlet.runtime.observers import Observer
 from circlet.runtime.registry import Kernel
 from circlet.runtime.runner import SubgraphRunner
@@ -38,6 +39,7 @@ class RuntimeModule:
         self.initializers: list[int] = []  # subgraphs that run at load, to make the first state
         self.runners: dict[int, SubgraphRunner] = {}
         self.budget = budget.Budget(self._free_memory)
+        self.interner = Interner()
         self._remembered: dict[Hashable, Any] = {}
         self._unsurveyed: set[int] = set()
         self._iterations = 0

@@ -44,10 +44,7 @@ class Planner:
         if not is_observed:
             nodes = fuse([node for node in nodes if not _is_done(node)], outputs)
         placement = Placement(nodes, self._inputs, outputs, self.graph.aliases)
-        authors: list[Node] = []
-        for node in nodes:
-            self._execute(node, is_observed)
-            authors += [node] * (len(self.graph.steps) - len(authors))
+        authors = self._record(nodes, is_observed)
         tape = Tape(self.graph.steps, self.runner.module.team)
         tape.cost += sum(tensor.size for tensor in self._inputs)  # they are copied in
         limits.check("WORK", tape.cost, "a run would take {} instructions")  # an entry counts none
@@ -89,6 +86,18 @@ class Planner:
             if self.graph.consulted or is_dynamic or self.runner.ends_segment(nodes[-1].operator):
                 break
         return nodes
+
+    def _record(self, nodes: list[Node], is_observed: bool) -> list[Node]:
+        """Gives the operator of each step."""
+        authors: list[Node] = []
+        last_readers = {tensor: node for node in nodes for tensor in node.inputs}
+        for node in nodes:
+            self._execute(node, is_observed)
+            authors += [node] * (len(self.graph.steps) - len(authors))
+            for tensor in node.inputs:
+                if last_readers[tensor] is node:
+                    tensor.release()
+        return authors
 
     def _execute(self, node: Node, is_observed: bool) -> None:
         with self._blaming(node.operator):

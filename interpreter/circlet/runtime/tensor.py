@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -84,12 +85,18 @@ class Tensor:
             self._array = hold(np.asarray(self._read(), order="C"))
         return self._array
 
+    def release(self) -> None:
+        """Let go of a constant's values, which may have been made only to be packed."""
+        if self.is_constant:
+            self._array = None
+
     def place(self, array: np.ndarray) -> None:
         self._shape, self._array = array.shape, array
 
     def make_constant(self, value: np.ndarray) -> None:
         """For an output that configure can already work out, such as SHAPE's."""
-        self.make_lazy_constant(value.shape, lambda: value.astype(self.dtype, copy=False))
+        # No closure over `self`: a cycle would keep the values until the next garbage collection.
+        self.make_lazy_constant(value.shape, partial(value.astype, self.dtype, copy=False))
 
     def make_lazy_constant(self, shape: Shape, read: Callable[[], np.ndarray]) -> None:
         self.shape, self._read, self._array = shape, read, None
