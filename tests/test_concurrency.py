@@ -5,7 +5,6 @@ import os
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 
 
-@dataclass(frozen=True)
 class Meet(Routine):
     """Sets its own flag, and waits in native code for the other one. Fails if that never comes."""
 
@@ -141,7 +139,6 @@ def test_a_fork_during_an_invoke_of_the_drop_in(monkeypatch):
         assert_passes_in_a_fork(check)
 
 
-@dataclass(frozen=True)
 class Nothing(Routine):
     name: str
 

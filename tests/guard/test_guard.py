@@ -23,7 +23,6 @@ from circlet.native.routine import Address, Call, Routine
 from comparison import Input, Output, single_operator
 from guard import calls, hooks
 
-@dataclass(frozen=True)
 class Copy(Routine):
     statement: str
 

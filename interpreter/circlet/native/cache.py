@@ -111,6 +111,7 @@ def _environment() -> str:
     return f"{source.hexdigest()} {compiler} {cpu}"
 
 
+@functools.cache
 def _sources() -> list[Path]:
     return sorted(Path(__file__).parent.rglob("*.py"))
 

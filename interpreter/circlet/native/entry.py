@@ -6,7 +6,6 @@ It checks the caller's arrays, makes the results, points the program at both, an
 import ctypes
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +59,6 @@ class _Job(NamedTuple):
     program_length: Integer
 
 
-@dataclass(frozen=True)
 class Enter(Routine):
     """Has the signature `(self, arguments, count)` of METH_FASTCALL; `self` is a _Job's array."""
 

@@ -1,7 +1,6 @@
 """A list of calls, run by one native call with the GIL released."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ from circlet.native.team import LEAST_PROGRAM, Team
 from circlet.native.values import Pointer, Value
 
 
-@dataclass(frozen=True)
 class Walk(Routine):
     """Calls each (function, record, items) of a table. Fails with the step's number, from 1."""
 

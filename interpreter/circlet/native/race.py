@@ -4,7 +4,6 @@ Whether threads pay on tens of microseconds depends on what cannot be known in a
 apart the cores are, what else runs on them, and whether workers fall asleep between runs.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ LARGEST_RACED = 3_000_000  # in a Call's cost: about 0.4 ms, past which sharing 
 _PERIOD = 64  # stints: one alone, one shared, and the rest for the winner
 
 
-@dataclass(frozen=True)
 class Race(Routine):
     """The items are those of both programs."""
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 from circlet.native.backends.portable import Code
 from circlet.native.values import Value
+from circlet.native.variant import Variant
 
 if TYPE_CHECKING:
     from circlet.native.program import Program
@@ -19,11 +20,11 @@ Integer = Annotated[Any, "integer"]  # an int; an int64 Value
 Real = Annotated[Any, "real"]  # a float; a float64 Value
 
 
-class Routine:
+class Routine(Variant):
     """A routine written in the vector vocabulary.
 
-    A subclass is a frozen dataclass whose fields select a variant, and so are known when it is
-    compiled; its `repr` names it in the cache. `Record` is a NamedTuple of what each call gives.
+    A subclass's fields select a variant, and so are known when it is compiled.
+    `Record` is a NamedTuple of what each call gives.
     """
 
     Record: ClassVar[Any]

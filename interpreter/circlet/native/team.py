@@ -8,7 +8,6 @@ import ctypes
 import os
 import threading
 import weakref
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,6 @@ def _wake(code: Code, mailbox: Pointer, release: Value) -> None:
         code.call(release, mailbox[_LOCK])
 
 
-@dataclass(frozen=True)
 class Share(Routine):
     """Runs the items `0..end` of another call, on the caller and `helpers` workers."""
 
@@ -78,7 +76,6 @@ def _work_if_posted(code: Code, mailbox: Pointer) -> Value:
     return is_posted
 
 
-@dataclass(frozen=True)
 class Serve(Routine):
     """A worker's life: spin while shares keep coming, then sleep on its lock."""
 
@@ -101,7 +98,6 @@ class Serve(Routine):
                 code.pause()
 
 
-@dataclass(frozen=True)
 class Dismiss(Routine):
     """An item is a worker."""
 

@@ -1,7 +1,6 @@
 """Runs a program with a reading of the clock between its calls."""
 
 import sys
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ _CLOCK = "PyTime_PerfCounterRaw" if _IS_NEWER else "_PyTime_GetPerfCounter"
 _IDLE_READINGS = 3  # the first warms the clock's code, and the other two show what one costs
 
 
-@dataclass(frozen=True)
 class TimedWalk(Routine):
     """Like Walk, on the same table. Writes the time before the first step and after each."""
 

@@ -4,7 +4,6 @@ The output is cut into upright strips. Going down one, each source row that is n
 to the strip's width once, on the stack, and each output row blends two of those.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,6 @@ class Taps(NamedTuple):
         return np.stack([self.low_weight, self.high_weight], 1).astype(dtype)
 
 
-@dataclass(frozen=True)
 class Bilinear(Routine):
     """An item is one output row of one strip. Integer sums end with a rounding shift."""
 
@@ -144,7 +142,6 @@ class Bilinear(Routine):
         code.sweep(column_count * channel_count, lanes, blend)
 
 
-@dataclass(frozen=True)
 class OrderedBilinear(Bilinear):
     """uint8 through float32, where every product and sum must round as LiteRT's does."""
 

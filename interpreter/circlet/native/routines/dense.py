@@ -5,7 +5,6 @@ neighbouring values as one lane multiplies at once. Weights are packed
 [block of channels][step][channel][value of the step].
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +28,6 @@ class Products(NamedTuple):
 FLOATS = Products(1, "float32", "float32", "float32")
 
 
-@dataclass(frozen=True)
 class Dense(Routine):
     """An item is one block of channels for one chunk of pixels."""
 

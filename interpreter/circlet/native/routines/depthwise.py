@@ -7,7 +7,6 @@ Weights are packed [block of channels][group][column][tap][lane].
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ from circlet.native.routines.finish import Finish, Finisher
 from circlet.native.values import Pointer, Value
 
 
-@dataclass(frozen=True)
 class Depthwise(Routine):
     """An item is one output row. The last block of channels overlaps the one before it."""
 

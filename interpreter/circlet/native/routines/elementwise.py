@@ -1,7 +1,6 @@
 """The loop that all element-wise routines share, with broadcasting."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,13 @@ from circlet.native.backends.portable import Code
 from circlet.native.memory import grid_offsets, merge_axes
 from circlet.native.routine import Address, Call, Routine
 from circlet.native.values import Pointer, Value
+from circlet.native.variant import Variant
 
 _PIECE = 8192  # elements in an item, at most
 
 
-class Function:
-    """What `Map` applies. A subclass is a frozen dataclass, whose fields select a variant."""
+class Function(Variant):
+    """What `Map` applies."""
 
     cost = 2  # rough vector instructions for each vector
 
@@ -27,7 +27,6 @@ class Function:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
 class Map(Routine):
     """An item is a piece: a stretch in which each operand is contiguous or one repeated value."""
 

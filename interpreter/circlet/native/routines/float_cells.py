@@ -1,7 +1,6 @@
 """What float recurrent cells do between their products."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,6 @@ ACTIVATIONS: dict[str, Callable[[Code, Value], Value]] = {
 PEEPHOLE, NORM_WEIGHT, NORM_BIAS = range(3)  # the vectors of each gate
 
 
-@dataclass(frozen=True)
 class ActivatedSum(Function):
     activation: str
     cost = 20
@@ -33,7 +31,6 @@ class ActivatedSum(Function):
         return lambda first, second: ACTIVATIONS[self.activation](code, first + second)
 
 
-@dataclass(frozen=True)
 class FloatLstm(Routine):
     """From the gates' sums to the new cell state and output. An item is a row of the batch."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -133,7 +132,6 @@ FORMULAS: dict[str, Callable[..., Value]] = {
 _SERIES = ("exp", "log", "elu", "gelu", "gelu_by_tanh", "logistic", "tanh")
 
 
-@dataclass(frozen=True)
 class FloatFunction(Function):
     """One of FORMULAS, then a clamp. Parameters: float32 low and high."""
 

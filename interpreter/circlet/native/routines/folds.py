@@ -1,7 +1,6 @@
 """What the routines of `reduce.py` can make of a run of values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,13 +9,13 @@ from circlet.native.backends.portable import Code
 from circlet.native.routines.finish import pack_rows
 from circlet.native.routines.rescale import Rescaler, rescale_constants
 from circlet.native.values import Pointer, Value
+from circlet.native.variant import Variant
 
 _HEADER_WORDS = 16  # keeps the vectors after it aligned
 
 
-@dataclass(frozen=True)
-class Fold:
-    """Values are lifted to states, which combine in any order. A subclass's fields are variants."""
+class Fold(Variant):
+    """Values are lifted to states, which combine in any order."""
 
     dtype: str
 
@@ -40,18 +39,15 @@ class Fold:
         return lambda states: states
 
 
-@dataclass(frozen=True)
 class Sum(Fold):
     """In the values' own type."""
 
 
-@dataclass(frozen=True)
 class FloatMean(Fold):
     def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
         return lambda totals: totals / length.to(self.dtype)
 
 
-@dataclass(frozen=True)
 class RescaledSum(Fold):
     """In 32 bits, then through `rescale_twice`."""
 
@@ -82,7 +78,6 @@ class RescaledSum(Fold):
         return finish
 
 
-@dataclass(frozen=True)
 class Extreme(Fold):
     """NaN wins."""
 
@@ -98,7 +93,6 @@ class Extreme(Fold):
         return code.maximum(left, right) if self.is_largest else code.minimum(left, right)
 
 
-@dataclass(frozen=True)
 class Position(Fold):
     """Where the first extreme lies. NaN loses.
 

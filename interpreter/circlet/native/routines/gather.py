@@ -1,7 +1,6 @@
 """Slices picked by a tensor of indices."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from circlet.native.routine import Address, Call, Integer, ScalarRoutine
 _SINGLE_MOVES = (1, 2, 4, 8)  # bytes
 
 
-@dataclass(frozen=True)
 class GatherSlices(ScalarRoutine):
     """An item is one slice of the target. Fails if a component of its index is out of range."""
 

@@ -4,7 +4,6 @@ Each image, which may be a single row, has two parameters of 32 bits: its scale 
 the stored value that stands for zero.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ class _Grid(NamedTuple):
     zero_point: Value
 
 
-@dataclass(frozen=True)
 class QuantizeImages(Routine):
     """An item is an image. The target is padded with its zero; lengths count elements.
 
@@ -113,7 +111,6 @@ def _asymmetric_grid(code: Code, low: Value, high: Value) -> _Grid:
     return _Grid(scale.to(np.float32), 1 / scale.to(np.float32), zero_point)
 
 
-@dataclass(frozen=True)
 class DequantizeSums(Routine):
     """clamp(bias + (sum - zero * total of the weights) * both scales). An item is a pixel."""
 

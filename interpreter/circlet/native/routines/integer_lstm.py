@@ -1,6 +1,5 @@
 """What tflite-micro's integer LSTM does between its products."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from circlet.native.routines.rescale import Rescaler, load_rescalers
 from circlet.native.values import Pointer, Value
 
 
-@dataclass(frozen=True)
 class IntegerLstm(Routine):
     """From the gates' sums to the new cell state and output. An item is a row of the batch."""
 

@@ -6,7 +6,6 @@ Quantised ADD and SUB round five times, which takes four times the instructions.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -16,7 +15,6 @@ from circlet.native.routines.elementwise import Function
 from circlet.native.values import Pointer, Value
 
 
-@dataclass(frozen=True)
 class LinearSum(Function):
     """Parameters, int32: A, B, C, the shift, low and high."""
 

@@ -1,6 +1,5 @@
 """Checks run-time integers against a lower bound."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from circlet.native.routine import Address, Integer, Routine
 from circlet.native.values import Value
 
 
-@dataclass(frozen=True)
 class LowerBound(Routine):
     """Fails if any value is below the bound. It has one item."""
 

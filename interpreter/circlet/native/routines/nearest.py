@@ -1,6 +1,5 @@
 """Resizing by picking pixels."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from circlet.native.values import Pointer, Value
 _WIDEST_CHUNK = 64
 
 
-@dataclass(frozen=True)
 class PickPixels(Routine):
     """An item is one output row."""
 

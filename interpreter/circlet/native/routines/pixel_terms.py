@@ -1,6 +1,5 @@
 """What a zero point of the weights adds to each pixel's sums, where bytes are multiplied."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from circlet.native.routine import Address, Integer, Routine
 from circlet.native.values import Value
 
 
-@dataclass(frozen=True)
 class PixelTerms(Routine):
     """factor * the sum of each pixel's operands, as `Code.dot_dtype`.
 

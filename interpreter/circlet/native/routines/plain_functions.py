@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -43,7 +42,6 @@ PLAIN_FORMULAS: dict[str, Callable[..., Value]] = {
 }
 
 
-@dataclass(frozen=True)
 class PlainFunction(Function):
     """One of PLAIN_FORMULAS, on elements of at most `width` bytes."""
 
@@ -57,7 +55,6 @@ class PlainFunction(Function):
         return lambda *values: PLAIN_FORMULAS[self.name](code, *values)
 
 
-@dataclass(frozen=True)
 class Cast(Function):
     """Integers wrap. Floats truncate and saturate, and NaN becomes the highest integer."""
 

@@ -1,6 +1,5 @@
 """The maximum, mean or root mean square of each window, over its taps inside the image."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ def pool_lanes(channel_count: int, dtype: str) -> int:
     return min(1 << (channel_count.bit_length() - 1), most)
 
 
-@dataclass(frozen=True)
 class Pool(Routine):
     """An item is one output row."""
 

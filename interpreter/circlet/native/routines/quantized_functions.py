@@ -1,7 +1,6 @@
 """Element-wise functions of quantised values."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from circlet.native.values import Pointer, Value, concatenate
 _HEADER_WORDS = 16
 
 
-@dataclass(frozen=True)
 class LookUp(Function):
     """Parameters: a table with an entry for every bit pattern of the operand."""
 
@@ -37,7 +35,6 @@ class LookUp(Function):
         return look_up
 
 
-@dataclass(frozen=True)
 class Quantize(Function):
     """Parameters, 32 bits each: zero point, low, high, and the scale as a float."""
 
@@ -54,7 +51,6 @@ class Quantize(Function):
         return quantize
 
 
-@dataclass(frozen=True)
 class Dequantize(Function):
     """Parameters, 32 bits each: the zero point, and the scale as a float."""
 
@@ -63,7 +59,6 @@ class Dequantize(Function):
         return lambda value: (value.to(np.int32) - zero_point).to(np.float32) * scale
 
 
-@dataclass(frozen=True)
 class Rescaled(Function):
     """Arithmetic on operands less their zero points, then rescaled to the result.
 

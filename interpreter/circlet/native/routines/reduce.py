@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ _LONG_ROW = 2048  # bytes from which one row at a time streams better than a gro
 _STEPS_AT_ONCE = 4  # combined among themselves first, which hides the latency of a sum
 
 
-@dataclass(frozen=True)
 class Reduce(Routine):
     fold: Fold
     lanes: int
@@ -35,7 +33,6 @@ class Reduce(Routine):
         inner: Integer
 
 
-@dataclass(frozen=True)
 class ReduceColumns(Reduce):
     """An item is one vector of neighbouring results."""
 
@@ -70,7 +67,6 @@ class ReduceColumns(Reduce):
         return state.value
 
 
-@dataclass(frozen=True)
 class ReduceRows(Reduce):
     """For an `inner` of 1. An item is a group of rows; the last may overlap the one before."""
 

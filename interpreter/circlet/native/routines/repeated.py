@@ -1,7 +1,6 @@
 """Any vector routine, run on arrays that lie at even distances: the batches of one call."""
 
 import functools
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from circlet.native.backends.portable import Code
@@ -9,7 +8,6 @@ from circlet.native.routine import Call, Integer, Routine
 from circlet.native.values import Value
 
 
-@dataclass(frozen=True)
 class Repeated(Routine):
     """The items are those of each round in turn."""
 

@@ -1,6 +1,5 @@
 """A loop over time, whose body is a program."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from circlet.native.routine import Address, Call, Integer, Routine
 from circlet.native.values import Value
 
 
-@dataclass(frozen=True)
 class Scan(Routine):
     """For each step: current = source[step]; run the body; target[step] = latest.
 

@@ -1,7 +1,6 @@
 """Softmax along rows. An item is a row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from circlet.native.values import Pointer, Value
 _PEAK_LANES = 16
 
 
-@dataclass(frozen=True)
 class FloatSoftmax(Routine):
     class Record(NamedTuple):
         source: Address
@@ -59,7 +57,6 @@ class FloatSoftmax(Routine):
         code.sweep(length, lanes, normalize)
 
 
-@dataclass(frozen=True)
 class ByteSoftmax(Routine):
     """Looks values up one by one, which is quicker than a vector gather."""
 
@@ -132,7 +129,6 @@ def _interpolate(table: Any, value: int) -> int:
     return table[entry] + (((table[entry + 1] - table[entry]) * (value & 127) + 64) >> 7)
 
 
-@dataclass(frozen=True)
 class WordSoftmax(ScalarRoutine):
     """For int16."""
 

@@ -1,6 +1,5 @@
 """A padded copy of an image, in the type that a product reads."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from circlet.native.routine import Address, Integer, Routine
 from circlet.native.values import Pointer, Value
 
 
-@dataclass(frozen=True)
 class Stage(Routine):
     """An item is one row of the target. Lengths count elements.
 

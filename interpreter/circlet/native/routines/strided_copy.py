@@ -1,7 +1,6 @@
 """A copy between any two views of one shape: the inner loops of SPLIT, CONCATENATION and kin."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ _LONG_RUN = 2048  # bytes from which the C library's memcpy is the fastest
 _SHUFFLED_STEPS = (2, 3, 4)  # in runs: LLVM turns these into whole loads and a shuffle
 
 
-@dataclass(frozen=True)
 class StridedCopy(ScalarRoutine):
     """An item copies `count` runs of contiguous bytes."""
 

@@ -1,6 +1,5 @@
 """SVDF's filters over time."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from circlet.native.routine import Address, Integer, Routine
 from circlet.native.values import Pointer, Value
 
 
-@dataclass(frozen=True)
 class TimeFilters(Routine):
     """Pushes a feature into each filter's memory, and weighs the memories of each unit.
 

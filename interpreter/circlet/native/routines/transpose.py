@@ -1,6 +1,5 @@
 """A copy that changes the last axis, in tiles that are transposed in registers."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ _TILE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}  # by the bytes of an element
 _LEAST_SIDE = 4
 
 
-@dataclass(frozen=True)
 class TransposeTiles(Routine):
     """An item is a strip of tiles, whose last overlaps. Steps count elements.
 

@@ -1,0 +1,36 @@
+"""Small values that select a routine, and name it in the cache."""
+
+import functools
+from typing import Any, dataclass_transform
+
+
+@dataclass_transform(frozen_default=True)
+class Variant:
+    """Annotated names are fields, as in a frozen dataclass.
+
+    Real dataclasses generate code when they are defined, which every process would wait for.
+    """
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        kind: type = type(self)
+        fields = _fields_of(kind)
+        given = dict(zip(fields[: len(values)], values, strict=True)) | named
+        for name in fields:
+            vars(self)[name] = given.pop(name) if name in given else getattr(kind, name)
+        if given:
+            raise TypeError(f"{kind.__name__} has no field {', '.join(given)}")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *vars(self).values()))
+
+
+@functools.cache
+def _fields_of(kind: type) -> list[str]:
+    hints = [getattr(base, "__annotations__", {}).items() for base in reversed(kind.__mro__)]
+    return [name for own in hints for name, hint in own if "ClassVar" not in str(hint)]
