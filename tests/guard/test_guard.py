@@ -11,7 +11,6 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="guard mode needs mpr
 
 SCRIPT = """
 import sys
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np, pytest
