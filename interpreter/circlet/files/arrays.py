@@ -17,7 +17,7 @@ _UNPACKED_BYTES = 1 << 32
 
 def read_npy(path: Path) -> np.ndarray:
     with reading(path, "a .npy file"), path.open("rb") as file:
-        return _native(np.lib.format.read_array(file, allow_pickle=False))
+        return in_native_order(np.lib.format.read_array(file, allow_pickle=False))
 
 
 def write_npy(path: Path, array: np.ndarray) -> None:
@@ -38,7 +38,7 @@ def read_npz(path: Path, only: str | None = None) -> dict[str, np.ndarray]:
         if (size := sum(entry.file_size for entry in entries.values())) > _UNPACKED_BYTES:
             raise ValueError(f"it unpacks to {size} bytes, expected at most {_UNPACKED_BYTES}")
         return {
-            key: _native(np.lib.format.read_array(archive.open(entry), allow_pickle=False))
+            key: in_native_order(np.lib.format.read_array(archive.open(entry), allow_pickle=False))
             for key, entry in entries.items()
         }
 
@@ -66,7 +66,7 @@ def type_name(array: np.ndarray) -> str:
     return "string" if array.dtype.kind in "SO" else array.dtype.name
 
 
-def _native(array: np.ndarray) -> np.ndarray:
+def in_native_order(array: np.ndarray) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 

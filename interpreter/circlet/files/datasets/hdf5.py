@@ -10,6 +10,7 @@ import numpy as np
 
 from circlet.errors import InputError
 from circlet.files.access import reading
+from circlet.files.arrays import in_native_order
 from circlet.files.datasets.columns import Column, Values, check_sample_size, stacked
 from circlet.files.extras import import_extra
 
@@ -51,11 +52,6 @@ def _member(group: Any, name: str) -> Any:
     raise InputError(f"{group.file.filename}: {group.name.rstrip('/')}/{name} {problem}")
 
 
-def _native(values: Any) -> np.ndarray:
-    array = np.asarray(values)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
 def _array_column(path: Path, name: str, array: Any) -> Column:
     count, shape, dtype = len(array), array.shape[1:], array.dtype
 
@@ -65,7 +61,7 @@ def _array_column(path: Path, name: str, array: Any) -> Column:
             stored = _member(file, name)
             for start in range(0, count, size):
                 with reading(path, f"HDF5, from sample {start} of {name!r} on"):
-                    values = _native(stored[start : start + size])
+                    values = in_native_order(stored[start : start + size])
                 yield values
 
     return Column(name, count, shape, dtype.newbyteorder("="), batches)
@@ -82,7 +78,7 @@ def _one_column(path: Path, group: Any, position: str) -> Column:
                 raise ValueError(f"it has {len(sample)} inputs, expected {width} as in sample 0")
             array = _member(sample, position)
             check_sample_size(path, name, array.shape, array.dtype)
-            return _native(array[()])
+            return in_native_order(np.asarray(array[()]))
 
     def batches(size: int) -> Generator[Values, None, None]:
         with _open(path) as file:
