@@ -33,7 +33,8 @@ def open_sheet(
         [position for key in own_keys(group) for position in sheet.find(key)]
         for group in (keys.inputs, [keys.classes], keys.expected)
     )
-    rest = [k for k in range(sheet.table.width) if k not in {*features, *classes, *expected}]
+    named = {*features, *classes, *expected}
+    rest = [k for k in range(sheet.table.width) if k not in named]
     if not (classes or expected):
         classes = [k for k in rest if _heading(sheet, k) in CLASS_NAMES]
         rest = [k for k in rest if k not in classes]
