@@ -129,9 +129,10 @@ class _Graph:
 def layer_operators(subgraph: Subgraph) -> list[Operator]:
     """All but those that only prepare constants."""
     constant = {spec.index for spec in subgraph.tensors if spec.read and not spec.is_variable}
+    constant.add(ABSENT)
     layers = []
     for op in subgraph.operators:
-        if op.inputs and (constant | {ABSENT}).issuperset(op.inputs):
+        if op.inputs and constant.issuperset(op.inputs):
             constant.update(op.outputs)
         elif any(subgraph.tensors[index].type != "resource" for index in op.outputs):
             layers.append(op)
