@@ -12,11 +12,10 @@ def interpolation_table(
     scale: float | np.floating,
     zero_point: int,
     output_scale: float | np.floating,
-    output_zero_point: int = 0,
 ) -> np.ndarray:
     """Built in float32, as tflite-micro does. Each entry leans by half of its span's error."""
     low, high = _real_range(scale, zero_point)
-    output_low, output_high = _real_range(output_scale, output_zero_point)
+    output_low, output_high = _real_range(output_scale, 0)
     step, gain = (high - low) / 512, 65536 / (output_high - output_low)
     places = np.arange(512, dtype=np.float32)
     starts = low + places * step
