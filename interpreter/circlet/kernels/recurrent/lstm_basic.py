@@ -6,6 +6,7 @@ import numpy as np
 
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_rank, require_same_type, require_shape, require_type
+from circlet.kernels.elementwise.sigmoid_table import is_power_of_two
 from circlet.kernels.linear.convolve import multiply
 from circlet.kernels.linear.formats import describe_weights, float_scaling, quantized_scaling
 from circlet.kernels.recurrent.cell import require_types
@@ -42,7 +43,7 @@ def configure_basic(op: Node) -> None:
         return
     require_type(bias, ["int32"])
     require_types([state, new_state, sums], "int16")
-    if abs(math.log2(new_state.scale) + 11) > 1e-3:
+    if not is_power_of_two(new_state.scale, -11):
         raise DeclarationError(f"{new_state} has the scale {new_state.scale:g}, expected 2**-11")
     if not weights.quantization.is_per_tensor:
         raise DeclarationError(f"{weights} has several scales, expected one")
