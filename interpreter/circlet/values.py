@@ -7,7 +7,7 @@ import numpy as np
 
 from circlet.errors import InputError
 from circlet.model import TensorSpec
-from circlet.model.element_types import PACKED_BITS
+from circlet.model.element_types import PACKED_BITS, integer_range
 from circlet.native.rounding import round_away
 
 _ACCEPTED_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
@@ -38,7 +38,7 @@ def to_type(value: Any, spec: TensorSpec, what: str, hint: str = "") -> np.ndarr
     if not array.size:
         return np.empty(array.shape, spec.dtype)
     if spec.dtype.kind in "iu":
-        (least, most), low, high = integer_range(spec), int(array.min()), int(array.max())
+        (least, most), low, high = integer_range(spec.type), int(array.min()), int(array.max())
         if low < least or high > most:
             raise InputError(
                 f"{what} has values from {low} to {high}, but {spec.type} holds {least} to {most}"
@@ -58,7 +58,7 @@ def quantize(value: Any, spec: TensorSpec) -> Any:
     if np.isnan(array).any():
         raise InputError(f"{what} is quantised, so it cannot hold NaN")
     scales, zero_points = spec.quantization.broadcast(array.shape)
-    least, most = integer_range(spec)
+    least, most = integer_range(spec.type)
     with np.errstate(all="ignore"):
         steps = round_away(array.astype(np.float32) / scales).astype(np.float64) + zero_points
     # The largest int64 is no float64, and would round up past the range.
@@ -81,13 +81,6 @@ def as_state(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
         return {name: np.asarray(state[name]) for name in state}
     except Exception as error:  # a damaged archive fails in many ways
         raise InputError(f"the state cannot be read: {error}") from None
-
-
-def integer_range(spec: TensorSpec) -> tuple[int, int]:
-    """The least and the greatest value of its type."""
-    bits = PACKED_BITS.get(spec.type, 8 * spec.dtype.itemsize)
-    least = -(1 << (bits - 1)) if spec.dtype.kind == "i" else 0
-    return least, least + (1 << bits) - 1
 
 
 def _as_array(value: Any, what: str, dtype: type | None = None) -> np.ndarray:

@@ -42,6 +42,13 @@ def numpy_dtype(name: str) -> np.dtype:
     return np.dtype(_WIDENED.get(name, name))
 
 
+def integer_range(name: str) -> tuple[int, int]:
+    """The least and the greatest value of an integer type."""
+    limits = np.iinfo(numpy_dtype(name))
+    spare_bits = limits.bits - PACKED_BITS.get(name, limits.bits)
+    return limits.min >> spare_bits, limits.max >> spare_bits
+
+
 def stored_bytes(name: str, count: int) -> int:
     """The size in a file of `count` numbers."""
     bits = 16 if name == "bfloat16" else PACKED_BITS.get(name, 8 * numpy_dtype(name).itemsize)

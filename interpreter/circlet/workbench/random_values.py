@@ -3,7 +3,7 @@
 import numpy as np
 
 from circlet.model import TensorSpec
-from circlet.values import integer_range
+from circlet.model.element_types import integer_range
 
 
 def random_generator(spec: TensorSpec, seed: int) -> np.random.Generator:
@@ -19,4 +19,4 @@ def random_values(spec: TensorSpec, generator: np.random.Generator) -> np.ndarra
         return generator.uniform(-1, 1, spec.shape).astype(spec.dtype)
     if spec.dtype.kind == "b" or spec.dtype.itemsize > 2:  # wide integers are mostly indices
         return generator.integers(0, 2, spec.shape).astype(spec.dtype)
-    return generator.integers(*integer_range(spec), spec.shape, spec.dtype, endpoint=True)
+    return generator.integers(*integer_range(spec.type), spec.shape, spec.dtype, endpoint=True)

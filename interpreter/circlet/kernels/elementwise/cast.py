@@ -5,8 +5,7 @@ import numpy as np
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import COMPLEX, FIXED_SIZE, INDICES, NUMBERS, QUANTIZED
 from circlet.kernels.elementwise.mapping import launch_or_compute
-from circlet.kernels.elementwise.stored_values import type_range
-from circlet.model.element_types import PACKED_BITS, stored_bytes
+from circlet.model.element_types import PACKED_BITS, integer_range, stored_bytes
 from circlet.native.routines.plain_functions import Cast
 from circlet.runtime import Node, RuntimeGraph, Tensor, register
 
@@ -63,14 +62,14 @@ def _cast(values: np.ndarray, output: Tensor) -> np.ndarray:
     if values.dtype.kind == "f" and output.dtype.kind in "iu":
         return _saturate(values.astype(np.float64), output)
     if output.type in PACKED_BITS:
-        low, high = type_range(output)
+        low, high = integer_range(output.type)
         return (values.astype(np.int64) - low) % (high + 1 - low) + low
     return values.astype(output.dtype)
 
 
 def _saturate(real: np.ndarray, output: Tensor) -> np.ndarray:
     """NaN becomes the highest value, as in LiteRT."""
-    low, high = type_range(output)
+    low, high = integer_range(output.type)
     fits = real < float(high + 1)
     truncated = np.where(fits, np.maximum(real, float(low)), 0).astype(output.dtype)
     return np.where(fits, truncated, output.dtype.type(high))

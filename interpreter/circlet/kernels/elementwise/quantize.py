@@ -7,11 +7,10 @@ from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import launch_or_compute
 from circlet.kernels.elementwise.stored_values import (
-    NARROW_RANGES,
     quantize_values,
     requantizer,
-    type_range,
 )
+from circlet.model.element_types import PACKED_BITS, integer_range
 from circlet.native.routines.quantized_functions import Dequantize, Quantize
 from circlet.runtime import Node, RuntimeGraph, register
 
@@ -23,10 +22,10 @@ def configure_kernel_quantize(op: Node, graph: RuntimeGraph) -> None:
         require_type(output, (*QUANTIZED, "int32"))
         op.prepared = requantizer(op, graph, quantized_limits(output))
         return
-    require_type(output, (*QUANTIZED, *NARROW_RANGES))
+    require_type(output, (*QUANTIZED, *PACKED_BITS))
     output.quantization.broadcast(output.shape)
     if output.quantization.is_per_tensor:
-        parameters = output.zero_point, *type_range(output), _bits(output.scale)
+        parameters = output.zero_point, *integer_range(output.type), _bits(output.scale)
         op.prepared = Quantize(output.dtype.name), np.array(parameters, np.int32)
 
 
@@ -66,5 +65,5 @@ register(
     "DEQUANTIZE",
     configure_kernel_dequantize,
     execute_kernel_dequantize,
-    types=(*QUANTIZED, *NARROW_RANGES, "int32", "int64", *FLOATS),
+    types=(*QUANTIZED, *PACKED_BITS, "int32", "int64", *FLOATS),
 )

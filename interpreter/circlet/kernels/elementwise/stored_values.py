@@ -5,12 +5,11 @@ import numpy as np
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.mapping import Native, tabulate
+from circlet.model.element_types import integer_range
 from circlet.native.rounding import rescale, round_away
 from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Node, RuntimeGraph, Tensor
-
-NARROW_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
 
 
 def requantizer(op: Node, graph: RuntimeGraph, limits: tuple[int, int, int]) -> Native:
@@ -42,14 +41,9 @@ def quantized_like_output(op: Node, graph: RuntimeGraph, source: Tensor) -> np.n
     return converted
 
 
-def type_range(tensor: Tensor) -> tuple[int, int]:
-    limits = np.iinfo(tensor.dtype)
-    return NARROW_RANGES.get(tensor.type, (limits.min, limits.max))
-
-
 def quantize_values(real: np.ndarray, tensor: Tensor) -> np.ndarray:
     """Real values as `tensor` stores them. The division is in float32; NaN is the lowest value."""
     scales, zero_points = tensor.quantization.broadcast(real.shape)
-    low, high = type_range(tensor)
+    low, high = integer_range(tensor.type)
     steps = round_away(real.astype(np.float32) / scales) + zero_points
     return np.minimum(np.fmax(steps, low), high).astype(tensor.dtype)

@@ -8,7 +8,8 @@ import numpy as np
 
 from circlet.interpreter import Interpreter
 from circlet.model import Subgraph, TensorSpec
-from circlet.values import dequantize, integer_range
+from circlet.model.element_types import integer_range
+from circlet.values import dequantize
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.progress import Report
 from circlet.workbench.quality.diff_data import open_data
@@ -139,7 +140,7 @@ def _count_saturated(stored: np.ndarray, spec: TensorSpec) -> int:
     """An end that stands for zero is where a ReLU puts its values, and nothing is lost there."""
     if spec.quantization is None:
         return 0
-    least, most = integer_range(spec)
+    least, most = integer_range(spec.type)
     # Symmetric 16-bit quantisers may leave out the lowest value.
     is_at_end = (stored <= least + (spec.type == "int16")) | (stored == most)
     return int(
