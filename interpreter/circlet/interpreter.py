@@ -36,7 +36,7 @@ class Interpreter:
             raise InputError(f"threads is {threads!r}, expected a whole number from 1")
         self.model = load_model(model)
         main = self.model.subgraphs[0]
-        self.inputs = [main.tensors[index] for index in main.inputs]
+        self.inputs = self._input_specs(0)
         self.outputs = [main.tensors[index] for index in main.outputs]
         kernels = find_kernels(self.model) | custom_kernels(custom_operators or {})
         with _reporting_memory():
@@ -102,7 +102,7 @@ class Interpreter:
         """Like `run`, from any entry point's subgraph. As in LiteRT, an input may change rank."""
         if subgraph == 0 and (results := self._run_natively(*inputs)):
             return results
-        if subgraph not in (0, *(signature.subgraph for signature in self.model.signatures)):
+        if subgraph not in self._module.entry_points:
             raise InputError(f"subgraph {subgraph!r} is neither the main one nor a signature's")
         if len(inputs) != len(specs := self._input_specs(subgraph)):
             raise InputError(f"got {len(inputs)} inputs, expected {len(specs)}")

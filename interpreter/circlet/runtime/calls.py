@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from circlet import limits
-from circlet.errors import UnsupportedError
 from circlet.model import Model, Subgraph
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.registry import Kernel
@@ -27,10 +26,8 @@ def check_call_depth(model: Model, kernels: Mapping[str, Kernel]) -> None:
     for _ in range(limits.CALL_DEPTH + 1):
         level = _callees(model, kernels, level)
     if level:
-        raise UnsupportedError(
-            f"subgraph {min(level)} is nested {limits.CALL_DEPTH + 1} calls deep; "
-            f"the limit CALL_DEPTH is {limits.CALL_DEPTH}"
-        )
+        fact = f"subgraph {min(level)} is nested {limits.CALL_DEPTH + 1} calls deep"
+        raise limits.refusal("CALL_DEPTH", fact)
 
 
 def _callees(model: Model, kernels: Mapping[str, Kernel], callers: set[int]) -> set[int]:

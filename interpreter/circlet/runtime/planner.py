@@ -117,7 +117,7 @@ class Planner:
             elif index in self.runner.constants:
                 tensor.make_lazy_constant(*self.runner.constants[index])
             else:
-                tensor.place(self.runner.variable(index).array)
+                tensor.place(self.runner.variables[index])
         return self._tensors[index]
 
     @contextmanager

@@ -73,7 +73,7 @@ class SubgraphRunner:
         written = {index for operator in subgraph.operators for index in operator.outputs}
         used = written.union(subgraph.outputs, *(op.inputs for op in subgraph.operators))
         self.variables: Values = {
-            index: self.variable(index).array
+            index: self._variable(index).array
             for index in sorted(used - {ABSENT, *subgraph.inputs})
             if subgraph.tensors[index].is_variable
         }
@@ -83,7 +83,7 @@ class SubgraphRunner:
         place = f" of subgraph {self.subgraph.index}" if self.subgraph.index else ""
         return f"operator {operator.index}{place} ({operator.name})"
 
-    def variable(self, index: int) -> ArrayCell:
+    def _variable(self, index: int) -> ArrayCell:
         spec = self.subgraph.tensors[index]
         if spec.type == "resource":
             raise DeclarationError(f"tensor {index} {spec.name!r} is a handle, but marked variable")
