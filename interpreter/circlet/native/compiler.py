@@ -14,18 +14,14 @@ from circlet.native.values import POINTER, Pointer, Value, pointer_to
 _LONG = ir.IntType(64)
 
 
-def target_machine(isa: InstructionSet) -> llvm.TargetMachine:
+def _target_machine(isa: InstructionSet) -> llvm.TargetMachine:
     features = ",".join(f"+{feature}" for feature in (*isa.features, *isa.tuning))
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(isa.cpu, features, opt=3, jit=True)
 
 
 def compile_routine(routine: Routine, symbol: str, isa: InstructionSet) -> bytes:
-    return target_machine(isa).emit_object(optimized_module(routine, symbol, isa))
-
-
-def optimized_module(routine: Routine, symbol: str, isa: InstructionSet) -> llvm.ModuleRef:
-    machine = target_machine(isa)
+    machine = _target_machine(isa)
     module = _write(routine, symbol, isa)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     for member in (*module.functions, *module.global_variables):
@@ -34,7 +30,7 @@ def optimized_module(routine: Routine, symbol: str, isa: InstructionSet) -> llvm
     module.verify()
     _optimize(module, machine, is_scalar=isinstance(routine, ScalarRoutine))
     _check_self_contained(module, routine)
-    return module
+    return machine.emit_object(module)
 
 
 def _optimize(module: llvm.ModuleRef, machine: llvm.TargetMachine, is_scalar: bool) -> None:

@@ -144,11 +144,15 @@ class Code(Flow):
         self.intrinsic("memcpy.p0.p0.i64", ir.VoidType(), *arguments)
 
     def gather(self, table: Pointer, indices: Value) -> Value:
-        result = llvm_type(table.dtype, indices.lanes)(None)
+        return self._gather_as(table.dtype, table, indices)
+
+    def _gather_as(self, dtype: np.dtype, table: Pointer, indices: Value) -> Value:
+        """Indices count the table's elements, whatever type is loaded there."""
+        result = llvm_type(dtype, indices.lanes)(None)
         for lane in range(indices.lanes):
-            entry = table[indices.part(lane, 1)]
+            entry = (table + indices.part(lane, 1)).of(dtype).load()
             result = self.builder.insert_element(result, entry.ir, ir.IntType(32)(lane))
-        return Value(self.builder, result, table.dtype)
+        return Value(self.builder, result, dtype)
 
     def look_up_bytes(self, table: Pointer, indices: Value) -> Value:
         """`gather` for uint8 indices and a table of 256 bytes."""
@@ -156,11 +160,7 @@ class Code(Flow):
 
     def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
         """Entries i and i + 1 of 256 uint16, as the halves of an int32 lane, for int32 i < 255."""
-        pairs = llvm_type(indices.dtype, indices.lanes)(None)
-        for lane in range(indices.lanes):
-            pair = (table + indices.part(lane, 1)).of(np.int32).load()
-            pairs = self.builder.insert_element(pairs, pair.ir, ir.IntType(32)(lane))
-        return indices.like(pairs)
+        return self._gather_as(np.dtype(np.int32), table, indices)
 
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         """Add to each int32 lane the products of the two int16 that share its place."""
