@@ -17,7 +17,7 @@ def opened_zip(content: bytes, what: str) -> Iterator[zipfile.ZipFile]:
     except CircletError:
         raise
     except Exception as error:  # a damaged archive fails in many ways
-        raise ModelError(f"cannot read {what}: {error or type(error).__name__}") from None
+        raise ModelError(f"cannot read {what}: {str(error) or type(error).__name__}") from None
 
 
 def read_member(archive: zipfile.ZipFile, name: str, limit: str) -> bytes:

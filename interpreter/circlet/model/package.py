@@ -45,7 +45,7 @@ def _read_inside(root: Path, name: str, limit: int | None) -> bytes:
         with path.open("rb") as file:
             return file.read(limit)
     except (OSError, ValueError, MemoryError) as error:
-        raise ModelError(f"cannot read {name!r}: {error or 'out of memory'}") from None
+        raise ModelError(f"cannot read {name!r}: {str(error) or 'out of memory'}") from None
 
 
 def _model_name(content: bytes) -> str:
