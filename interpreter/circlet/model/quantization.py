@@ -86,16 +86,17 @@ def _spread(zero_points: np.ndarray, scales: np.ndarray) -> np.ndarray:
 
 def _check_values(quantization: Quantization, tensor: TensorSpec) -> None:
     scales, zero_points = quantization.scales, quantization.zero_points
+    is_constant = tensor.read is not None and not tensor.is_variable
     if quantization.block_size:  # some block quantisers keep the sign in the scale
         valid = np.isfinite(scales)
-    elif tensor.read:  # weights that are all zero have the scale 0
+    elif is_constant:  # weights that are all zero have the scale 0
         valid = np.isfinite(scales) & (scales >= 0)
     else:
         valid = np.isfinite(scales) & (scales > 0)
     if not valid.all():
         raise ModelError(f"a scale must be finite and above 0, but is {scales[~valid][0]!s}")
     # Files hold stray zero points on symmetric weights, which the kernels ignore.
-    limits = np.iinfo(np.dtype(np.int32) if tensor.read else tensor.dtype)
+    limits = np.iinfo(np.dtype(np.int32) if is_constant else tensor.dtype)
     outside = zero_points[(zero_points < limits.min) | (zero_points > limits.max)]
     if outside.size:
         raise ModelError(f"the zero point {outside[0]} is outside the range of {limits.dtype}")

@@ -201,3 +201,16 @@ def test_basic_uint8_kernel_is_like_litert(seed):
     outputs = [Output([], "uint8", **byte), Output([], "int16", **short)] * 2
     model = lstm_model("LSTM", inputs, outputs, kernel_type="BASIC")
     assert_like_litert(model, *runs_for(rng, inputs))
+
+
+@pytest.mark.parametrize("slot", [18, 19], ids=["hidden", "cell"])
+@pytest.mark.parametrize(
+    ("is_variable", "message"), [(True, "above 0, but is 0.0"), (False, "has the scale 0")]
+)
+def test_a_stored_state_with_the_scale_0_is_refused(slot, is_variable, message):
+    inputs = integer_inputs(np.random.default_rng(0), [1, 2, 3], 1, 4, "int8", 2.0**-11)
+    zeros = np.zeros([1, 4], inputs[slot].type)
+    inputs[slot] = Constant(zeros, scale=0.0, variable=is_variable)
+    model = lstm_model(SEQUENCE, inputs, [Output([1, 2, 4], "int8", scale=2.0**-7)])
+    with pytest.raises(circlet.ModelError, match=message):
+        circlet.Interpreter(model)

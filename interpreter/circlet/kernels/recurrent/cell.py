@@ -110,6 +110,8 @@ def check_shapes(cell: Cell, batch: int) -> None:
 
 
 def require_state(state: Tensor, batch: int, width: int) -> None:
+    if state.is_quantized and not state.quantization.scales.all():  # a constant may have it
+        raise DeclarationError(f"{state} has the scale 0, but a state needs one above 0")
     fault = (
         f"{state} has shape {list(state.shape)}, expected {width} values for each of {batch} rows"
     )
