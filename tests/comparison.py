@@ -107,6 +107,6 @@ def assert_like_litert(model, *runs, tolerance=1e-5, kernels="BUILTIN_REF"):
 
 
 def _assert_runs(model, runs, expected, tolerance):
-    net = circlet.Interpreter(model)
+    net = circlet.Interpreter(model, resizable=True)  # as LiteRT is
     for inputs, outputs in zip(runs, expected, strict=True):
         assert_results(net.run(*inputs), outputs, tolerance)

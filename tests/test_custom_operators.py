@@ -31,7 +31,7 @@ def test_options_optional_inputs_and_several_results():
         assert absent is None and op.inputs[0] is None and op.outputs[1].type == "int32"
         return x * op.options["factor"], x.size
 
-    net = circlet.Interpreter(graph.build(), custom_operators={"Scale": scale})
+    net = circlet.Interpreter(graph.build(), custom_operators={"Scale": scale}, resizable=True)
     assert_results(net.run([1, 2]), [floats(6, 12), np.int32(2)])
     assert_results(net.run([1, 2, 3]), [floats(6, 12, 18), np.int32(3)])
     with pytest.raises(circlet.UnsupportedError, match="custom operator 'Scale'"):

@@ -15,7 +15,7 @@ LAYERS = [
     {"workbench", "litert"},
     {"__init__", "files"},
     {"interpreter"},
-    {"custom", "signatures", "tracing"},
+    {"custom", "fixed_axes", "forecast", "signatures", "tracing"},
     {"kernels", "values"},
     {"runtime"},
     {"model", "native"},

@@ -40,7 +40,7 @@ def pair(names):
     ],
 )
 def test_values_that_keep_their_meaning_are_converted(type, given, expected):
-    [result] = echo(type).run(given)
+    [result] = echo(type, signature=[-1]).run(given)
     np.testing.assert_array_equal(result, expected, strict=True)
 
 

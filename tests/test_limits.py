@@ -88,7 +88,7 @@ def test_memory_is_refused_before_it_is_taken(lowered):
 
 
 def test_kept_plans_make_room_for_a_new_one(lowered):
-    net = circlet.Interpreter(affine_model())
+    net = circlet.Interpreter(affine_model(), resizable=True)
     for length in range(200_000, 200_010):
         assert_results(net.run(zeros(length)), [zeros(length) + 2])
 

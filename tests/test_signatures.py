@@ -23,7 +23,7 @@ def net():
     other.operator("ADD", [x, x], [twice])
     other.outputs(twice)
     other.signature("double", {"x": x}, {"y": twice})
-    return circlet.Interpreter(graph.build())
+    return circlet.Interpreter(graph.build(), resizable=True)
 
 
 def test_signatures_are_listed(net):
@@ -72,7 +72,7 @@ def test_every_signature_is_checked_at_load():
 def test_run_subgraph_takes_another_rank_but_only_entry_points():
     graph = ModelBuilder()
     graph.outputs(graph.input([2]))
-    net = circlet.Interpreter(graph.build())
+    net = circlet.Interpreter(graph.build(), resizable=True)
     assert net.run_subgraph(0, [[1, 2]])[0].tolist() == [[1, 2]]
     with pytest.raises(circlet.InputError, match="got 0 inputs, expected 1"):
         net.run_subgraph(0)

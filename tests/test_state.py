@@ -102,7 +102,7 @@ def test_a_variable_tensor_keeps_its_shape():
     total = graph.tensor([1], variable=True)
     graph.operator("ADD", [total, graph.input([1])], [total])
     with pytest.raises(circlet.ExecutionError, match=r"given the shape \[2\], expected \[1\]"):
-        circlet.Interpreter(graph.build()).run([1, 2])
+        circlet.Interpreter(graph.build(), resizable=True).run([1, 2])
 
 
 def test_a_handle_is_no_variable_tensor():

@@ -10,6 +10,8 @@ import numpy as np
 
 from circlet.custom import CustomFunction, custom_kernels
 from circlet.errors import CircletError, DeclarationError, ExecutionError, InputError, ModelError
+from circlet.fixed_axes import FixedAxes
+from circlet.forecast import Forecast
 from circlet.kernels import find_kernels
 from circlet.model import Shape, TensorSpec, load_model
 from circlet.native.entry import Entry
@@ -31,6 +33,7 @@ class Interpreter:
         threads: int = 1,
         *,
         custom_operators: Mapping[str, CustomFunction] | None = None,
+        resizable: bool = False,
     ) -> None:
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}, expected a whole number from 1")
@@ -42,6 +45,8 @@ class Interpreter:
         with _reporting_memory():
             self._module = RuntimeModule(self.model, kernels, threads)
         self._threads, self._custom_operators = threads, dict(custom_operators or {})
+        self._resizable = bool(resizable)
+        self._axes = {i: FixedAxes(self.model.subgraphs[i]) for i in self._module.entry_points}
         self._module.lock.on_orphaned = self._abandon
         self._is_busy = self._is_abandoned = False
         self._entry: Entry | None = None
@@ -56,6 +61,7 @@ class Interpreter:
                 "model": self.model.content,
                 "threads": self._threads,
                 "custom_operators": self._custom_operators,
+                "resizable": self._resizable,
                 "state": self._module.state.save(),
                 "resized": {
                     key: cell.array.shape for key, cell in cells if isinstance(cell, ResizableCell)
@@ -63,8 +69,11 @@ class Interpreter:
             }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        operators = saved["custom_operators"]
-        Interpreter.__init__(self, saved["model"], saved["threads"], custom_operators=operators)
+        Interpreter.__init__(
+            *(self, saved["model"], saved["threads"]),
+            custom_operators=saved["custom_operators"],
+            resizable=saved.get("resizable", True),  # as all were in 0.1.0
+        )
         with self._exclusive():
             # A run may give a variable a shape that `restore` would refuse in a fresh model.
             for key, cell in self._module.state.cells.items():
@@ -99,7 +108,7 @@ class Interpreter:
         return self._run_natively(*inputs) or self._run_checked(0, *self._in_order(inputs))
 
     def run_subgraph(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
-        """Like `run`, from any entry point's subgraph. As in LiteRT, an input may change rank."""
+        """Like `run`, from any entry point's subgraph. If resizable, an input may change rank."""
         if subgraph == 0 and (results := self._run_natively(*inputs)):
             return results
         if subgraph not in self._module.entry_points:
@@ -203,11 +212,18 @@ class Interpreter:
 
     def _run_arrays(self, subgraph: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         try:
+            if not self._resizable:  # an entry takes only the shapes of a run that came this way
+                shapes = tuple([array.shape for array in arrays])
+                self._axes[subgraph].check(shapes, partial(self._output_shapes, subgraph))
             return self._module.run(subgraph, arrays)
         except DeclarationError:
             raise
         except ModelError as error:
             raise _blame_shapes(error, arrays, self._input_specs(subgraph)) from None
+
+    def _output_shapes(self, subgraph: int, inputs: Sequence[Shape]) -> list[Shape | None]:
+        shapes = self._module.budget.apply_to(Forecast(self._module).of, subgraph, inputs)
+        return [shapes.get(index) for index in self.model.subgraphs[subgraph].outputs]
 
     def _input_specs(self, subgraph: int) -> list[TensorSpec]:
         graph = self.model.subgraphs[subgraph]

@@ -29,9 +29,8 @@ def test_floats_never_become_integers(error):
     assert "is float32, expected int32" in error(save_echo([1], "int32"), save_array([1.5]))
 
 
-def test_another_shape_is_reported(cli):
-    result = cli("run", save_echo([2]), save_array([1, 2, 3]))
-    assert "shape [3], though the model declares [2]" in result.stderr
+def test_a_dynamic_axis_takes_any_length(cli):
+    save_array([1, 2, 3])
     assert cli("run", save_echo([2], signature=[-1]), "x.npy").stderr == ""
 
 

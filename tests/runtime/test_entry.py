@@ -69,7 +69,7 @@ def test_results_belong_to_the_caller(layout, outputs):
 
 
 def test_plain_arrays_need_no_python(monkeypatch):
-    net = circlet.Interpreter(affine_model())
+    net = circlet.Interpreter(affine_model(), resizable=True)
     net.run(X[:2])
     net.trace(X)
     net.run(X)
@@ -136,7 +136,7 @@ def test_results_outlive_their_interpreter():
 
 
 def test_eight_threads_share_an_interpreter():
-    net = circlet.Interpreter(affine_model(4096))
+    net = circlet.Interpreter(affine_model(4096), resizable=True)
 
     def work(seed):
         rng = np.random.default_rng(seed)

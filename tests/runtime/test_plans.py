@@ -26,12 +26,14 @@ def check_lengths(net, lengths):
 
 
 def test_a_recent_shape_is_not_planned_again(planned):
-    check_lengths(circlet.Interpreter(affine_model()), [4, 100, 0, 4, 100, 100, 0, 4])
+    check_lengths(
+        circlet.Interpreter(affine_model(), resizable=True), [4, 100, 0, 4, 100, 100, 0, 4]
+    )
     assert len(planned) == 3
 
 
 def test_only_the_most_recently_used_plans_are_kept(planned):
-    net = circlet.Interpreter(affine_model())
+    net = circlet.Interpreter(affine_model(), resizable=True)
     others = range(5, 5 + limits.PLANS_KEPT)
     check_lengths(net, [length for other in others for length in (other, 4)])
     planned.clear()
@@ -67,7 +69,7 @@ def test_tracing_keeps_its_own_plans(planned):
 
 
 def test_arena_bytes_follows_the_last_run():
-    net = circlet.Interpreter(affine_model())
+    net = circlet.Interpreter(affine_model(), resizable=True)
     declared = net.arena_bytes
     check_lengths(net, [1024])
     assert 4096 <= net.arena_bytes <= 3 * 4096

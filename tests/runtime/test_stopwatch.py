@@ -69,7 +69,7 @@ def test_a_failing_step_is_named_and_timing_ends():
     graph = ModelBuilder()
     values, index = graph.input([3]), graph.input([1], "int32")
     graph.outputs(apply(graph, "GATHER", [values, index], [1], "float32", "GatherOptions"))
-    net, stopwatch = circlet.Interpreter(graph.build()), Stopwatch()
+    net, stopwatch = circlet.Interpreter(graph.build(), resizable=True), Stopwatch()
     with pytest.raises(circlet.ExecutionError, match=r"operator 0 \(GATHER\)"):
         net.profile(stopwatch, floats(1, 2, 3), [7])
     assert net.run(floats(1, 2), [1])[0].tolist() == [2]
@@ -81,7 +81,7 @@ def test_typical_time_ignores_interruptions_but_not_ticks():
 
 
 def test_planned_shapes_follow_the_last_run():
-    net = circlet.Interpreter(affine_model())
+    net = circlet.Interpreter(affine_model(), resizable=True)
     assert net.planned_shapes()[net.outputs[0].index] == (4,)
     net.run(floats(1, 2))
     assert net.planned_shapes()[net.outputs[0].index] == (2,)

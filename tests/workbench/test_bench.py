@@ -25,7 +25,7 @@ def test_fused_operators_are_one_row():
     x, weights = graph.input([2, 8]), graph.constant(np.ones((8, 8), np.float32))
     y = apply(graph, "FULLY_CONNECTED", [x, weights], [2, 8], "float32", "FullyConnectedOptions")
     graph.outputs(apply(graph, "ABS", [add(graph, y, x, [2, 8])], [2, 8]))
-    result = benchmark(circlet.Interpreter(graph.build()), [np.ones((3, 8))], BRIEF)
+    result = benchmark(circlet.Interpreter(graph.build(), resizable=True), [np.ones((3, 8))], BRIEF)
     assert [(t.indices, t.names, t.calls, t.macs, t.bytes) for t in result.operators] == [
         ([0, 1], ["FULLY_CONNECTED", "ADD"], 1, 3 * 64, 4 * (24 + 64 + 24)),
         ([2], ["ABS"], 1, 0, 4 * (24 + 24)),
@@ -52,7 +52,7 @@ def test_loop_whose_shapes_grow():
     [(accumulator_model, [12, 24]), (lambda: history_model(floats(7)), [7, 1, 2, 1, 2])],
 )
 def test_state_is_left_as_it_was(model, expected):
-    net = circlet.Interpreter(model())
+    net = circlet.Interpreter(model(), resizable=True)
     net.run(floats(1, 2))
     benchmark(net, [floats(5, 5)], BRIEF)
     assert net.run(floats(1, 2))[0].tolist() == expected

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -18,7 +19,8 @@ _TEXTS = (b"", b" ", b"a b  c", b"one,two", b"\0\xff", "\N{SNOWMAN} x".encode())
 
 def try_model(content: bytes, hints: dict[str, Any], random: Random) -> str:
     """Gives "refused", "loaded" or "ran". Any failure but a CircletError is raised."""
-    if (net := _attempt(circlet.Interpreter, content)) is None:
+    load = partial(circlet.Interpreter, resizable=random.random() < 0.8)
+    if (net := _attempt(load, content)) is None:
         return "refused"
     _attempt(_read_metadata, net.model)
     if not _are_small([spec.shape for spec in net.inputs]):

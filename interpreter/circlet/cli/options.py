@@ -16,6 +16,9 @@ Numbers = tuple[float, ...]
 
 PATH = click.Path(path_type=Path, readable=False)  # the readers have their own messages
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+resizable_option = click.option(
+    "--resizable", is_flag=True, help="Allow other sizes on axes that the model fixes."
+)
 
 
 class TakesNumbers(click.Command):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circlet.forecast import Forecast, Shapes
 from circlet.interpreter import Interpreter
-from circlet.litert.forecast import Forecast, Shapes
 from circlet.model import Shape, Subgraph, TensorSpec
 from circlet.runtime.observers import Observer
 from circlet.runtime.state import initial_value

@@ -191,7 +191,9 @@ class Interpreter:
             if self._engine is None:
                 content, functions = self._model.content, self._custom_operators
                 try:
-                    self._engine = Engine(content, self._threads, custom_operators=functions)
+                    self._engine = Engine(
+                        content, self._threads, custom_operators=functions, resizable=True
+                    )
                 except CircletError as error:
                     raise LiteRTRuntimeError(str(error)) from error
                 if self._keeper:

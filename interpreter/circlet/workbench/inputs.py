@@ -63,11 +63,4 @@ def _read_input(source: Source, spec: TensorSpec, options: InputOptions) -> np.n
 
 
 def _store_shaped(array: np.ndarray, spec: TensorSpec) -> np.ndarray:
-    stored = store(array[np.newaxis] if spec.shape == (1, *array.shape) else array, spec)
-    lengths = zip(spec.shape_signature, stored.shape, strict=False)
-    if any(declared not in (-1, actual) for declared, actual in lengths):
-        logger.warning(
-            "input %r has shape %s, though the model declares %s",
-            *(spec.name, list(stored.shape), list(spec.shape_signature)),
-        )
-    return stored
+    return store(array[np.newaxis] if spec.shape == (1, *array.shape) else array, spec)

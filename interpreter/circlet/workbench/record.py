@@ -26,11 +26,12 @@ def record_case(
     seed: int | None = None,
     stream: Stream | None = None,
     tolerance: float | None = None,
+    resizable: bool = False,
     report: Report | None = None,
 ) -> Case:
     """Takes inputs as `run_files` does. Each frame of a stream becomes a run of the case."""
     check_new_folder(folder := Path(folder))
-    entry = EntryPoint(Interpreter(model))
+    entry = EntryPoint(Interpreter(model, resizable=resizable))
     options = (options or InputOptions()).for_model(entry.net.model)
     sources = assign_inputs(inputs, stream.fed(entry) if stream else entry.inputs, seed)
     if stream:

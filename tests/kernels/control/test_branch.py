@@ -138,7 +138,7 @@ def test_a_wrong_type_behind_a_shape_that_depends_on_data_is_found_at_load():
 
 def test_a_branch_that_is_not_taken_need_not_suit_the_inputs():
     fixed = if_model(scaling(1), lambda graph, x: add(graph, x, graph.constant([1.0, 2.0, 3.0])))
-    net = circlet.Interpreter(fixed)
+    net = circlet.Interpreter(fixed, resizable=True)
     assert_results(net.run(True, floats(1, 2)), [floats(2, 4)])
     with pytest.raises(circlet.ExecutionError, match=r"\(IF\): operator 0 of subgraph 2 \(ADD\)"):
         net.run(False, floats(1, 2))

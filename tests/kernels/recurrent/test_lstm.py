@@ -170,7 +170,7 @@ def test_merged_batch_major_outputs_keep_each_row_its_own_state():
 
 def test_state_survives_between_calls_until_reset():
     inputs = float_inputs(np.random.default_rng(0), [1, 6, 4], 1, 5)
-    net, (source,) = circlet.Interpreter(lstm_model(SEQUENCE, inputs)), feed(inputs)
+    net, (source,) = circlet.Interpreter(lstm_model(SEQUENCE, inputs), resizable=True), feed(inputs)
     whole = net.run(source)
     net.reset()
     pieces = [net.run(piece)[0] for piece in np.split(source, [1, 1, 4], axis=1)]

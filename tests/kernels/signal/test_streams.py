@@ -95,7 +95,8 @@ def test_overlap_add(seed, dtype, code):
 
 def test_each_batch_size_is_a_stream_of_its_own():
     net = circlet.Interpreter(
-        custom("SignalDelay", [np.int16([[0, 0]])], [([1, 2], "int16")], delay_length=1)
+        custom("SignalDelay", [np.int16([[0, 0]])], [([1, 2], "int16")], delay_length=1),
+        resizable=True,
     )
     assert net.run([[1, 2]])[0].tolist() == [[0, 1]]
     assert net.run([[3, 4], [5, 6]])[0].tolist() == [[0, 3], [0, 5]]

@@ -67,7 +67,7 @@ def test_a_variable_may_grow():
 
 
 def test_a_variable_follows_inputs_of_changing_shape():
-    net, previous = circlet.Interpreter(delay_model([2])), floats(0, 0)
+    net, previous = circlet.Interpreter(delay_model([2]), resizable=True), floats(0, 0)
     for number, length in enumerate([2, 2, 3, 2, 0, 2, 5, 2]):
         value = np.full(length, number, np.float32)
         assert_results(net.run(value), [previous])
@@ -116,7 +116,7 @@ def test_another_signature_may_resize_what_a_native_call_reads():
     value = setter.input([2])
     assign(setter, handle(setter), value)
     setter.signature("set", {"value": value}, {})
-    net = circlet.Interpreter(graph.build())
+    net = circlet.Interpreter(graph.build(), resizable=True)
     for values in (floats(1, 2), floats(3, 4, 5), floats(6, 7)):
         net.signatures["set"].run(value=values)
         assert_results(net.run(), [values])

@@ -2,7 +2,14 @@ from pathlib import Path
 
 import click
 
-from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, random_options
+from circlet.cli.options import (
+    PATH,
+    TakesNumbers,
+    input_options,
+    json_option,
+    random_options,
+    resizable_option,
+)
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.errors import ExecutionError
@@ -28,6 +35,7 @@ from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
 @html_option
 @random_options
 @input_options
+@resizable_option
 @json_option
 def command(
     model: Path,
@@ -38,6 +46,7 @@ def command(
     html: Path | None,
     seed: int | None,
     options: InputOptions,
+    resizable: bool,
     as_json: bool,
 ) -> None:
     """Time a model, and each of its operators.
@@ -48,7 +57,7 @@ def command(
     Example:
       circlet bench model.tflite --threads 2 --html times.html
     """
-    entry = EntryPoint(Interpreter(model, threads), signature)
+    entry = EntryPoint(Interpreter(model, threads, resizable=resizable), signature)
     net, specs = entry.net, entry.inputs
     seed = seed if inputs else seed or 0
     sources = assign_inputs(inputs, specs, seed)

@@ -4,7 +4,14 @@ from pathlib import Path
 import click
 
 from circlet.cli.data_options import data_files, data_options
-from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, random_options
+from circlet.cli.options import (
+    PATH,
+    TakesNumbers,
+    input_options,
+    json_option,
+    random_options,
+    resizable_option,
+)
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.errors import InputError
@@ -28,6 +35,7 @@ from circlet.workbench.sources import Source, assign_inputs
 @random_options
 @data_options
 @input_options
+@resizable_option
 @json_option
 def command(
     first: Path,
@@ -42,6 +50,7 @@ def command(
     jobs: int,
     dask: str | None,
     options: InputOptions,
+    resizable: bool,
     as_json: bool,
 ) -> None:
     """Compare two versions of a model, layer by layer.
@@ -58,9 +67,11 @@ def command(
     is_dump = second.is_dir() and not (second / MANIFEST).exists()
     if is_dump and (keys != Keys() or limit or jobs > 1 or dask):
         raise click.UsageError("a dump holds one run, so the options for data sets do not apply")
-    if not is_dump and (tolerance, signature) != (None, None):
-        raise click.UsageError("--tolerance and --signature are for a folder, and B is a model")
-    net = Interpreter(first)
+    if not is_dump and (tolerance, signature, resizable) != (None, None, False):
+        raise click.UsageError(
+            "--tolerance, --signature and --resizable are for a folder, and B is a model"
+        )
+    net = Interpreter(first, resizable=resizable)
     check_page(html, data_files([first, second, *inputs, *_sources(inputs, net)], keys))
     result: ModelDiff | DeviceDiff
     if is_dump:

@@ -8,6 +8,7 @@ from circlet.cli.options import (
     input_options,
     json_option,
     random_options,
+    resizable_option,
     stream_options,
 )
 from circlet.cli.progress import progress_bar
@@ -27,6 +28,7 @@ from circlet.workbench.stream import Stream
 @input_options
 @random_options
 @stream_options
+@resizable_option
 @json_option
 def command(
     model: Path,
@@ -36,6 +38,7 @@ def command(
     options: InputOptions,
     seed: int | None,
     stream: Stream | None,
+    resizable: bool,
     as_json: bool,
 ) -> None:
     """Save a model with its inputs and results, for `circlet test`.
@@ -48,7 +51,12 @@ def command(
     """
     with progress_bar("Recording") as report:
         case = record_case(
-            model, inputs, output, options, seed=seed, stream=stream, tolerance=atol, report=report
+            *(model, inputs, output, options),
+            seed=seed,
+            stream=stream,
+            tolerance=atol,
+            resizable=resizable,
+            report=report,
         )
     runs = len(case.inputs)
     if as_json:

@@ -11,6 +11,7 @@ from circlet.cli.options import (
     input_options,
     json_option,
     random_options,
+    resizable_option,
     stream_options,
 )
 from circlet.cli.progress import progress_bar
@@ -40,6 +41,7 @@ from circlet.workbench.stream import Stream
 @input_options
 @random_options
 @stream_options
+@resizable_option
 @json_option
 def command(
     model: Path,
@@ -54,6 +56,7 @@ def command(
     options: InputOptions,
     seed: int | None,
     stream: Stream | None,
+    resizable: bool,
     as_json: bool,
 ) -> None:
     """Run a model on files, or on numbers that you type.
@@ -69,7 +72,7 @@ def command(
     if input_prefix is not None and (inputs or seed is not None):
         raise click.UsageError("--input-prefix gives all inputs, so it takes no INPUT or --random")
     names = read_labels(labels) if labels else None
-    entry = EntryPoint(Interpreter(model), signature)
+    entry = EntryPoint(Interpreter(model, resizable=resizable), signature)
     specs = stream.fed(entry) if stream else entry.inputs
     if input_prefix is None:
         sources = assign_inputs(inputs, specs, seed)
