@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 export CIRCLET_CACHE_DIR ?= $(CURDIR)/build/cache
 
 PYTEST := $(BIN)/pytest -q -n 2
-LIST_BACKENDS := from circlet.native.backends import available_instruction_sets as available; \
+LIST_BACKENDS := from circlet.native.codegen.backends import available_instruction_sets as available; \
 	print(*(isa.code.__name__ for isa in available()))
 MODELS ?= models/digits
 GUARDED := tests/kernels tests/native/test_rounding.py tests/native/test_scan.py \

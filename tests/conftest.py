@@ -3,7 +3,7 @@ import os
 import pytest
 
 import circlet
-from circlet.native import backends
+from circlet.native.codegen import backends
 from locations import ROOT, SHARED
 from peers import PeerMissing
 

@@ -13,7 +13,7 @@ import pytest
 import circlet
 from circlet import kernels, litert
 from circlet.kernels import all_kernels
-from circlet.native import linker
+from circlet.native.jit import linker
 from circlet.native.routine import Address, Call, Integer, Routine
 from comparison import Input, Output, assert_results, single_operator
 from graph_samples import affine_model, floats
@@ -35,7 +35,7 @@ class Meet(Routine):
     def emit(self, code, record, begin, end):
         flags = record.flags.of(np.int64)
         code.write_shared(flags + record.side, 1)
-        with code.loop(0, code.patience * 5000 * PATIENCE):
+        with code.loop(0, code.spin_count * 5000 * PATIENCE):
             with code.when(code.read_shared(flags + (record.side ^ 1)).differs(0)):
                 code.finish(0)
             code.pause()

@@ -115,7 +115,7 @@ def _judge(mutant: Seed, random: Random) -> tuple[str, str]:
 def _cap_memory() -> None:
     status = Path("/proc/self/statm")
     if status.exists():  # macOS does not enforce this cap
-        import circlet.native.compiler  # noqa: F401 (its libraries are not the mutants' doing)
+        import circlet.native.jit.compiler  # noqa: F401 (its libraries are not the mutants' doing)
 
         size = int(status.read_text().split()[0]) * resource.getpagesize() + CAP_BYTES
         resource.setrlimit(resource.RLIMIT_AS, (size, size))

@@ -44,6 +44,18 @@ class Budget:
         finally:
             _current.reset(token)
 
+    def spend(self, work: int) -> None:
+        spend(work)
+
+    def check_array(self, what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        check_array(what, shape, dtype)
+
+    def check_temporary(self, what: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        check_temporary(what, shape, dtype)
+
+    def hold(self, array: np.ndarray) -> np.ndarray:
+        return hold(array)
+
     def reserve(self, size: int, what: object) -> None:
         if not self._fits(size) and size <= limits.MEMORY_BYTES:
             self._free_memory()
@@ -53,7 +65,7 @@ class Budget:
             fact = f"{what} would take {size:,} bytes, with {self.held_bytes:,} in use"
             raise limits.refusal("MEMORY_BYTES", fact)
 
-    def hold(self, owner: np.ndarray) -> None:
+    def _hold(self, owner: np.ndarray) -> None:
         key, size, held, freed = id(owner), owner.nbytes, self._held, self._freed
 
         def release(_: object) -> None:
@@ -100,7 +112,7 @@ def hold(array: np.ndarray) -> np.ndarray:
     if array.nbytes > _SMALL_BYTES and (budget := _current.get()) is not None:
         owner = array.base if isinstance(array.base, np.ndarray) else array
         if owner.flags.owndata:
-            budget.hold(owner)
+            budget._hold(owner)
     return array
 
 

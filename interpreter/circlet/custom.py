@@ -11,7 +11,7 @@ from circlet.errors import ExecutionError, InputError
 from circlet.kernels.control.subgraphs import compute_all
 from circlet.kernels.element_types import ANY
 from circlet.model import TensorSpec, read_flex_attributes, read_flexbuffer_map
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Context, Node, Recorder
 from circlet.runtime.registry import MANY, Kernel
 from circlet.runtime.state import ArrayCell
 from circlet.values import to_type
@@ -22,14 +22,14 @@ CustomFunction = Callable[..., Any]  # (CustomOperator, *input arrays) -> an arr
 class CustomOperator:
     """What a custom function is told of the operator that it stands for."""
 
-    def __init__(self, op: Node, graph: RuntimeGraph) -> None:
+    def __init__(self, op: Node, context: Context) -> None:
         self.name = op.name
         self.inputs = [None if tensor is None else tensor.spec for tensor in _slots(op)]
         self.outputs = [tensor.spec for tensor in op.outputs]
         self.raw_options = op.operator.custom_options
         self.checks_shapes = True  # a function clears it if the file's output shapes are wrong
-        self._state = graph.module.state
-        self._place = graph.subgraph.index, op.operator.index
+        self._state = context.module.state
+        self._place = context.subgraph.index, op.operator.index
 
     @cached_property
     def options(self) -> dict[str, Any]:
@@ -68,13 +68,13 @@ def custom_kernels(functions: Mapping[str, CustomFunction]) -> dict[str, Kernel]
     }
 
 
-def _configure(op: Node, graph: RuntimeGraph) -> None:
+def _configure(op: Node, context: Context) -> None:
     for output in op.outputs:
         output.is_dynamic = True
 
 
-def _execute(function: CustomFunction, op: Node, graph: RuntimeGraph) -> None:
-    operator, slots = CustomOperator(op, graph), _slots(op)
+def _execute(function: CustomFunction, op: Node, recorder: Recorder) -> None:
+    operator, slots = CustomOperator(op, recorder), _slots(op)
     # The file's output shapes hold only for the input shapes that it declares.
     is_as_declared = all(tensor.shape == tensor.spec.shape for tensor in op.inputs)
 
@@ -88,7 +88,7 @@ def _execute(function: CustomFunction, op: Node, graph: RuntimeGraph) -> None:
         checks_shapes = is_as_declared and operator.checks_shapes
         return list(map(partial(_checked, checks_shapes), results, operator.outputs))
 
-    compute_all(op, graph, run)
+    compute_all(op, recorder, run)
 
 
 def _slots(op: Node) -> list[Any]:

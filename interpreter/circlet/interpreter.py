@@ -89,7 +89,7 @@ class Interpreter:
     @property
     def threads(self) -> int:
         """Those that a run may use: no more than there are processors."""
-        return self._module.team.size
+        return self._module.pool.size
 
     @property
     def signatures(self) -> dict[str, Signature]:

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from graph_samples import apply
 from locations import DIGITS
 from model_builder import ModelBuilder

@@ -6,7 +6,7 @@ import pytest
 
 import circlet
 from circlet.files.cases import find_cases, read_case
-from circlet.native.backends import available_instruction_sets
+from circlet.native.codegen.backends import available_instruction_sets
 from circlet.workbench.conformance import check_case
 from locations import FIXTURES, SHARED, run_python
 

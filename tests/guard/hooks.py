@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native import compiler, entry, linker, program, team
+from circlet.native import entry, program, thread_pool
+from circlet.native.jit import compiler, linker
 from circlet.native.records import SIGNATURE
 from circlet.native.routine import Call, Integer, ScalarRoutine
 from circlet.runtime.graph import RuntimeGraph
@@ -31,9 +32,9 @@ def install(patch):
         patch.setattr(owner, name, _wrap(getattr(owner, name), wrapper))
     patch.setitem(sys.modules, "numba", None)  # so every routine is shown to run without it
     # With threads, even small calls are shared.
-    patch.setattr(team, "LEAST_SHARE", 1)
+    patch.setattr(thread_pool, "LEAST_SHARE", 1)
     patch.setattr(program, "LEAST_PROGRAM", 1)
-    patch.setattr(program, "LARGEST_RACED", 0)
+    patch.setattr(program, "LARGEST_TUNED", 0)
 
 
 def _wrap(original, wrapper):

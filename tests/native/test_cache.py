@@ -68,7 +68,7 @@ def test_entries_are_private_and_bad_ones_are_rebuilt(tmp_path):
 
 
 def test_an_entry_for_another_instruction_set_is_not_used(tmp_path):
-    from circlet.native.backends import available_instruction_sets
+    from circlet.native.codegen.backends import available_instruction_sets
 
     names = dict.fromkeys(isa.name for isa in available_instruction_sets())
     for name in names:
@@ -212,7 +212,7 @@ import numpy as np
 from circlet.native.program import Program
 from circlet.native.routines.gather import gather_call
 from circlet.native.routines.softmax import WordSoftmax
-from circlet.native.linker import address_of
+from circlet.native.jit.linker import address_of
 
 logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
 target = np.zeros((1, 1, 2, 1), np.int8)

@@ -6,9 +6,8 @@ import numpy as np
 
 from circlet.errors import UnsupportedError
 from circlet.native.rounding import round_away
-from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.float_functions import FloatFunction
-from circlet.runtime import RuntimeGraph, Tensor
+from circlet.runtime import Recorder, Tensor
 
 _RANGES = {
     "NONE": (-math.inf, math.inf),
@@ -49,10 +48,10 @@ def quantized_limits(output: Tensor, activation: str = "NONE") -> tuple[int, int
     return zero_point, int(low), int(high)
 
 
-def finish_activation(graph: RuntimeGraph, output: Tensor, activation: str) -> None:
+def finish_activation(recorder: Recorder, output: Tensor, activation: str) -> None:
     """What a clamp cannot do."""
     array = output.array
     if activation == "TANH" and output.type == "float32":
-        graph.launch(map_call(FloatFunction("tanh"), array, [array], float_limits()))
+        recorder.map(FloatFunction("tanh"), array, [array], float_limits())
     elif activation == "TANH" and output.dtype.kind == "f":
-        graph.call(lambda: np.tanh(array, out=array))
+        recorder.call(lambda: np.tanh(array, out=array))

@@ -7,7 +7,7 @@ import numpy as np
 from circlet.errors import DeclarationError, ModelError
 from circlet.kernels.element_types import INDICES
 from circlet.model import Shape
-from circlet.runtime import RuntimeGraph, Tensor
+from circlet.runtime import Context, Tensor
 
 
 def require(condition: object, message: str) -> None:
@@ -67,12 +67,12 @@ def broadcast_shape(*shapes: Shape) -> Shape:
         raise ModelError(f"the shapes {listed} do not broadcast") from None
 
 
-def integers_of(graph: RuntimeGraph, tensor: Tensor) -> list[int]:
+def integers_of(context: Context, tensor: Tensor) -> list[int]:
     """The values of an index tensor that decides a shape, flattened."""
     require_type(tensor, INDICES)
-    return graph.value_of(tensor).ravel().tolist()
+    return context.value_of(tensor).ravel().tolist()
 
 
-def integer_of(graph: RuntimeGraph, tensor: Tensor) -> int:
+def integer_of(context: Context, tensor: Tensor) -> int:
     require_one_value(tensor)
-    return integers_of(graph, tensor)[0]
+    return integers_of(context, tensor)[0]

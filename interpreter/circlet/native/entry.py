@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
-from circlet.native.linker import address_of
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value, pointer_to
+from circlet.native.jit.linker import address_of
 from circlet.native.memory import address_of_array
 from circlet.native.program import Program
 from circlet.native.records import c_function, pack_record
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.values import Pointer, Value, pointer_to
 
 # Words of numpy's PyArrayObject after the object header, and its flags. Both are stable ABI.
 _DATA, _RANK, _SHAPE, _DTYPE, _FLAGS = 0, 1, 2, 5, 6
@@ -122,9 +122,9 @@ class _EntryWriter:
         array = pointer_to(argument, np.int64) + self.header_words
         self.decline_if(array[-1].differs(self.job.array_type), is_locked=True)
         rank, flags = ((array + word).of(np.int32)[0].to(np.int64) for word in (_RANK, _FLAGS))
-        is_loose = (flags & _CONTIGUOUS_AND_ALIGNED).differs(_CONTIGUOUS_AND_ALIGNED)
+        is_scattered = (flags & _CONTIGUOUS_AND_ALIGNED).differs(_CONTIGUOUS_AND_ALIGNED)
         is_other = array[_DTYPE].differs(port[_PORT_DTYPE]) | rank.differs(port[_PORT_RANK])
-        self.decline_if(is_loose | is_other, is_locked=True)
+        self.decline_if(is_scattered | is_other, is_locked=True)
         shape, expected = (
             pointer_to(array[_SHAPE], np.int64),
             pointer_to(port[_PORT_SHAPE], np.int64),

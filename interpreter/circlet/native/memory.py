@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from circlet import budget
+from circlet.budget import Budget, allocate
 
 ALIGNMENT = 64  # a cache line, and the widest vector
 
@@ -16,7 +16,7 @@ def address_of_array(array: np.ndarray) -> int:
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> np.ndarray:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    storage = budget.allocate((size + ALIGNMENT,), np.uint8)
+    storage = allocate((size + ALIGNMENT,), np.uint8)
     start = -address_of_array(storage) % ALIGNMENT
     return storage[start : start + size].view(dtype).reshape(shape)
 
@@ -29,7 +29,7 @@ def aligned(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
     return result
 
 
-def grid_offsets(counts: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
+def grid_offsets(budget: Budget, counts: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
     """The offset of every point of a grid, in row-major order."""
     budget.check_temporary("a table of offsets", counts, np.int64)
     offsets = np.zeros(1, np.int64)

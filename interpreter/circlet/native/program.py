@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
-from circlet.native.linker import address_of
+from circlet.native.autotune import LARGEST_TUNED, autotune_call, is_faster_alone
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
+from circlet.native.jit.linker import address_of
 from circlet.native.memory import address_of_array
-from circlet.native.race import LARGEST_RACED, is_faster_alone, race_call
 from circlet.native.records import SIGNATURE, pack_record
 from circlet.native.routine import Address, Call, Routine
-from circlet.native.team import LEAST_PROGRAM, Team
-from circlet.native.values import Pointer, Value
+from circlet.native.thread_pool import LEAST_PROGRAM, ThreadPool
 
 
 class Walk(Routine):
@@ -34,17 +34,17 @@ def take_step(code: Code, table: Pointer, number: Value) -> None:
 
 
 class Program:
-    def __init__(self, calls: Sequence[Call], team: Team | None = None) -> None:
+    def __init__(self, calls: Sequence[Call], pool: ThreadPool | None = None) -> None:
         self.calls = calls
-        self._owned: list[object] = [team]  # all that the stored addresses lead to
+        self._owned: list[object] = [pool]  # all that the stored addresses lead to
         self._starts = self._store(calls)
         self._tables: list[int] = []  # the addresses of the one run alone, then of the shared one
-        self._race: Call | None = None
+        self._autotune: Call | None = None
         rows = _rows(calls, self._starts)
         # What native code needs to run this program: function(record, 0, length).
         self.function, self.record = self._walk_of(rows)
-        if team is not None:
-            self._share_large_calls(rows, team)
+        if pool is not None:
+            self._share_large_calls(rows, pool)
         self._walk = SIGNATURE(self.function)
 
     def _store(self, calls: Sequence[Call]) -> list[int]:
@@ -62,22 +62,22 @@ class Program:
         self._tables.append(address_of_array(table))
         return self._link(Call(Walk(), Walk.Record(table)))
 
-    def _share_large_calls(self, rows: list[tuple[int, int, int]], team: Team) -> None:
-        large = {place: call for place, call in enumerate(self.calls) if team.helpers_for(call)}
+    def _share_large_calls(self, rows: list[tuple[int, int, int]], pool: ThreadPool) -> None:
+        large = {place: call for place, call in enumerate(self.calls) if pool.helpers_for(call)}
         cost = sum(call.cost for call in large.values())
         if cost < LEAST_PROGRAM:
             return
         for place, call in large.items():
-            rows[place] = *self._link(team.share(call, *rows[place][:2])), call.items
+            rows[place] = *self._link(pool.share(call, *rows[place][:2])), call.items
         alone, (_, self.record) = self.record, self._walk_of(rows)
-        if cost < LARGEST_RACED:
-            self._race = race_call(self.function, self.record, alone, len(rows), cost)
-            self.function, self.record = self._link(self._race)
+        if cost < LARGEST_TUNED:
+            self._autotune = autotune_call(self.function, self.record, alone, len(rows), cost)
+            self.function, self.record = self._link(self._autotune)
 
     @property
     def table(self) -> int:
         """The address of the steps that runs take at present."""
-        return self._tables[0 if self._race and is_faster_alone(self._race) else -1]
+        return self._tables[0 if self._autotune and is_faster_alone(self._autotune) else -1]
 
     def run(self) -> int | None:
         """The position of the call that failed, if one did."""

@@ -7,8 +7,8 @@ work items `begin..end` of the job that the record describes, and returns 0 unle
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
-from circlet.native.backends.portable import Code
-from circlet.native.values import Value
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Value
 from circlet.native.variant import Variant
 
 if TYPE_CHECKING:

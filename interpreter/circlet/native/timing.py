@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
-from circlet.native.linker import address_of
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Value
+from circlet.native.jit.linker import address_of
 from circlet.native.memory import address_of_array
 from circlet.native.program import Program, take_step
 from circlet.native.records import SIGNATURE, c_function, pack_record
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.values import Value
 
 # `time.perf_counter_ns` in C, which needs no GIL. The newer one writes through a pointer.
 _IS_NEWER = sys.version_info >= (3, 13)

@@ -13,6 +13,7 @@ from circlet.errors import ExecutionError
 from circlet.model import Subgraph
 from circlet.native.memory import address_of_array, aligned, aligned_zeros
 from circlet.native.routine import Call
+from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.strided_copy import copy_call
 from circlet.native.routines.transpose import transpose_call
 from circlet.runtime.node import Node
@@ -40,6 +41,7 @@ class RuntimeGraph:
     def __init__(self, module: RuntimeModule, subgraph: Subgraph) -> None:
         self.module = module
         self.subgraph = subgraph
+        self.model, self.budget, self.threads = module.model, module.budget, module.pool.size
         self.steps: list[Step] = []
         self.aliases: dict[Tensor, Tensor] = {}
         self.known: Mapping[int, np.ndarray] = {}  # run-time values that configure may use
@@ -129,13 +131,26 @@ class RuntimeGraph:
             work = budget.ELEMENT_WORK * target.size + budget.STEP_WORK
             self._record(Step(self._label, lambda: np.copyto(target, source), None, work))
         else:
-            self.launch(transpose_call(target, source) or copy_call(target, source))
+            self.launch(
+                transpose_call(self.budget, target, source)
+                or copy_call(self.budget, target, source)
+            )
+
+    def map(
+        self,
+        function: Function,
+        target: np.ndarray,
+        operands: Sequence[np.ndarray],
+        parameters: np.ndarray | None = None,
+    ) -> None:
+        """target = function(*operands), for contiguous arrays that broadcast to the target."""
+        self.launch(map_call(self.budget, function, target, operands, parameters))
 
     def capture(self, record: Callable[[], None]) -> Tape:
         """The steps that `record` makes, kept apart, for an operator to run as a loop's body."""
         start = len(self.steps)
         record()
-        body = Tape(self.steps[start:], self.module.team)
+        body = Tape(self.steps[start:], self.module.pool)
         del self.steps[start:]
         return body
 

@@ -9,7 +9,7 @@ from circlet import budget, limits
 from circlet.errors import DeclarationError, ExecutionError, ModelError, UnsupportedError
 from circlet.model import Model, Shape
 from circlet.native.forking import RunLock
-from circlet.native.team import Team
+from circlet.native.thread_pool import ThreadPool
 from circlet.runtime.calls import check_call_depth, entry_points, reachable_subgraphs
 from circlet.runtime.interning import Interner
 from circlet.runtime.observers import Observer
@@ -31,7 +31,7 @@ class RuntimeModule:
         self.model = model
         self.kernels = kernels
         self.entry_points = entry_points(model)
-        self.team = Team(threads)
+        self.pool = ThreadPool(threads)
         self.lock = RunLock()  # held for a whole run
         self.state = State()
         self.observers: list[Observer] = []  # tapes hold this very list

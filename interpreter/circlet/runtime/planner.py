@@ -45,7 +45,7 @@ class Planner:
             nodes = fuse([node for node in nodes if not _is_done(node)], outputs)
         placement = Placement(nodes, self._inputs, outputs, self.graph.aliases)
         authors = self._record(nodes, is_observed)
-        tape = Tape(self.graph.steps, self.runner.module.team)
+        tape = Tape(self.graph.steps, self.runner.module.pool)
         tape.cost += sum(tensor.size for tensor in self._inputs)  # they are copied in
         limits.check("WORK", tape.cost, "a run would take {} instructions")  # an entry counts none
         shapes = {index: t.shape for index, t in self._tensors.items() if not t.is_dynamic}

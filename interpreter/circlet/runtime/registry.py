@@ -74,5 +74,5 @@ def register(
     )
 
 
-def execute_nothing(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_nothing(op: Node, graph: RuntimeGraph) -> None:
     """For an operator whose outputs configure makes constants."""

@@ -49,21 +49,21 @@ class ResizableCell(ArrayCell):
         is_shape_open: bool,
     ) -> None:
         super().__init__(name, initial)
-        self.is_loose = False
+        self.is_resizable = False
         self._forget_plans = forget_plans
         self._is_shape_open = is_shape_open
 
     def can_take(self, shape: Shape) -> bool:
-        return self._is_shape_open or self.is_loose or super().can_take(shape)
+        return self._is_shape_open or self.is_resizable or super().can_take(shape)
 
     def expect(self, shape: Shape) -> None:
-        if shape != self.array.shape and not self.is_loose:
-            self.is_loose = True
+        if shape != self.array.shape and not self.is_resizable:
+            self.is_resizable = True
             self._forget_plans()
 
     def assign(self, value: np.ndarray) -> None:
         self.expect(value.shape)
-        if self.is_loose:
+        if self.is_resizable:
             self.array = _private_copy(value)
         else:
             super().assign(value)

@@ -10,7 +10,7 @@ from circlet import budget
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.native.program import Program
 from circlet.native.routine import Call
-from circlet.native.team import Team
+from circlet.native.thread_pool import ThreadPool
 
 if TYPE_CHECKING:
     from circlet.runtime.stopwatch import Stopwatch
@@ -24,14 +24,14 @@ class Step(NamedTuple):
 
 
 class Tape:
-    def __init__(self, steps: list[Step], team: Team | None = None) -> None:
+    def __init__(self, steps: list[Step], pool: ThreadPool | None = None) -> None:
         self.steps = steps
         self.cost = budget.STEP_WORK + sum(step.cost for step in steps)
         self._stretches: list[tuple[Program | None, list[Step]]] = []
         for is_native, group in groupby(steps, lambda step: isinstance(step.work, Call)):
             stretch = list(group)
             calls = [cast(Call, step.work) for step in stretch]
-            self._stretches.append((Program(calls, team) if is_native else None, stretch))
+            self._stretches.append((Program(calls, pool) if is_native else None, stretch))
 
     @property
     def whole_program(self) -> Program | None:

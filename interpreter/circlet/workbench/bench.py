@@ -12,7 +12,7 @@ import numpy as np
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Operator, TensorSpec
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.runtime.stopwatch import Stopwatch, Timing, typical_time
 from circlet.values import to_stored
 from circlet.workbench.costs import Shapes, count_bytes, count_macs

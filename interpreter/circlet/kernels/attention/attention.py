@@ -14,12 +14,12 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.recurrent.products import multiply_floats
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _BLOCK = 32  # onert reads the caches in blocks of so many rows
 
 
-def configure_kernel_attention(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_attention(op: Node, context: Context) -> None:
     source, *projections, cosine, sine, mask, keys, values, position = op.inputs
     require_same_type(*op.inputs[:-1], op.output)
     require_type(position, INDICES)
@@ -40,12 +40,12 @@ def configure_kernel_attention(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = source.shape
 
 
-def execute_kernel_attention(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_attention(op: Node, recorder: Recorder) -> None:
     source, *projections, output_weights, cosine, sine, mask, keys, values, position = op.inputs
-    key_cache, value_cache = (graph.writable(cache)[0] for cache in (keys, values))
+    key_cache, value_cache = (recorder.writable(cache)[0] for cache in (keys, values))
     length, heads, depth = key_cache.shape
-    projected = graph.scratch((3, heads, depth), np.float32)
-    mixed = graph.scratch((heads, depth), np.float32)
+    projected = recorder.scratch((3, heads, depth), np.float32)
+    mixed = recorder.scratch((heads, depth), np.float32)
 
     def attend() -> None:
         place = position.array.item()
@@ -55,9 +55,9 @@ def execute_kernel_attention(op: Node, graph: RuntimeGraph) -> None:
         seen = slice(_BLOCK * math.ceil((place + 2) / _BLOCK))
         mixed[...] = _mix(query, key_cache[seen], value_cache[seen], mask.array.ravel()[seen])
 
-    multiply_floats(op, graph, source.array[0], projected.reshape(1, -1), projections)
-    graph.call(attend)
-    multiply_floats(op, graph, mixed.reshape(1, -1), op.output.array[0], [output_weights])
+    multiply_floats(op, recorder, source.array[0], projected.reshape(1, -1), projections)
+    recorder.call(attend)
+    multiply_floats(op, recorder, mixed.reshape(1, -1), op.output.array[0], [output_weights])
 
 
 def _mix(query: np.ndarray, keys: np.ndarray, values: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -5,10 +5,10 @@ import numpy as np
 from circlet.errors import UnsupportedError
 from circlet.kernels.checks import broadcast_shape, require, require_same_type
 from circlet.kernels.element_types import FLOAT32
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_rope(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_rope(op: Node, context: Context) -> None:
     source, *tables = op.inputs
     if op.options.mode != "GPT_NEOX":
         raise UnsupportedError(f"the mode is {op.options.mode}; only GPT_NEOX's tables are defined")
@@ -24,8 +24,8 @@ def configure_kernel_rope(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = source.shape
 
 
-def execute_kernel_rope(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, rotate)
+def execute_kernel_rope(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, rotate)
 
 
 def rotate(values: np.ndarray, sine: np.ndarray, cosine: np.ndarray) -> np.ndarray:

@@ -14,29 +14,29 @@ from circlet.kernels.control.subgraphs import (
     require_interface,
     stored_options,
 )
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
 
 
-def declare_kernel_branch(op: Node, graph: RuntimeGraph) -> None:
+def declare_kernel_branch(op: Node, context: Context) -> None:
     branches, _, arguments = _parts(op)
     if not branches:
         raise DeclarationError("it has no branch")
     for index in branches:
-        subgraph = graph.module.model.subgraphs[index]
+        subgraph = context.model.subgraphs[index]
         require_interface(subgraph, arguments, [tensor.type for tensor in op.outputs])
 
 
-def configure_kernel_branch(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_branch(op: Node, context: Context) -> None:
     branches, selector, arguments = _parts(op)
     if selector is not None:
         require_one_value(selector)
-    configure_call(op, graph, branches, arguments)
+    configure_call(op, context, branches, arguments)
 
 
-def execute_kernel_branch(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_branch(op: Node, recorder: Recorder) -> None:
     branches, selector, arguments = _parts(op)
-    module, first_argument = graph.module, len(op.inputs) - len(arguments)
+    module, first_argument = recorder.module, len(op.inputs) - len(arguments)
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:
         choice = 0 if selector is None else int(arrays[0].item())
@@ -44,7 +44,7 @@ def execute_kernel_branch(op: Node, graph: RuntimeGraph) -> None:
         module.count_iteration()
         return module.runners[index].run(arrays[first_argument:])
 
-    compute_all(op, graph, run)
+    compute_all(op, recorder, run)
 
 
 def _parts(op: Node) -> tuple[Sequence[int], Tensor | None, Sequence[Tensor]]:

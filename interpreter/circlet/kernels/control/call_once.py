@@ -9,29 +9,29 @@ import numpy as np
 
 from circlet.kernels.control.subgraphs import configure_call, require_interface, stored_options
 from circlet.model.flow import called_subgraphs
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.state import ArrayCell
 
 if TYPE_CHECKING:
     from circlet.runtime.module import RuntimeModule
 
 
-def declare_kernel_call_once(op: Node, graph: RuntimeGraph) -> None:
-    module, index = graph.module, stored_options(op).init_subgraph_index
+def declare_kernel_call_once(op: Node, context: Context) -> None:
+    module, index = context.module, stored_options(op).init_subgraph_index
     require_interface(module.model.subgraphs[index], [], [])
     module.initializers = module.remember("initializers", lambda: _leading_calls(module))
     if index in module.initializers:
-        module.runners[graph.subgraph.index].settled.add(op.operator)
+        module.runners[context.subgraph.index].settled.add(op.operator)
     else:
         _has_run(module, index)
 
 
-def configure_kernel_call_once(op: Node, graph: RuntimeGraph) -> None:
-    configure_call(op, graph, [op.options.init_subgraph_index], [])
+def configure_kernel_call_once(op: Node, context: Context) -> None:
+    configure_call(op, context, [op.options.init_subgraph_index], [])
 
 
-def execute_kernel_call_once(op: Node, graph: RuntimeGraph) -> None:
-    module, index = graph.module, op.options.init_subgraph_index
+def execute_kernel_call_once(op: Node, recorder: Recorder) -> None:
+    module, index = recorder.module, op.options.init_subgraph_index
     if index in module.initializers:
         return
     has_run = _has_run(module, index)
@@ -41,7 +41,7 @@ def execute_kernel_call_once(op: Node, graph: RuntimeGraph) -> None:
             module.runners[index].run([])
             has_run[...] = True
 
-    graph.call(run)
+    recorder.call(run)
 
 
 def _has_run(module: RuntimeModule, index: int) -> np.ndarray:

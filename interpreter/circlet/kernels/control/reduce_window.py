@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from circlet import budget
+from circlet.budget import ELEMENT_WORK, Budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import (
     integers_of,
@@ -17,7 +17,7 @@ from circlet.kernels.checks import (
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import NUMBERS
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _FUNCTIONS = {
     "ADD": np.add,
@@ -56,18 +56,18 @@ class _Axis(NamedTuple):
         return slice(first, first + count), slice(places.start, stop, self.spacing)
 
 
-def configure_kernel_reduce_window(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_reduce_window(op: Node, context: Context) -> None:
     name = op.options.reduce_function
     if name not in _FUNCTIONS:
         raise DeclarationError(f"its function is {name}, expected {' or '.join(_FUNCTIONS)}")
-    windows, strides, dilations = (integers_of(graph, tensor) for tensor in op.inputs[2:])
+    windows, strides, dilations = (integers_of(context, tensor) for tensor in op.inputs[2:])
     steps = _per_axis(op, window_shape=windows, window_strides=strides, window_dilations=dilations)
-    _configure(op, _FUNCTIONS[name], steps)
+    _configure(context.budget, op, _FUNCTIONS[name], steps)
 
 
-def configure_kernel_stablehlo_reduce_window(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_stablehlo_reduce_window(op: Node, context: Context) -> None:
     options, source = stored_options(op), op.inputs[0]
-    function = region_function(graph.module.model.subgraphs[options.body_subgraph_index], source)
+    function = region_function(context.model.subgraphs[options.body_subgraph_index], source)
     ones = (1,) * source.rank
     steps = _per_axis(
         op,
@@ -81,12 +81,14 @@ def configure_kernel_stablehlo_reduce_window(op: Node, graph: RuntimeGraph) -> N
         len(padding) == 2 * source.rank,
         f"padding is {list(padding)}, expected {2 * source.rank} numbers",
     )
-    _configure(op, function, [*steps, padding[::2], padding[1::2]])
+    _configure(context.budget, op, function, [*steps, padding[::2], padding[1::2]])
 
 
-def execute_kernel_reduce_window(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_reduce_window(op: Node, recorder: Recorder) -> None:
     function, axes = op.prepared
-    graph.compute(op, lambda *arrays: _reduce_windows(function, axes, *arrays), op.inputs[:2])
+    recorder.compute(
+        op, lambda *arrays: _reduce_windows(recorder.budget, function, axes, *arrays), op.inputs[:2]
+    )
 
 
 def _per_axis(op: Node, **lists: Sequence[int]) -> list[Sequence[int]]:
@@ -97,7 +99,9 @@ def _per_axis(op: Node, **lists: Sequence[int]) -> list[Sequence[int]]:
     return list(lists.values())
 
 
-def _configure(op: Node, function: np.ufunc, per_axis: Sequence[Sequence[int]]) -> None:
+def _configure(
+    budget: Budget, op: Node, function: np.ufunc, per_axis: Sequence[Sequence[int]]
+) -> None:
     source, initial = op.inputs[:2]
     require_same_type(source, initial, op.output)
     require_one_value(initial)
@@ -108,7 +112,11 @@ def _configure(op: Node, function: np.ufunc, per_axis: Sequence[Sequence[int]]) 
 
 
 def _reduce_windows(
-    function: np.ufunc, axes: Sequence[_Axis], source: np.ndarray, initial: np.ndarray
+    budget: Budget,
+    function: np.ufunc,
+    axes: Sequence[_Axis],
+    source: np.ndarray,
+    initial: np.ndarray,
 ) -> np.ndarray:
     start = initial.flat[0]
     budget.check_temporary("the padded input", tuple(axis.padded for axis in axes), source.dtype)
@@ -118,7 +126,7 @@ def _reduce_windows(
     windows = sliding_window_view(padded, tuple(axis.span for axis in axes))
     steps = [axis.stride for axis in axes] + [axis.dilation for axis in axes]
     windows = windows[tuple(slice(None, None, step) for step in steps)]
-    budget.spend(budget.ELEMENT_WORK * windows.size)
+    budget.spend(ELEMENT_WORK * windows.size)
     # Integers are summed in 64 bits, and wrap to the same result when they are stored.
     return function.reduce(windows, tuple(range(len(axes), windows.ndim)), initial=start)
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet import budget
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import INDICES, NUMBERS
 from circlet.model import Options
 from circlet.native.rounding import INT32_MAX
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
 class _Layout(NamedTuple):
@@ -22,21 +21,21 @@ class _Layout(NamedTuple):
     windows: dict[int, int]  # the updates' axis for each axis of the operand that has one
 
 
-def configure_kernel_stablehlo_scatter(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_stablehlo_scatter(op: Node, context: Context) -> None:
     operand, indices, updates = op.inputs
     require_same_type(operand, updates, op.output)
     require_type(indices, INDICES)
     options = stored_options(op)
-    region = graph.module.model.subgraphs[options.update_computation_subgraph_index]
+    region = context.model.subgraphs[options.update_computation_subgraph_index]
     is_replacing = not region.operators and region.outputs == region.inputs[1:]
     function = None if is_replacing else region_function(region, operand)
-    budget.check_temporary("the updates' places", updates.shape, np.dtype(np.int64))
+    context.budget.check_temporary("the updates' places", updates.shape, np.dtype(np.int64))
     op.output.shape = operand.shape
     op.prepared = partial(_scatter, function, _read_layout(options, operand, indices, updates))
 
 
-def execute_kernel_stablehlo_scatter(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, op.prepared)
+def execute_kernel_stablehlo_scatter(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, op.prepared)
 
 
 def _read_layout(options: Options, operand: Tensor, indices: Tensor, updates: Tensor) -> _Layout:

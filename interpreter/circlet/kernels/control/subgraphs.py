@@ -7,7 +7,7 @@ import numpy as np
 from circlet.errors import DeclarationError
 from circlet.kernels.element_types import ANY
 from circlet.model import Options, Subgraph
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 PASSED_TYPES = (*ANY, "resource")
 
@@ -36,14 +36,14 @@ def require_interface(
 
 
 def configure_call(
-    op: Node, graph: RuntimeGraph, subgraphs: Sequence[int], arguments: Sequence[Tensor]
+    op: Node, context: Context, subgraphs: Sequence[int], arguments: Sequence[Tensor]
 ) -> None:
     for index in subgraphs:
-        graph.module.survey(index, [tensor.shape for tensor in arguments])
+        context.module.survey(index, [tensor.shape for tensor in arguments])
     for output in op.outputs:
         output.is_dynamic = True
 
 
-def compute_all(op: Node, graph: RuntimeGraph, function: Callable[..., list[np.ndarray]]) -> None:
-    """`graph.compute`, for a function that gives a list even of one result."""
-    graph.compute(op, function if len(op.outputs) != 1 else lambda *arrays: function(*arrays)[0])
+def compute_all(op: Node, recorder: Recorder, function: Callable[..., list[np.ndarray]]) -> None:
+    """`recorder.compute`, for a function that gives a list even of one result."""
+    recorder.compute(op, function if len(op.outputs) != 1 else lambda *arrays: function(*arrays)[0])

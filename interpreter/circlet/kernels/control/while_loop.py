@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from circlet import budget
 from circlet.errors import DeclarationError, ExecutionError
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.control.subgraphs import (
@@ -12,26 +11,26 @@ from circlet.kernels.control.subgraphs import (
     require_interface,
     stored_options,
 )
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.registry import MANY
 
 
-def declare_kernel_while(op: Node, graph: RuntimeGraph) -> None:
+def declare_kernel_while(op: Node, context: Context) -> None:
     if len(op.outputs) != len(op.inputs):
         raise DeclarationError(f"it has {len(op.inputs)} inputs, but {len(op.outputs)} outputs")
     for source, output in zip(op.inputs, op.outputs, strict=True):
         require_same_type(source, output)
-    condition, body = (graph.module.model.subgraphs[index] for index in _subgraphs(op))
+    condition, body = (context.model.subgraphs[index] for index in _subgraphs(op))
     require_interface(condition, op.inputs, ["bool"])
     require_interface(body, op.inputs, [tensor.type for tensor in op.inputs])
 
 
-def configure_kernel_while(op: Node, graph: RuntimeGraph) -> None:
-    configure_call(op, graph, _subgraphs(op), op.inputs)
+def configure_kernel_while(op: Node, context: Context) -> None:
+    configure_call(op, context, _subgraphs(op), op.inputs)
 
 
-def execute_kernel_while(op: Node, graph: RuntimeGraph) -> None:
-    module = graph.module
+def execute_kernel_while(op: Node, recorder: Recorder) -> None:
+    module = recorder.module
     condition, body = (module.runners[index] for index in _subgraphs(op))
     is_passed_on = [index in body.subgraph.inputs for index in body.subgraph.outputs]
 
@@ -41,10 +40,13 @@ def execute_kernel_while(op: Node, graph: RuntimeGraph) -> None:
             module.count_iteration()
             # What the body computed lies in memory that its next turn overwrites.
             results = zip(body.run(values), is_passed_on, strict=True)
-            values = [value if is_kept else budget.hold(value.copy()) for value, is_kept in results]
+            values = [
+                value if is_kept else recorder.budget.hold(value.copy())
+                for value, is_kept in results
+            ]
         return values
 
-    compute_all(op, graph, loop)
+    compute_all(op, recorder, loop)
 
 
 def _subgraphs(op: Node) -> tuple[int, int]:

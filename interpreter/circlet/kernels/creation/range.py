@@ -1,17 +1,18 @@
 """RANGE."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from circlet.budget import check_temporary
+from circlet.budget import Budget
 from circlet.kernels.checks import require
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.movement.views import require_filler
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_range(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_range(op: Node, context: Context) -> None:
     for bound in op.inputs:
         require_filler(bound, op.output)
     if all(bound.is_constant for bound in op.inputs):
@@ -20,14 +21,14 @@ def configure_kernel_range(op: Node, graph: RuntimeGraph) -> None:
         op.output.is_dynamic = True
 
 
-def execute_kernel_range(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, _range)
+def execute_kernel_range(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, partial(_range, recorder.budget))
 
 
-def _range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
+def _range(budget: Budget, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     """Floats are added up one by one, and so drift exactly as LiteRT's do."""
     shape = (_count(start, limit, delta),)
-    check_temporary("the range", shape, start.dtype)
+    budget.check_temporary("the range", shape, start.dtype)
     steps = np.full(shape, delta.item(), start.dtype)
     steps[:1] = start.item()
     return np.cumsum(steps, out=steps)

@@ -4,28 +4,28 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
-from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.registry import execute_nothing
+from circlet.runtime import Context, Node, Recorder, register
+from circlet.runtime.registry import execute_kernel_nothing
 
 
-def configure_kernel_shape(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_shape(op: Node, context: Context) -> None:
     require_type(op.output, INDICES)
     op.output.make_constant(np.array(op.inputs[0].shape, np.int64))
 
 
-def configure_kernel_rank(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_rank(op: Node, context: Context) -> None:
     require_type(op.output, INDICES)
     op.output.make_constant(np.array(op.inputs[0].rank))
 
 
-def configure_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_broadcast_args(op: Node, context: Context) -> None:
     require_same_type(*op.inputs, op.output)
     for shape in op.inputs:
         require_rank(shape, 1)
     op.output.shape = (max(shape.size for shape in op.inputs),)
 
 
-def execute_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_broadcast_args(op: Node, recorder: Recorder) -> None:
     def broadcast(*shapes: np.ndarray) -> np.ndarray:
         first, second = (np.insert(s, 0, [1] * (op.output.size - s.size)) for s in shapes)
         require(
@@ -34,11 +34,11 @@ def execute_kernel_broadcast_args(op: Node, graph: RuntimeGraph) -> None:
         )
         return np.where(first == 1, second, first)
 
-    graph.compute(op, broadcast)
+    recorder.compute(op, broadcast)
 
 
-register("SHAPE", configure_kernel_shape, execute_nothing, types=ANY)
-register("RANK", configure_kernel_rank, execute_nothing, types=ANY)
+register("SHAPE", configure_kernel_shape, execute_kernel_nothing, types=ANY)
+register("RANK", configure_kernel_rank, execute_kernel_nothing, types=ANY)
 register(
     "BROADCAST_ARGS",
     configure_kernel_broadcast_args,

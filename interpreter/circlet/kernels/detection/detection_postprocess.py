@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import STEP_WORK, Budget
 from circlet.errors import DeclarationError, ModelError
 from circlet.kernels.checks import require, require_rank, require_shape, require_type
 from circlet.kernels.detection.boxes import overlaps
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _TYPES = (*FLOAT32, *QUANTIZED)
 _FIRST_BATCH, _LARGEST_BATCH = 32, 128
@@ -33,7 +33,7 @@ class _Settings(NamedTuple):
     scales: np.ndarray  # a column: y, x, height, width
 
 
-def configure_kernel_detection_postprocess(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_detection_postprocess(op: Node, context: Context) -> None:
     settings = op.prepared = _read_settings(OptionMap(op.operator))
     encodings, scores, anchors = op.inputs
     for tensor in op.inputs:
@@ -77,15 +77,17 @@ def _read_settings(options: OptionMap) -> _Settings:
     )
 
 
-def execute_kernel_detection_postprocess(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_detection_postprocess(op: Node, recorder: Recorder) -> None:
     settings: _Settings = op.prepared
     scores, anchors = op.inputs[1:]
     if anchors.is_constant:
         _check_anchors(anchors)
     else:
-        graph.call(lambda: _check_anchors(anchors))
+        recorder.call(lambda: _check_anchors(anchors))
     detect = _detect_fast if settings.per_class is None else _detect_regular
-    graph.call(detect(op, _box_decoder(op), _least_stored(scores, settings.least_score)))
+    recorder.call(
+        detect(recorder.budget, op, _box_decoder(op), _least_stored(scores, settings.least_score))
+    )
 
 
 def _check_anchors(anchors: Tensor) -> None:
@@ -128,7 +130,7 @@ def _box_decoder(op: Node) -> Decode:
     return decode
 
 
-def _detect_fast(op: Node, decode: Decode, least: float) -> Callable[[], None]:
+def _detect_fast(budget: Budget, op: Node, decode: Decode, least: float) -> Callable[[], None]:
     """An anchor competes with its best score, against those of every class."""
     settings, scores = op.prepared, op.inputs[1]
     count, width = scores.shape[1:]
@@ -140,7 +142,7 @@ def _detect_fast(op: Node, decode: Decode, least: float) -> Callable[[], None]:
 
     def detect() -> None:
         anchors = _ranked(np.maximum.reduceat(flat, bounds)[1::2], least)
-        kept, boxes = _suppress(anchors, None, decode, settings)
+        kept, boxes = _suppress(budget, anchors, None, decode, settings)
         rows = table[anchors[kept]]
         best = _descending(rows)[:, :labels]
         write(boxes, best, rows[np.arange(len(kept))[:, None], best])
@@ -148,7 +150,7 @@ def _detect_fast(op: Node, decode: Decode, least: float) -> Callable[[], None]:
     return detect
 
 
-def _detect_regular(op: Node, decode: Decode, least: float) -> Callable[[], None]:
+def _detect_regular(budget: Budget, op: Node, decode: Decode, least: float) -> Callable[[], None]:
     """An anchor competes once in each class. One pass in order of score serves all classes."""
     settings = op.prepared
     table = op.inputs[1].array[0, :, -settings.classes :]
@@ -156,7 +158,7 @@ def _detect_regular(op: Node, decode: Decode, least: float) -> Callable[[], None
 
     def detect() -> None:
         classes, anchors = np.divmod(_ranked(table.T.ravel(), least), len(table))
-        kept, boxes = _suppress(anchors, classes, decode, settings)
+        kept, boxes = _suppress(budget, anchors, classes, decode, settings)
         best = classes[kept, None]
         write(boxes, best, table[anchors[kept, None], best])
 
@@ -174,7 +176,11 @@ def _ranked(scores: np.ndarray, least: float) -> np.ndarray:
 
 
 def _suppress(
-    anchors: np.ndarray, classes: np.ndarray | None, decode: Decode, settings: _Settings
+    budget: Budget,
+    anchors: np.ndarray,
+    classes: np.ndarray | None,
+    decode: Decode,
+    settings: _Settings,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The places in the ranking of the candidates that no better one covers, and their boxes."""
     kept, boxes = np.empty(0, np.intp), np.empty((4, 0), np.float32)
@@ -185,7 +191,7 @@ def _suppress(
         start, size = start + size, min(2 * size, _LARGEST_BATCH)
         places, fresh = np.concatenate([kept, batch]), decode(anchors[batch])
         boxes = np.concatenate([boxes, fresh], axis=1)
-        budget.spend(budget.STEP_WORK * len(batch))
+        budget.spend(STEP_WORK * len(batch))
         budget.check_temporary("the overlaps", (len(batch), len(places)), np.float32)
         covers = overlaps(fresh, boxes) > settings.most_overlap
         if classes is not None:

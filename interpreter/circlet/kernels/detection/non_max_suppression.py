@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import ELEMENT_WORK, STEP_WORK, Budget
 from circlet.kernels.checks import (
     integer_of,
     require,
@@ -16,7 +16,7 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.detection.boxes import overlaps
 from circlet.kernels.element_types import FLOAT32
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
 class _Candidate(float):
@@ -27,7 +27,7 @@ class _Candidate(float):
     compared: int  # how many of the selected boxes have already lowered its score
 
 
-def configure_kernel_non_max_suppression(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_non_max_suppression(op: Node, context: Context) -> None:
     boxes, scores, limit, *thresholds = op.inputs
     indices, *selected_scores, count = op.outputs
     for tensor in (scores, *thresholds, *selected_scores):
@@ -39,27 +39,30 @@ def configure_kernel_non_max_suppression(op: Node, graph: RuntimeGraph) -> None:
     require_shape(scores, boxes.shape[:1])
     for tensor in thresholds:
         require_one_value(tensor)
-    most = integer_of(graph, limit)
+    most = integer_of(context, limit)
     require(most >= 0, f"max_output_size is {most}, expected at least 0")
     for tensor in (indices, *selected_scores):
         tensor.shape = (most,)
     count.shape = ()
 
 
-def execute_kernel_non_max_suppression(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_non_max_suppression(op: Node, recorder: Recorder) -> None:
     most = op.output.size
 
     def run(boxes: np.ndarray, scores: np.ndarray, _: np.ndarray, *limits: np.ndarray) -> list:
-        selected = _select(boxes, scores, most, *(limit.item() for limit in limits))
+        selected = _select(
+            recorder.budget, boxes, scores, most, *(limit.item() for limit in limits)
+        )
         indices, final_scores = np.zeros(most, np.int32), np.zeros(most, np.float32)
         indices[: len(selected)] = list(selected)
         final_scores[: len(selected)] = list(selected.values())
         return [*(indices, final_scores)[: len(op.outputs) - 1], len(selected)]
 
-    graph.compute(op, run)
+    recorder.compute(op, run)
 
 
 def _select(
+    budget: Budget,
     corners: np.ndarray,
     scores: np.ndarray,
     most: int,
@@ -73,7 +76,7 @@ def _select(
     boxes = np.concatenate([np.minimum(first, second), np.maximum(first, second)])
     heap: list[_Candidate] = []
     passing = np.flatnonzero(scores > score_limit)
-    budget.spend(budget.STEP_WORK * len(passing))
+    budget.spend(STEP_WORK * len(passing))
     for index in passing.tolist():
         _push(heap, index, scores[index], 0)
     selected: dict[int, float] = {}
@@ -83,7 +86,7 @@ def _select(
         index, score = candidate.index, -candidate
         if is_out[index]:
             continue
-        budget.spend(8 * budget.STEP_WORK + budget.ELEMENT_WORK * len(scores))
+        budget.spend(8 * STEP_WORK + ELEMENT_WORK * len(scores))
         overlap_with = partial(overlaps, boxes[:, index, None])
         if sigma > 0 and (newer := list(selected)[candidate.compared :]):
             lowered = _lower(score, overlap_with(boxes[:, newer[::-1]])[0], sigma)

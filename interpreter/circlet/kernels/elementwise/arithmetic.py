@@ -22,7 +22,7 @@ from circlet.native.rounding import rescale, rescale_twice
 from circlet.native.routines.linear_sum import fit_linear_sum
 from circlet.native.routines.plain_functions import PLAIN_FORMULAS
 from circlet.native.routines.quantized_functions import rescaled
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _BYTE_SHIFT = 20  # the fraction bits that 8-bit operands get in a sum
 
@@ -41,7 +41,7 @@ _OPERATIONS = {
 }
 
 
-def configure_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_arithmetic(op: Node, context: Context) -> None:
     left, right = op.inputs
     require_same_type(left, right, *([] if _is_narrowing(op) else op.outputs))
     op.output.shape = broadcast_shape(left.shape, right.shape)
@@ -50,14 +50,14 @@ def configure_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
     if is_quantized(op):
         op.prepared = _quantized(op)
         if op.prepared and _is_large_byte_sum(op):
-            op.prepared = graph.remember(op, "linear", lambda: _as_linear_sum(op)) or op.prepared
+            op.prepared = context.remember(op, "linear", lambda: _as_linear_sum(op)) or op.prepared
     elif left.type == "float32":
         op.prepared = formula(name, activation)
     elif activation == "NONE" and name in PLAIN_FORMULAS:
         op.prepared = plain_formula(op, name)
 
 
-def execute_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_arithmetic(op: Node, recorder: Recorder) -> None:
     function, activation = _OPERATIONS[op.name].function, _activation(op)
     if not is_quantized(op):
         function = clamped(op, function, activation)
@@ -65,8 +65,8 @@ def execute_kernel_arithmetic(op: Node, graph: RuntimeGraph) -> None:
         function = _product_of_fractions(op)
     else:
         function = rounded_once(op, function, activation)
-    launch_or_compute(op, graph, function)
-    finish_activation(graph, op.output, activation)
+    launch_or_compute(op, recorder, function)
+    finish_activation(recorder, op.output, activation)
 
 
 def _activation(op: Node) -> str:

@@ -10,7 +10,7 @@ from circlet.kernels.elementwise.mapping import (
     launch_or_compute,
     plain_formula,
 )
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
 def _right_shift(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
@@ -28,21 +28,21 @@ _BITWISE: dict[str, Callable[..., np.ndarray]] = {
 }
 
 
-def configure_kernel_logical(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_logical(op: Node, context: Context) -> None:
     configure_elementwise(op)
     op.prepared = plain_formula(op, _LOGICAL[op.name].__name__)
 
 
-def execute_kernel_logical(op: Node, graph: RuntimeGraph) -> None:
-    launch_or_compute(op, graph, _LOGICAL[op.name])
+def execute_kernel_logical(op: Node, recorder: Recorder) -> None:
+    launch_or_compute(op, recorder, _LOGICAL[op.name])
 
 
-def configure_kernel_bitwise(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_bitwise(op: Node, context: Context) -> None:
     configure_elementwise(op)
 
 
-def execute_kernel_bitwise(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, _BITWISE[op.name])
+def execute_kernel_bitwise(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, _BITWISE[op.name])
 
 
 for _name, _function in _LOGICAL.items():

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from circlet.native.memory import aligned, merge_axes
-from circlet.runtime import RuntimeGraph
+from circlet.runtime import Recorder
 
 _SHORT_ROW_BYTES = 256
 _JOINED_ROW = 1024  # elements, at least
 
 
 def join_short_rows(
-    graph: RuntimeGraph,
+    recorder: Recorder,
     target: np.ndarray,
     operands: Sequence[np.ndarray],
     are_constant: Sequence[bool],
@@ -35,7 +35,7 @@ def join_short_rows(
     copied = sum(view.size for view, known in pairs if not (known or view.flags.c_contiguous))
     if 8 * copied > cost * target.size:
         return arrays
-    return [_contiguous(graph, *pair).reshape(*pair[0].shape[:-2], -1) for pair in pairs]
+    return [_contiguous(recorder, *pair).reshape(*pair[0].shape[:-2], -1) for pair in pairs]
 
 
 def _rows_to_join(rows: int, length: int) -> int:
@@ -55,11 +55,11 @@ def _grouped(array: np.ndarray, counts: list[int], steps: list[int], group: int)
     return np.broadcast_to(view, (*view.shape[:-2], group, counts[-1]))
 
 
-def _contiguous(graph: RuntimeGraph, view: np.ndarray, is_constant: bool) -> np.ndarray:
+def _contiguous(recorder: Recorder, view: np.ndarray, is_constant: bool) -> np.ndarray:
     if view.flags.c_contiguous:
         return view
     if is_constant:
         return aligned(view)
-    tiled = graph.scratch(view.shape, view.dtype)
-    graph.copy(tiled, view)
+    tiled = recorder.scratch(view.shape, view.dtype)
+    recorder.copy(tiled, view)
     return tiled

@@ -5,10 +5,10 @@ import numpy as np
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import FLOATS, INDICES
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_bucketize(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_bucketize(op: Node, context: Context) -> None:
     require_type(op.output, INDICES)
     op.output.shape = op.inputs[0].shape
     op.prepared = boundaries = np.array(op.options.boundaries, np.float32)
@@ -17,8 +17,8 @@ def configure_kernel_bucketize(op: Node, graph: RuntimeGraph) -> None:
         raise DeclarationError(f"the boundaries must be sorted, but {second!s} follows {first!s}")
 
 
-def execute_kernel_bucketize(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, lambda values: np.searchsorted(op.prepared, values, side="right"))
+def execute_kernel_bucketize(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, lambda values: np.searchsorted(op.prepared, values, side="right"))
 
 
 register(

@@ -7,31 +7,31 @@ from circlet.kernels.element_types import COMPLEX, FIXED_SIZE, INDICES, NUMBERS,
 from circlet.kernels.elementwise.mapping import launch_or_compute
 from circlet.model.element_types import PACKED_BITS, integer_range, stored_bytes
 from circlet.native.routines.plain_functions import Cast
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _NATIVE = (*QUANTIZED, *INDICES, "float32")
 _WHOLE_BYTES = (*NUMBERS, "bool", *COMPLEX)
 
 
-def configure_kernel_cast(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_cast(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     require_type(output, FIXED_SIZE)
     output.shape = source.shape
     if source.type == output.type:
-        graph.alias(output, source)
+        context.alias(output, source)
     elif source.type in (*_NATIVE, "bool") and output.type in _NATIVE and not source.is_constant:
         op.prepared = Cast(output.type), None
 
 
-def execute_kernel_cast(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_cast(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
     if source.type == output.type:
-        graph.copy(output.array, source.array)
+        recorder.copy(output.array, source.array)
     else:
-        launch_or_compute(op, graph, lambda values: _cast(values, output))
+        launch_or_compute(op, recorder, lambda values: _cast(values, output))
 
 
-def configure_kernel_bitcast(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_bitcast(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     require_type(output, _WHOLE_BYTES)
     width, new_width = (stored_bytes(tensor.type, 1) for tensor in (source, output))
@@ -45,15 +45,15 @@ def configure_kernel_bitcast(op: Node, graph: RuntimeGraph) -> None:
         )
         output.shape = source.shape[:-1]
     if _keeps_bytes(op):
-        graph.alias(output, source)
+        context.alias(output, source)
 
 
-def execute_kernel_bitcast(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_bitcast(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
     if _keeps_bytes(op):
-        graph.copy(*(tensor.array.reshape(-1).view(np.uint8) for tensor in (output, source)))
+        recorder.copy(*(tensor.array.reshape(-1).view(np.uint8) for tensor in (output, source)))
     else:
-        graph.compute(op, lambda values: _from_bits(_bits(values, source), output))
+        recorder.compute(op, lambda values: _from_bits(_bits(values, source), output))
 
 
 def _cast(values: np.ndarray, output: Tensor) -> np.ndarray:

@@ -7,7 +7,7 @@ from circlet.kernels.element_types import ANY, NUMBERS
 from circlet.kernels.elementwise.mapping import is_quantized, launch_or_compute, plain_formula
 from circlet.kernels.elementwise.real_values import exact_values
 from circlet.native.rounding import rescale
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _EQUALITIES = {"EQUAL": np.equal, "NOT_EQUAL": np.not_equal}
 _COMPARISONS = {
@@ -19,7 +19,7 @@ _COMPARISONS = {
 }
 
 
-def configure_kernel_comparison(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_comparison(op: Node, context: Context) -> None:
     left, right = op.inputs
     require_same_type(left, right)
     require_type(op.output, ("bool",))
@@ -28,16 +28,16 @@ def configure_kernel_comparison(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = plain_formula(op, _COMPARISONS[op.name].__name__)
 
 
-def execute_kernel_comparison(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_comparison(op: Node, recorder: Recorder) -> None:
     compare = _COMPARISONS[op.name]
     if not is_quantized(op):
-        launch_or_compute(op, graph, compare)
+        launch_or_compute(op, recorder, compare)
         return
     # The peers have no rule for a scale of 1 or more, nor for the order of int16.
     has_rule = op.inputs[0].type != "int16" or op.name in _EQUALITIES
     is_coarse = max(tensor.scale for tensor in op.inputs) < 1 and has_rule
     measure = _in_256ths if is_coarse else exact_values
-    graph.compute(op, lambda *arrays: compare(*map(measure, op.inputs, arrays)))
+    recorder.compute(op, lambda *arrays: compare(*map(measure, op.inputs, arrays)))
 
 
 def _in_256ths(tensor: Tensor, stored: np.ndarray) -> np.ndarray:

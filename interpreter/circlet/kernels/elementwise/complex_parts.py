@@ -4,21 +4,21 @@ import numpy as np
 
 from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import COMPLEX
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_complex_part(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_complex_part(op: Node, context: Context) -> None:
     source = op.inputs[0]
     require_type(op.output, (np.finfo(source.dtype).dtype.name,))
     op.output.shape = source.shape
 
 
-def execute_kernel_complex_part(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_complex_part(op: Node, recorder: Recorder) -> None:
     source = op.inputs[0].array
     if op.name == "COMPLEX_ABS":
-        graph.compute(op, np.abs)
+        recorder.compute(op, np.abs)
     else:
-        graph.copy(op.output.array, source.real if op.name == "REAL" else source.imag)
+        recorder.copy(op.output.array, source.real if op.name == "REAL" else source.imag)
 
 
 for _name in ("REAL", "IMAG", "COMPLEX_ABS"):

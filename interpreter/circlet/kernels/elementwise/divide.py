@@ -16,30 +16,30 @@ from circlet.kernels.elementwise.mapping import (
     plain_formula,
 )
 from circlet.kernels.elementwise.real_values import rounded_once
-from circlet.native.fixed_point import bit_length, one_over_one_plus
+from circlet.native.codegen.fixed_point import bit_length, one_over_one_plus
 from circlet.native.rounding import multiply_high, shift_away, split_multiplier
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_div(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_div(op: Node, context: Context) -> None:
     configure_elementwise(op)
     real_range(op.options.fused_activation_function)
     if op.output.type == "float32":
         op.prepared = formula("divide", op.options.fused_activation_function)
 
 
-def execute_kernel_div(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_div(op: Node, recorder: Recorder) -> None:
     activation = op.options.fused_activation_function
     if is_quantized(op):
         function = _quantized_quotient(op, activation)
     else:
         is_real = op.output.dtype.kind == "f"
         function = clamped(op, np.divide if is_real else _truncated_quotient, activation)
-    launch_or_compute(op, graph, _refusing_zero(op, function))
-    finish_activation(graph, op.output, activation)
+    launch_or_compute(op, recorder, _refusing_zero(op, function))
+    finish_activation(recorder, op.output, activation)
 
 
-def configure_kernel_floor_division(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_floor_division(op: Node, context: Context) -> None:
     configure_elementwise(op)
     divisor = op.inputs[1]
     # The native form has no way to refuse a zero.
@@ -47,11 +47,11 @@ def configure_kernel_floor_division(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = plain_formula(op, "floor_divide" if op.name == "FLOOR_DIV" else "remainder")
 
 
-def execute_kernel_floor_division(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_floor_division(op: Node, recorder: Recorder) -> None:
     function: Binary = _floored_quotient if op.name == "FLOOR_DIV" else np.remainder
     if is_quantized(op):
         function = rounded_once(op, function)
-    launch_or_compute(op, graph, _refusing_zero(op, function))
+    launch_or_compute(op, recorder, _refusing_zero(op, function))
 
 
 def _refusing_zero(op: Node, function: Binary) -> Binary:

@@ -8,10 +8,10 @@ from circlet.errors import DeclarationError
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.elementwise.mapping import configure_elementwise
 from circlet.native.rounding import round_away
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_fake_quant(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_fake_quant(op: Node, context: Context) -> None:
     configure_elementwise(op)
     options = op.options
     least = 1 + options.narrow_range
@@ -23,11 +23,11 @@ def configure_kernel_fake_quant(op: Node, graph: RuntimeGraph) -> None:
         )
 
 
-def execute_kernel_fake_quant(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_fake_quant(op: Node, recorder: Recorder) -> None:
     options = op.options
     levels = int(options.narrow_range), 2**options.num_bits - 1
     ends = np.float32(options.min), np.float32(options.max)
-    graph.compute(op, lambda values: _fake_quantize(values, *ends, *levels))
+    recorder.compute(op, lambda values: _fake_quantize(values, *ends, *levels))
 
 
 def _fake_quantize(

@@ -17,22 +17,22 @@ from circlet.native.rounding import (
     shorten_multiplier,
     split_multiplier,
 )
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_hard_swish(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_hard_swish(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
     if output.type == "float32":
         op.prepared = formula("hard_swish")
     elif output.dtype.itemsize == 1 and source.scale < 128 * output.scale:
-        op.prepared = tabulate(op, graph, lambda values: _in_16_bits(values, source, output))
+        op.prepared = tabulate(op, context, lambda values: _in_16_bits(values, source, output))
     elif output.type in QUANTIZED:  # no peer has a rule for these
-        op.prepared = tabulate_curve(op, graph, _hard_swish)
+        op.prepared = tabulate_curve(op, context, _hard_swish)
 
 
-def execute_kernel_hard_swish(op: Node, graph: RuntimeGraph) -> None:
-    launch_or_compute(op, graph, _hard_swish)
+def execute_kernel_hard_swish(op: Node, recorder: Recorder) -> None:
+    launch_or_compute(op, recorder, _hard_swish)
 
 
 def _hard_swish(x: np.ndarray) -> np.ndarray:

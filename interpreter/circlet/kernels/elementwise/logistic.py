@@ -20,7 +20,7 @@ from circlet.kernels.elementwise.sigmoid_table import (
     positions,
     tanh_at,
 )
-from circlet.native.fixed_point import exp_of_negative, one_over_one_plus, two_over_one_plus
+from circlet.native.codegen.fixed_point import exp_of_negative, one_over_one_plus, two_over_one_plus
 from circlet.native.rounding import (
     INT32_MAX,
     rescale_twice,
@@ -28,7 +28,7 @@ from circlet.native.rounding import (
     shift_away,
     split_multiplier,
 )
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
 class _Sigmoid(NamedTuple):
@@ -60,30 +60,30 @@ _SIGMOIDS = {
 }
 
 
-def configure_kernel_sigmoid(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_sigmoid(op: Node, context: Context) -> None:
     configure_elementwise(op)
     if op.output.type == "float32":
         op.prepared = formula(op.name.lower())
     elif op.output.type in QUANTIZED:
-        op.prepared = _table(op, graph, _SIGMOIDS[op.name])
+        op.prepared = _table(op, context, _SIGMOIDS[op.name])
 
 
-def execute_kernel_sigmoid(op: Node, graph: RuntimeGraph) -> None:
-    launch_or_compute(op, graph, in_double(_SIGMOIDS[op.name].real))
+def execute_kernel_sigmoid(op: Node, recorder: Recorder) -> None:
+    launch_or_compute(op, recorder, in_double(_SIGMOIDS[op.name].real))
 
 
-def _table(op: Node, graph: RuntimeGraph, sigmoid: _Sigmoid) -> Native:
+def _table(op: Node, context: Context, sigmoid: _Sigmoid) -> Native:
     """tflite-micro's rules each assume one quantisation of the output."""
     source, output = op.inputs[0], op.output
     scale, offset = source.scale, source.zero_point
     power, zero_point = (-15, 0) if output.type == "int16" else sigmoid.int8_output
     is_usual = is_power_of_two(output.scale, power) and output.zero_point == zero_point
     if output.type == "uint8" or not is_usual:
-        return tabulate_curve(op, graph, sigmoid.real)
+        return tabulate_curve(op, context, sigmoid.real)
     if output.type == "int8":
-        return tabulate(op, graph, lambda x: _saturating(sigmoid.int8, x - offset, scale))
+        return tabulate(op, context, lambda x: _saturating(sigmoid.int8, x - offset, scale))
     powers = sigmoid.int16_powers
-    return tabulate(op, graph, lambda x: sigmoid.int16(positions(x - offset, scale, powers)))
+    return tabulate(op, context, lambda x: sigmoid.int16(positions(x - offset, scale, powers)))
 
 
 def _saturating(function: Curve, steps: np.ndarray, scale: float) -> np.ndarray:

@@ -14,11 +14,11 @@ from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.broadcasting import join_short_rows
 from circlet.native.memory import aligned
 from circlet.native.rounding import round_to_bfloat16
-from circlet.native.routines.elementwise import Function, map_call
+from circlet.native.routines.elementwise import Function
 from circlet.native.routines.float_functions import FloatFunction
 from circlet.native.routines.plain_functions import PlainFunction
 from circlet.native.routines.quantized_functions import LookUp
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 Native = tuple[Function, np.ndarray | None]  # a function and its parameters
 Binary = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -53,19 +53,19 @@ def plain_formula(op: Node, name: str) -> Native | None:
     return PlainFunction(name, dtype.itemsize), None
 
 
-def launch_or_compute(op: Node, graph: RuntimeGraph, function: Callable[..., Any]) -> None:
+def launch_or_compute(op: Node, recorder: Recorder, function: Callable[..., Any]) -> None:
     """The `Native` that configure has left in `op.prepared`, or else a numpy function."""
     if op.prepared:
-        launch_map(op, graph, *op.prepared)
+        launch_map(op, recorder, *op.prepared)
     elif op.output.type == "bfloat16":
-        graph.compute(op, lambda *arrays: round_to_bfloat16(function(*arrays)))
+        recorder.compute(op, lambda *arrays: round_to_bfloat16(function(*arrays)))
     else:
-        graph.compute(op, function)
+        recorder.compute(op, function)
 
 
 def launch_map(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     function: Function,
     parameters: np.ndarray | None,
     operands: Sequence[np.ndarray] | None = None,
@@ -81,11 +81,11 @@ def launch_map(
     are_constant = [any(np.may_share_memory(x, known) for known in constants) for x in operands]
     target = op.output.array if target is None else target
     target, *operands = (x.view(np.uint8) if x.dtype == bool else x for x in (target, *operands))
-    target, *operands = join_short_rows(graph, target, operands, are_constant, function.cost)
-    graph.launch(map_call(function, target, operands, parameters))
+    target, *operands = join_short_rows(recorder, target, operands, are_constant, function.cost)
+    recorder.map(function, target, operands, parameters)
 
 
-def tabulate(op: Node, graph: RuntimeGraph, function: Callable[[np.ndarray], np.ndarray]) -> Native:
+def tabulate(op: Node, context: Context, function: Callable[[np.ndarray], np.ndarray]) -> Native:
     """Any function of an 8- or 16-bit input, as the arguments of `launch_map`.
 
     `function` gets every stored value as int64. Its results are clamped to the output's type.
@@ -100,7 +100,7 @@ def tabulate(op: Node, graph: RuntimeGraph, function: Callable[[np.ndarray], np.
                 results = np.clip(results, np.iinfo(output).min, np.iinfo(output).max)
             return aligned(results, output)
 
-    return LookUp(f"u{output.itemsize}"), graph.remember(op, "table", build)
+    return LookUp(f"u{output.itemsize}"), context.remember(op, "table", build)
 
 
 def clamped(op: Node, function: Binary, activation: str) -> Binary:

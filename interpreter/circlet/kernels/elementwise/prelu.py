@@ -18,10 +18,10 @@ from circlet.kernels.elementwise.mapping import (
 )
 from circlet.native.rounding import rescale
 from circlet.native.routines.quantized_functions import rescaled
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_prelu(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_prelu(op: Node, context: Context) -> None:
     (source, slopes), output = op.inputs, op.output
     require_same_type(source, output)
     require_type(slopes, ("int8", "int16") if source.type == "int16" else (source.type,))
@@ -34,11 +34,11 @@ def configure_kernel_prelu(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = rescaled("prelu", output.dtype, quantized_limits(output), zero_points, ratios)
 
 
-def execute_kernel_prelu(op: Node, graph: RuntimeGraph) -> None:
-    launch_or_compute(op, graph, _by_channel(op) if op.output.type in QUANTIZED else _prelu)
+def execute_kernel_prelu(op: Node, recorder: Recorder) -> None:
+    launch_or_compute(op, recorder, _by_channel(op) if op.output.type in QUANTIZED else _prelu)
 
 
-def configure_kernel_leaky_relu(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_leaky_relu(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output, slope = op.inputs[0], op.output, op.options.alpha
     if output.type not in QUANTIZED:
@@ -52,15 +52,15 @@ def configure_kernel_leaky_relu(op: Node, graph: RuntimeGraph) -> None:
         below = rescale(steps, source.scale * abs(slope) / output.scale) * int(np.sign(slope))
         return np.where(steps < 0, below, above) + output.zero_point
 
-    op.prepared = tabulate(op, graph, stored)
+    op.prepared = tabulate(op, context, stored)
 
 
-def execute_kernel_leaky_relu(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_leaky_relu(op: Node, recorder: Recorder) -> None:
     slope = np.array(op.options.alpha, np.float32)
     if op.output.type == "float32":
-        launch_map(op, graph, *formula("prelu"), [op.inputs[0].array, slope])
+        launch_map(op, recorder, *formula("prelu"), [op.inputs[0].array, slope])
     else:
-        launch_or_compute(op, graph, lambda values: _prelu(values, slope))
+        launch_or_compute(op, recorder, lambda values: _prelu(values, slope))
 
 
 def _prelu(values: np.ndarray, slopes: np.ndarray) -> np.ndarray:

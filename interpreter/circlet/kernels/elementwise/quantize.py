@@ -12,15 +12,15 @@ from circlet.kernels.elementwise.stored_values import (
 )
 from circlet.model.element_types import PACKED_BITS, integer_range
 from circlet.native.routines.quantized_functions import Dequantize, Quantize
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_quantize(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_quantize(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     output.shape = source.shape
     if source.type != "float32":
         require_type(output, (*QUANTIZED, "int32"))
-        op.prepared = requantizer(op, graph, quantized_limits(output))
+        op.prepared = requantizer(op, context, quantized_limits(output))
         return
     require_type(output, (*QUANTIZED, *PACKED_BITS))
     output.quantization.broadcast(output.shape)
@@ -29,11 +29,11 @@ def configure_kernel_quantize(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = Quantize(output.dtype.name), np.array(parameters, np.int32)
 
 
-def execute_kernel_quantize(op: Node, graph: RuntimeGraph) -> None:
-    launch_or_compute(op, graph, lambda values: quantize_values(values, op.output))
+def execute_kernel_quantize(op: Node, recorder: Recorder) -> None:
+    launch_or_compute(op, recorder, lambda values: quantize_values(values, op.output))
 
 
-def configure_kernel_dequantize(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_dequantize(op: Node, context: Context) -> None:
     source = op.inputs[0]
     require_type(op.output, FLOATS)
     op.output.shape = source.shape
@@ -45,10 +45,10 @@ def configure_kernel_dequantize(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = Dequantize(), np.array([source.zero_point, _bits(source.scale)], np.int32)
 
 
-def execute_kernel_dequantize(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_dequantize(op: Node, recorder: Recorder) -> None:
     source = op.inputs[0]
     function = np.asarray if source.type in FLOATS else source.quantization.real_values
-    launch_or_compute(op, graph, function)
+    launch_or_compute(op, recorder, function)
 
 
 def _bits(scale: float) -> int:

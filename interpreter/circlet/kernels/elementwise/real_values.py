@@ -8,7 +8,7 @@ from circlet.kernels.activation import stored_range
 from circlet.kernels.elementwise.mapping import Native, tabulate
 from circlet.kernels.interpolation import interpolation_table
 from circlet.native.rounding import round_away
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Context, Node, Tensor
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -18,7 +18,7 @@ def in_double(function: Curve) -> Curve:
     return lambda x: np.asarray(function(x.astype(np.float64)), x.dtype)
 
 
-def tabulate_curve(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
+def tabulate_curve(op: Node, context: Context, curve: Curve) -> Native:
     """The peers' table for 8-bit inputs, which is made in float32. It also serves for 16 bits."""
     source, output = op.inputs[0], op.output
     scale, offset = np.float32(source.scale), source.zero_point
@@ -28,14 +28,14 @@ def tabulate_curve(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
         results = curve(scale * (values - offset).astype(np.float32))
         return np.nan_to_num(round_away(results * (1 / output_scale))) + zero_point
 
-    return tabulate(op, graph, stored)
+    return tabulate(op, context, stored)
 
 
-def tabulate_chords(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
+def tabulate_chords(op: Node, context: Context, curve: Curve) -> Native:
     """As `tabulate_curve`, but int16 follows LiteRT's 512 chords of the curve."""
     source, output = op.inputs[0], op.output
     if source.type != "int16" or source.zero_point or output.zero_point:
-        return tabulate_curve(op, graph, curve)
+        return tabulate_curve(op, context, curve)
 
     def bounded(real: np.ndarray) -> np.ndarray:
         """A chord to infinity would have no middle."""
@@ -46,7 +46,7 @@ def tabulate_chords(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
         index = 256 + (values >> 7)
         return ends[index] + (((ends[index + 1] - ends[index]) * (values & 127) + 64) >> 7)
 
-    return tabulate(op, graph, stored)
+    return tabulate(op, context, stored)
 
 
 def exact_values(tensor: Tensor, stored: np.ndarray) -> np.ndarray:

@@ -11,16 +11,16 @@ from circlet.kernels.elementwise.mapping import (
     launch_or_compute,
     tabulate,
 )
-from circlet.native.fixed_point import inverse_square_root
+from circlet.native.codegen.fixed_point import inverse_square_root
 from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.lower_bound import LowerBound
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _FRACTION_BITS = 20
 
 
-def configure_kernel_root(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_root(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
     if output.type == "float32":
@@ -29,21 +29,21 @@ def configure_kernel_root(op: Node, graph: RuntimeGraph) -> None:
         function = _root if op.name == "SQRT" else _inverse_root
         scales, offset = (source.scale, output.scale), source.zero_point
         op.prepared = tabulate(
-            op, graph, lambda x: function(np.maximum(x - offset, 0), *scales) + output.zero_point
+            op, context, lambda x: function(np.maximum(x - offset, 0), *scales) + output.zero_point
         )
 
 
-def execute_kernel_root(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_root(op: Node, recorder: Recorder) -> None:
     if op.output.type in QUANTIZED:
-        _refuse_negatives(graph, op.inputs[0])
-    launch_or_compute(op, graph, np.sqrt if op.name == "SQRT" else lambda x: 1 / np.sqrt(x))
+        _refuse_negatives(recorder, op.inputs[0])
+    launch_or_compute(op, recorder, np.sqrt if op.name == "SQRT" else lambda x: 1 / np.sqrt(x))
 
 
-def _refuse_negatives(graph: RuntimeGraph, source: Tensor) -> None:
+def _refuse_negatives(recorder: Recorder, source: Tensor) -> None:
     """Integers have no NaN to give."""
     array, zero_point = source.array, source.zero_point
     if zero_point > np.iinfo(array.dtype).min:
-        graph.launch(
+        recorder.launch(
             Call(LowerBound(source.type), LowerBound.Record(array, array.size, zero_point)),
             explain=lambda: f"{source} holds {array.min()}, below its zero point {zero_point}",
         )

@@ -7,10 +7,10 @@ from circlet.kernels.element_types import ANY
 from circlet.kernels.elementwise.mapping import launch_map
 from circlet.kernels.elementwise.stored_values import quantized_like_output
 from circlet.native.routines.plain_functions import PlainFunction
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_select(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_select(op: Node, context: Context) -> None:
     condition, chosen, other = op.inputs
     require_type(condition, ("bool",))
     require_same_type(chosen, other, op.output)
@@ -27,17 +27,17 @@ def configure_kernel_select(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = chosen.shape
 
 
-def execute_kernel_select(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_select(op: Node, recorder: Recorder) -> None:
     condition, target = op.inputs[0].array, op.output.array
     if op.name == "SELECT":  # its condition lines up with the first axis
         condition = condition.reshape(condition.shape + (1,) * (target.ndim - condition.ndim))
-    values = [quantized_like_output(op, graph, tensor) for tensor in op.inputs[1:]]
+    values = [quantized_like_output(op, recorder, tensor) for tensor in op.inputs[1:]]
     if op.output.type in ("string", "complex128"):
-        graph.compute(op, lambda *_: np.where(condition, *values))
+        recorder.compute(op, lambda *_: np.where(condition, *values))
     else:
         target, *values = (array.view(f"u{array.itemsize}") for array in (target, *values))
         function = PlainFunction("where", target.itemsize)
-        launch_map(op, graph, function, None, [condition, *values], target)
+        launch_map(op, recorder, function, None, [condition, *values], target)
 
 
 for _name in ("SELECT", "SELECT_V2"):

@@ -11,7 +11,7 @@ from circlet.kernels.elementwise.mapping import (
     plain_formula,
 )
 from circlet.kernels.elementwise.real_values import rounded_once
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _ARITHMETIC = {
     "STABLEHLO_ADD": np.add,
@@ -27,17 +27,17 @@ _FUNCTIONS = {
 _TYPES = {"STABLEHLO_AND": (*INTEGERS, "bool"), "STABLEHLO_SHIFT_LEFT": INTEGERS}
 
 
-def configure_kernel_stablehlo(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_stablehlo(op: Node, context: Context) -> None:
     require_shape(op.inputs[1], op.inputs[0].shape)
     configure_elementwise(op)
     if op.name in _ARITHMETIC and op.output.type != "bool" and not is_quantized(op):
         op.prepared = plain_formula(op, _ARITHMETIC[op.name].__name__)
 
 
-def execute_kernel_stablehlo(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_stablehlo(op: Node, recorder: Recorder) -> None:
     function = _FUNCTIONS[op.name]
     is_real = op.name in _ARITHMETIC and is_quantized(op)
-    launch_or_compute(op, graph, rounded_once(op, function) if is_real else function)
+    launch_or_compute(op, recorder, rounded_once(op, function) if is_real else function)
 
 
 for _name in _FUNCTIONS:

@@ -7,24 +7,23 @@ from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.mapping import Native, tabulate
 from circlet.model.element_types import integer_range
 from circlet.native.rounding import rescale, round_away
-from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.quantized_functions import rescaled
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 
-def requantizer(op: Node, graph: RuntimeGraph, limits: tuple[int, int, int]) -> Native:
+def requantizer(op: Node, context: Context, limits: tuple[int, int, int]) -> Native:
     """From the quantisation of the operator's input to its output's."""
     source, output = op.inputs[0], op.output
     ratio, offset = source.scale / output.scale, source.zero_point
     if source.dtype.itemsize == output.dtype.itemsize == 1:
         zero_point, low, high = limits
         return tabulate(
-            op, graph, lambda x: np.clip(rescale(x - offset, ratio) + zero_point, low, high)
+            op, context, lambda x: np.clip(rescale(x - offset, ratio) + zero_point, low, high)
         )
     return rescaled("identity", output.dtype, limits, [offset], [ratio])
 
 
-def quantized_like_output(op: Node, graph: RuntimeGraph, source: Tensor) -> np.ndarray:
+def quantized_like_output(op: Node, recorder: Recorder, source: Tensor) -> np.ndarray:
     """For execute: an input's values in the output's quantisation, for operators that pick values.
 
     The peers take them as they are, which is right only if the two quantisations agree.
@@ -36,8 +35,8 @@ def quantized_like_output(op: Node, graph: RuntimeGraph, source: Tensor) -> np.n
         return source.array
     limits, ratio = quantized_limits(output), source.scale / output.scale
     function, parameters = rescaled("identity", output.dtype, limits, [source.zero_point], [ratio])
-    converted = graph.scratch(source.shape, source.dtype)
-    graph.launch(map_call(function, converted, [source.array], parameters))
+    converted = recorder.scratch(source.shape, source.dtype)
+    recorder.map(function, converted, [source.array], parameters)
     return converted
 
 

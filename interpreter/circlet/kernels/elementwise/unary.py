@@ -21,7 +21,7 @@ from circlet.kernels.elementwise.real_values import (
     tabulate_curve,
 )
 from circlet.native.rounding import rescale
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _REALS = (*FLOATS, *QUANTIZED)
 _SIGNED = (*_REALS, *INDICES)
@@ -62,18 +62,18 @@ _FUNCTIONS = {
 }
 
 
-def configure_kernel_unary(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_unary(op: Node, context: Context) -> None:
     configure_elementwise(op)
     unary = _unary(op)
     takes_integers = "int32" in unary.types
     if op.output.type == "float32" and unary.formula:
         op.prepared = formula(unary.formula)
     elif is_quantized(op) or (op.output.type in QUANTIZED and not takes_integers):
-        op.prepared = _table(op, graph, unary.function)
+        op.prepared = _table(op, context, unary.function)
 
 
-def execute_kernel_unary(op: Node, graph: RuntimeGraph) -> None:
-    launch_or_compute(op, graph, _unary(op).function)
+def execute_kernel_unary(op: Node, recorder: Recorder) -> None:
+    launch_or_compute(op, recorder, _unary(op).function)
 
 
 def _unary(op: Node) -> _Unary:
@@ -82,15 +82,15 @@ def _unary(op: Node) -> _Unary:
     return _FUNCTIONS[op.name]
 
 
-def _table(op: Node, graph: RuntimeGraph, curve: Curve) -> Native:
+def _table(op: Node, context: Context, curve: Curve) -> Native:
     source, output = op.inputs[0], op.output
     if op.name == "ABS":
         ratio, offset = source.scale / output.scale, source.zero_point
-        return tabulate(op, graph, lambda x: rescale(abs(x - offset), ratio) + output.zero_point)
+        return tabulate(op, context, lambda x: rescale(abs(x - offset), ratio) + output.zero_point)
     if op.name == "LOG":
         lowest = (np.iinfo(output.dtype).min - output.zero_point) * output.scale
-        return tabulate_chords(op, graph, lambda x: np.where(x > 0, curve(x), lowest))
-    return (tabulate_chords if op.name in ("EXP", "GELU") else tabulate_curve)(op, graph, curve)
+        return tabulate_chords(op, context, lambda x: np.where(x > 0, curve(x), lowest))
+    return (tabulate_chords if op.name in ("EXP", "GELU") else tabulate_curve)(op, context, curve)
 
 
 for _name, _entry in _FUNCTIONS.items():

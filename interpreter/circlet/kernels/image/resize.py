@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.budget import check_temporary
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import integers_of, require, require_rank, require_same_type
 from circlet.kernels.element_types import FIXED_SIZE, QUANTIZED
@@ -17,7 +16,7 @@ from circlet.native.routines.bilinear import (
     bilinear_call,
 )
 from circlet.native.routines.nearest import nearest_call
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _FRACTION_BITS = 10  # of the device's positions
 # With no more fraction bits than this in both weights together, uint8's float32 sums are exact.
@@ -65,38 +64,40 @@ class Axis(NamedTuple):
         return np.clip(indices.astype(np.int64), 0, self.size - 1)
 
 
-def configure_kernel_resize_nearest_neighbor(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_resize_nearest_neighbor(op: Node, context: Context) -> None:
     (source, size), options = op.inputs, op.options
     require_same_type(source, op.output)
     require_rank(source, 4)
     require(size.size == 2, f"{size} has shape {list(size.shape)}, expected a height and a width")
-    old, new = list(source.shape[1:3]), integers_of(graph, size)
+    old, new = list(source.shape[1:3]), integers_of(context, size)
     require(min(new) > 0, f"the new size is {new}, expected at least 1 each way")
     require(min(old) > 0, f"the image's size is {old}, expected at least 1 each way")
     op.output.shape = source.shape[0], *new, source.shape[3]
     lines = source.shape[0] * new[0] + new[1]
-    check_temporary("the table of rows and columns", (lines, 8), np.int64)
+    context.budget.check_temporary("the table of rows and columns", (lines, 8), np.int64)
     modes = options.align_corners, options.half_pixel_centers
     op.prepared = Axis(old[0], new[0], *modes), Axis(old[1], new[1], *modes)
 
 
-def execute_kernel_resize_nearest_neighbor(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_resize_nearest_neighbor(op: Node, recorder: Recorder) -> None:
     rows, columns = (axis.nearest() for axis in op.prepared)
-    graph.launch(nearest_call(op.output.array, op.inputs[0].array, rows, columns))
+    recorder.launch(
+        nearest_call(recorder.budget, op.output.array, op.inputs[0].array, rows, columns)
+    )
 
 
-def configure_kernel_resize_bilinear(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_resize_bilinear(op: Node, context: Context) -> None:
     if op.options.align_corners and op.options.half_pixel_centers:
         raise DeclarationError("align_corners and half_pixel_centers are both set, expected one")
-    configure_kernel_resize_nearest_neighbor(op, graph)
+    configure_kernel_resize_nearest_neighbor(op, context)
     if op.output.shape == op.inputs[0].shape:
-        graph.alias(op.output, op.inputs[0])
+        context.alias(op.output, op.inputs[0])
 
 
-def execute_kernel_resize_bilinear(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_resize_bilinear(op: Node, recorder: Recorder) -> None:
     source, target = op.inputs[0].array, op.output.array
     if all(axis.size in (1, axis.outputs) for axis in op.prepared):
-        graph.copy(target, source)
+        recorder.copy(target, source)
         return
     dtype, is_narrow, shift = source.dtype, source.shape[3] <= NARROW_PIXEL, 0
     taps = [a.fixed_point_taps() if dtype.kind == "i" else a.float_taps() for a in op.prepared]
@@ -109,7 +110,7 @@ def execute_kernel_resize_bilinear(op: Node, graph: RuntimeGraph) -> None:
         taps, shift = list(map(_in_integers, taps, bits)), sum(bits)
         size = next(size for size in (2, 4, 8) if 8 * size >= 8 * dtype.itemsize + shift)
         routine = Bilinear(dtype.name, f"{dtype.kind}{size}", is_narrow)
-    graph.launch(bilinear_call(routine, target, source, taps[0], taps[1], shift))
+    recorder.launch(bilinear_call(routine, target, source, taps[0], taps[1], shift))
 
 
 def _fraction_bits(weights: np.ndarray) -> int:

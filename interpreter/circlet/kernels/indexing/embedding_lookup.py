@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from circlet.budget import check_temporary
 from circlet.kernels.checks import (
     integers_of,
     require,
@@ -16,24 +15,26 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
 from circlet.kernels.indexing.indices import check_indices, flat_positions, gather_slices
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_embedding_lookup(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_embedding_lookup(op: Node, context: Context) -> None:
     ids, table = op.inputs
     _check_lookup(ids, table)
     if table.type != op.output.type:
         require_type(op.output, ("float32", "float16"))
         require_type(table, (*QUANTIZED, "int4", "uint4", "int2"))
-        op.prepared = graph.remember(op, table.shape, lambda: _row_parameters(table))
+        op.prepared = context.remember(op, table.shape, lambda: _row_parameters(table))
     op.output.shape = (ids.size, *table.shape[1:])
 
 
-def execute_kernel_embedding_lookup(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_embedding_lookup(op: Node, recorder: Recorder) -> None:
     ids, table = op.inputs
-    rows = graph.scratch(op.output.shape, table.dtype) if op.prepared else op.output.array
+    rows = recorder.scratch(op.output.shape, table.dtype) if op.prepared else op.output.array
     width = rows[0].size
-    gather_slices(graph, rows.reshape(1, 1, -1, width), table.array.reshape(1, 1, -1, width), ids)
+    gather_slices(
+        recorder, rows.reshape(1, 1, -1, width), table.array.reshape(1, 1, -1, width), ids
+    )
     if not op.prepared:
         return
     scales, zero_points = op.prepared
@@ -47,10 +48,10 @@ def execute_kernel_embedding_lookup(op: Node, graph: RuntimeGraph) -> None:
         centred = steps if zero_points is None else steps - zero_points[ids.array]
         np.multiply(centred, scales[ids.array], out=real)
 
-    graph.call(dequantize)
+    recorder.call(dequantize)
 
 
-def configure_kernel_embedding_lookup_sparse(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_embedding_lookup_sparse(op: Node, context: Context) -> None:
     ids, indices, dense_shape, weights, table = op.inputs
     _check_lookup(ids, table)
     require_same_type(table, weights, op.output)
@@ -59,12 +60,12 @@ def configure_kernel_embedding_lookup_sparse(op: Node, graph: RuntimeGraph) -> N
     require(dense_shape.size, f"{dense_shape} is empty, expected an axis to combine")
     require_shape(indices, (ids.size, dense_shape.size))
     require_shape(weights, ids.shape)
-    check_temporary("the rows to combine", (ids.size, *table.shape[1:]), table.dtype)
-    op.prepared = tuple(integers_of(graph, dense_shape)[:-1])
+    context.budget.check_temporary("the rows to combine", (ids.size, *table.shape[1:]), table.dtype)
+    op.prepared = tuple(integers_of(context, dense_shape)[:-1])
     op.output.shape = (*op.prepared, *table.shape[1:])
 
 
-def execute_kernel_embedding_lookup_sparse(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_embedding_lookup_sparse(op: Node, recorder: Recorder) -> None:
     ids, indices, _, weights, table = (tensor.array for tensor in op.inputs)
     sums, combiner = op.output.array.reshape(math.prod(op.prepared), -1), op.options.combiner
 
@@ -78,7 +79,7 @@ def execute_kernel_embedding_lookup_sparse(op: Node, graph: RuntimeGraph) -> Non
             totals = np.bincount(members, weights if combiner == "MEAN" else weights**2)
             sums[used] /= (totals if combiner == "MEAN" else np.sqrt(totals))[:, None]
 
-    graph.call(combine)
+    recorder.call(combine)
 
 
 def _check_lookup(ids: Tensor, table: Tensor) -> None:

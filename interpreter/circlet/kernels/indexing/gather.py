@@ -8,10 +8,10 @@ from circlet.kernels.indexing.indices import (
     check_indices,
     gather_slices,
 )
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_gather(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_gather(op: Node, context: Context) -> None:
     source, indices = _checked_inputs(op)
     axis = normalize_axis(op.options.axis, source.rank)
     declared, most = op.options.batch_dims, min(axis, indices.rank)
@@ -26,27 +26,27 @@ def configure_kernel_gather(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = batch_rank, axis, 1
 
 
-def configure_kernel_gather_nd(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_gather_nd(op: Node, context: Context) -> None:
     source, indices = _checked_inputs(op)
     require(indices.rank > 0, f"{indices} is a scalar, expected rows of index components")
     depth = indices.shape[-1]
     require(depth <= source.rank, f"indices have {depth} components for rank {source.rank}")
     op.output.shape = (*indices.shape[:-1], *source.shape[depth:])
     if indices.size and not op.output.size:  # nothing will run, so this is the only chance
-        check_indices(graph.value_of(indices), source.shape[:depth])
+        check_indices(context.value_of(indices), source.shape[:depth])
     op.prepared = 0, 0, depth
 
 
-def execute_kernel_gather(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_gather(op: Node, recorder: Recorder) -> None:
     (source, indices), (batch_rank, axis, depth) = op.inputs, op.prepared
     if depth == 0:
-        graph.copy(op.output.array, source.array)
+        recorder.copy(op.output.array, source.array)
         return
     shape = source.shape
     outer = math.prod(shape[:batch_rank]), math.prod(shape[batch_rank:axis])
     width = math.prod(shape[axis + depth :])
     table = source.array.reshape(*outer, *shape[axis : axis + depth], width)
-    gather_slices(graph, op.output.array.reshape(*outer, -1, width), table, indices)
+    gather_slices(recorder, op.output.array.reshape(*outer, -1, width), table, indices)
 
 
 def _checked_inputs(op: Node) -> list[Tensor]:

@@ -4,10 +4,10 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_hashtable_lookup(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_hashtable_lookup(op: Node, context: Context) -> None:
     (wanted, keys, table), (rows, hits) = op.inputs, op.outputs
     for tensor in wanted, keys:
         require_type(tensor, INDICES)
@@ -21,9 +21,9 @@ def configure_kernel_hashtable_lookup(op: Node, graph: RuntimeGraph) -> None:
     rows.shape, hits.shape = (wanted.size, *table.shape[1:]), wanted.shape
 
 
-def execute_kernel_hashtable_lookup(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_hashtable_lookup(op: Node, recorder: Recorder) -> None:
     keys = op.inputs[1]
-    (order,) = graph.derive(op, "order", [keys], lambda: [np.argsort(keys.array, stable=True)])
+    (order,) = recorder.derive(op, "order", [keys], lambda: [np.argsort(keys.array, stable=True)])
 
     def look_up(wanted: np.ndarray, keys: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
         first = np.searchsorted(keys, wanted, "left", order)
@@ -32,7 +32,7 @@ def execute_kernel_hashtable_lookup(op: Node, graph: RuntimeGraph) -> None:
         rows[hits] = table[order[first[hits]]]
         return rows, hits
 
-    graph.compute(op, look_up)
+    recorder.compute(op, look_up)
 
 
 register(

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import STEP_WORK
 from circlet.kernels.checks import require
 from circlet.model import Shape
 from circlet.native.routines.gather import gather_call
-from circlet.runtime import RuntimeGraph, Tensor
+from circlet.runtime import Recorder, Tensor
 
 
 def gather_slices(
-    graph: RuntimeGraph, target: np.ndarray, table: np.ndarray, indices: Tensor
+    recorder: Recorder, target: np.ndarray, table: np.ndarray, indices: Tensor
 ) -> None:
     """target[batch, block, row] = table[batch, block, *indices[batch, row]]."""
     dimensions = table.shape[2:-1]
@@ -20,17 +20,17 @@ def gather_slices(
 
     def gather_strings() -> None:
         check_indices(rows, dimensions)
-        budget.spend(budget.STEP_WORK * len(rows))
+        recorder.budget.spend(STEP_WORK * len(rows))
         for batch, picks in enumerate(rows):
             target[batch] = table[batch][:, *picks.T]
 
     if table.dtype == object:
-        graph.call(gather_strings)
+        recorder.call(gather_strings)
     elif indices.is_constant:
         check_indices(rows, dimensions)
-        graph.launch(gather_call(target, table, rows))
+        recorder.launch(gather_call(target, table, rows))
     else:
-        graph.launch(gather_call(target, table, rows), lambda: _first_fault(rows, dimensions))
+        recorder.launch(gather_call(target, table, rows), lambda: _first_fault(rows, dimensions))
 
 
 def check_indices(rows: np.ndarray, dimensions: Shape) -> None:

@@ -7,22 +7,22 @@ import numpy as np
 from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import fill, require_filler
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_one_hot(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_one_hot(op: Node, context: Context) -> None:
     indices, depth_tensor, on, off = op.inputs
     require_type(indices, INDICES)
     require_filler(on, op.output)
     require_filler(off, op.output)
     axis = normalize_axis(op.options.axis, indices.rank + 1)
-    depth = integer_of(graph, depth_tensor)
+    depth = integer_of(context, depth_tensor)
     require(depth >= 0, f"the depth is {depth}, expected 0 or more")
     op.output.shape = (*indices.shape[:axis], depth, *indices.shape[axis:])
     op.prepared = math.prod(indices.shape[:axis]), depth
 
 
-def execute_kernel_one_hot(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_one_hot(op: Node, recorder: Recorder) -> None:
     (indices, _, on, off), (outer, depth) = op.inputs, op.prepared
     places, result = indices.array.reshape(outer, -1), op.output.array.reshape(outer, depth, -1)
 
@@ -30,8 +30,8 @@ def execute_kernel_one_hot(op: Node, graph: RuntimeGraph) -> None:
         rows, columns = np.nonzero((places >= 0) & (places < depth))
         result[rows, places[rows, columns], columns] = on.array.reshape(())
 
-    fill(graph, op.output.array, off)
-    graph.call(turn_on)
+    fill(recorder, op.output.array, off)
+    recorder.call(turn_on)
 
 
 register(

@@ -15,30 +15,30 @@ from circlet.kernels.checks import (
 from circlet.kernels.element_types import ANY, COMPLEX, INDICES, INTEGERS
 from circlet.kernels.indexing.indices import flat_positions
 from circlet.kernels.movement.views import fill, require_filler
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_scatter_nd(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_scatter_nd(op: Node, context: Context) -> None:
     indices, updates, shape = op.inputs
-    _configure_output(op, graph, shape, updates)
+    _configure_output(op, context, shape, updates)
     require(indices.rank > 0, f"{indices} is a scalar, expected rows of index components")
     depth, rank = indices.shape[-1], op.output.rank
     require(depth <= rank, f"indices have {depth} components for rank {rank}")
     require_shape(updates, (*indices.shape[:-1], *op.output.shape[depth:]))
 
 
-def execute_kernel_scatter_nd(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_scatter_nd(op: Node, recorder: Recorder) -> None:
     indices, updates = (tensor.array for tensor in op.inputs[:2])
     dimensions = op.output.shape[: indices.shape[-1]]
     slices = op.output.array.reshape(math.prod(dimensions), -1)
     added = updates.reshape(-1, slices.shape[1])
-    fill(graph, slices, np.zeros((), slices.dtype))
-    graph.call(lambda: np.add.at(slices, flat_positions(indices, dimensions), added))
+    fill(recorder, slices, np.zeros((), slices.dtype))
+    recorder.call(lambda: np.add.at(slices, flat_positions(indices, dimensions), added))
 
 
-def configure_kernel_sparse_to_dense(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_sparse_to_dense(op: Node, context: Context) -> None:
     indices, shape, values, default = op.inputs
-    _configure_output(op, graph, shape, values)
+    _configure_output(op, context, shape, values)
     require_filler(default, op.output)
     require_rank(indices, 0, 1, 2)
     count, depth = op.prepared = indices.shape if indices.rank == 2 else (indices.size, 1)
@@ -47,18 +47,18 @@ def configure_kernel_sparse_to_dense(op: Node, graph: RuntimeGraph) -> None:
         require_shape(values, (count,))
 
 
-def execute_kernel_sparse_to_dense(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_sparse_to_dense(op: Node, recorder: Recorder) -> None:
     indices, _, values, default = op.inputs
     rows, dense = indices.array.reshape(op.prepared), op.output.array
-    fill(graph, dense, default)
-    graph.call(lambda: dense.put(flat_positions(rows, dense.shape), values.array))
+    fill(recorder, dense, default)
+    recorder.call(lambda: dense.put(flat_positions(rows, dense.shape), values.array))
 
 
-def _configure_output(op: Node, graph: RuntimeGraph, shape: Tensor, values: Tensor) -> None:
+def _configure_output(op: Node, context: Context, shape: Tensor, values: Tensor) -> None:
     require_type(op.inputs[0], INDICES)
     require_same_type(values, op.output)
     require_rank(shape, 1)
-    op.output.shape = integers_of(graph, shape)
+    op.output.shape = integers_of(context, shape)
 
 
 register(

@@ -9,10 +9,10 @@ from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import part_of
 from circlet.model import Options, Shape
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_stablehlo_gather(op: Node, context: Context) -> None:
     (source, starts), options = op.inputs, op.options
     require_same_type(source, op.output)
     require_type(starts, INDICES)
@@ -30,7 +30,7 @@ def configure_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = batch, window
 
 
-def execute_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_stablehlo_gather(op: Node, recorder: Recorder) -> None:
     (source, starts), (batch, window), options = op.inputs, op.prepared, op.options
     axis, sizes = options.index_vector_dim, tuple(options.slice_sizes)
     windows = sliding_window_view(source.array, sizes)
@@ -46,7 +46,7 @@ def execute_kernel_stablehlo_gather(op: Node, graph: RuntimeGraph) -> None:
             index[axis] = np.clip(component, 0, windows.shape[axis] - 1)
         result[...] = part_of(windows, index)
 
-    graph.call(gather)
+    recorder.call(gather)
 
 
 def _window_shape(shape: Shape, options: Options) -> list[int]:

@@ -17,23 +17,23 @@ from circlet.kernels.linear.formats import (
     is_by_channel,
     raw_scaling,
 )
-from circlet.kernels.linear.weighted_sum import Layer, Storage, apply_to_rows, describe_layer
+from circlet.kernels.linear.weighted_sum import Layer, WeightLayout, apply_to_rows, describe_layer
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_batch_matmul(op: Node, context: Context) -> None:
     options = op.options
     adjoints = options.adjoint_lhs, options.adjoint_rhs
-    _configure(op, graph, *adjoints, options.asymmetric_quantize_inputs)
+    _configure(op, context, *adjoints, options.asymmetric_quantize_inputs)
 
 
-def configure_kernel_batch_matmul_v2(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_batch_matmul_v2(op: Node, context: Context) -> None:
     options = OptionMap(op.operator)
-    _configure(op, graph, options.flag("adj_x"), options.flag("adj_y"), is_asymmetric=False)
+    _configure(op, context, options.flag("adj_x"), options.flag("adj_y"), is_asymmetric=False)
 
 
-def execute_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_batch_matmul(op: Node, recorder: Recorder) -> None:
     """Each matrix on the right is a layer. All the matrices that meet it are its rows."""
     layer, is_left_adjoint = op.prepared
     left, right, output = op.inputs[0].array, op.inputs[1], op.output.array
@@ -42,25 +42,25 @@ def execute_kernel_batch_matmul(op: Node, graph: RuntimeGraph) -> None:
     own_axes = [axis - right.rank for axis, size in enumerate(right.shape[:-2]) if size > 1]
     left, output = (np.moveaxis(array, own_axes, range(len(own_axes))) for array in (left, output))
     source, target = (
-        array if array.flags.c_contiguous else graph.scratch(array.shape, array.dtype)
+        array if array.flags.c_contiguous else recorder.scratch(array.shape, array.dtype)
         for array in (left, output)
     )
-    graph.copy(source, left)
+    recorder.copy(source, left)
     results = target.reshape(math.prod(right.shape[:-2]), -1, output.shape[-1])
-    apply_to_rows(op, graph, source.reshape(*results.shape[:2], left.shape[-1]), results, layer)
-    graph.copy(output, target)
+    apply_to_rows(op, recorder, source.reshape(*results.shape[:2], left.shape[-1]), results, layer)
+    recorder.copy(output, target)
 
 
 def _configure(
     op: Node,
-    graph: RuntimeGraph,
+    context: Context,
     is_left_adjoint: bool,
     is_right_adjoint: bool,
     is_asymmetric: bool,
 ) -> None:
     left, right = op.inputs
     depth, columns = _configure_shape(op, is_left_adjoint, is_right_adjoint)
-    storage = Storage(
+    layout = WeightLayout(
         weights=right,
         bias=None,
         shape=(math.prod(right.shape[:-2]) * columns, 1, 1, depth),
@@ -71,14 +71,14 @@ def _configure(
     if op.output.type == "int32":
         # The product of the stored values, whatever their quantisation.
         require_type(right, ["int8"])
-        weights = describe_weights(right, None, storage.shape, storage.arrange)
+        weights = describe_weights(right, None, layout.shape, layout.arrange)
         op.prepared = Layer(weights, raw_scaling("int32")), is_left_adjoint
         return
     check_formats(left, right, None, columns)
     if left.dtype.kind != "f":
-        require(is_by_channel(right, storage.axis), f"the scales of {right} are not by column")
+        require(is_by_channel(right, layout.axis), f"the scales of {right} are not by column")
     rule = "wide" if left.type == "int16" else "twice"
-    layer = describe_layer(op, graph, left, storage, "NONE", rule, is_asymmetric)
+    layer = describe_layer(op, context, left, layout, "NONE", rule, is_asymmetric)
     op.prepared = layer, is_left_adjoint
 
 

@@ -5,12 +5,12 @@ import numpy as np
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
-from circlet.kernels.linear.weighted_sum import Storage, apply_layer, describe_layer
+from circlet.kernels.linear.weighted_sum import WeightLayout, apply_layer, describe_layer
 from circlet.kernels.window import slide_2d
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_conv_2d(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_conv_2d(op: Node, context: Context) -> None:
     source, weights, bias = *op.inputs[:2], op.optional_input(2)
     require_rank(source, 4)
     require_rank(weights, 4)
@@ -23,11 +23,11 @@ def configure_kernel_conv_2d(op: Node, graph: RuntimeGraph) -> None:
     check_formats(source, weights, bias, channels)
     # No option says how a hybrid convolution quantises its input; this is LiteRT's choice.
     is_asymmetric = groups > 1 or (weights.is_quantized and np.ptp(weights.quantization.scales) > 0)
-    storage = Storage(weights, bias, weights.shape)
-    _configure(op, graph, storage, takes_wide_rule(op, bias), bool(is_asymmetric))
+    layout = WeightLayout(weights, bias, weights.shape)
+    _configure(op, context, layout, takes_wide_rule(op, bias), bool(is_asymmetric))
 
 
-def configure_kernel_depthwise_conv_2d(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_depthwise_conv_2d(op: Node, context: Context) -> None:
     """The depth multiplier follows from the shapes; files often have it wrong in the options."""
     source, weights, bias = *op.inputs[:2], op.optional_input(2)
     require_rank(source, 4)
@@ -40,24 +40,24 @@ def configure_kernel_depthwise_conv_2d(op: Node, graph: RuntimeGraph) -> None:
     )
     check_formats(source, weights, bias, channels)
     shape = channels, height, width, 1
-    storage = Storage(weights, bias, shape, 3, lambda values: np.moveaxis(values, 3, 0))
-    _configure(op, graph, storage, is_wide=source.type == "int16", is_asymmetric=True)
+    layout = WeightLayout(weights, bias, shape, 3, lambda values: np.moveaxis(values, 3, 0))
+    _configure(op, context, layout, is_wide=source.type == "int16", is_asymmetric=True)
 
 
-def execute_kernel_conv_2d(op: Node, graph: RuntimeGraph) -> None:
-    apply_layer(op, graph, op.inputs[0].array, op.output.array, *op.prepared)
-    finish_activation(graph, op.output, op.options.fused_activation_function)
+def execute_kernel_conv_2d(op: Node, recorder: Recorder) -> None:
+    apply_layer(op, recorder, op.inputs[0].array, op.output.array, *op.prepared)
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
 def _configure(
-    op: Node, graph: RuntimeGraph, storage: Storage, is_wide: bool, is_asymmetric: bool
+    op: Node, context: Context, layout: WeightLayout, is_wide: bool, is_asymmetric: bool
 ) -> None:
     source = op.inputs[0]
     require_same_type(source, op.output)
-    down, across = slide_2d(source.shape, storage.shape[1:3], op.options)
-    op.output.shape = source.shape[0], down.outputs, across.outputs, storage.shape[0]
+    down, across = slide_2d(source.shape, layout.shape[1:3], op.options)
+    op.output.shape = source.shape[0], down.outputs, across.outputs, layout.shape[0]
     activation, rule = op.options.fused_activation_function, "wide" if is_wide else "twice"
-    layer = describe_layer(op, graph, source, storage, activation, rule, is_asymmetric)
+    layer = describe_layer(op, context, source, layout, activation, rule, is_asymmetric)
     op.prepared = layer, (down, across)
 
 

@@ -9,10 +9,10 @@ from circlet.kernels.linear.formats import check_formats, describe_weights, floa
 from circlet.kernels.linear.transposed import configure_transposed, convolve_transposed
 from circlet.kernels.linear.weighted_sum import Layer, apply_layer
 from circlet.kernels.window import slide
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_conv_3d(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_conv_3d(op: Node, context: Context) -> None:
     source, weights = op.inputs[:2]
     layer = _describe(op, source, op.optional_input(2), axis=4)
     axes = zip(source.shape[1:4], weights.shape[:3], *_steps(op), strict=True)
@@ -21,21 +21,21 @@ def configure_kernel_conv_3d(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = layer, windows
 
 
-def execute_kernel_conv_3d(op: Node, graph: RuntimeGraph) -> None:
-    apply_layer(op, graph, op.inputs[0].array, op.output.array, *op.prepared)
-    finish_activation(graph, op.output, op.options.fused_activation_function)
+def execute_kernel_conv_3d(op: Node, recorder: Recorder) -> None:
+    apply_layer(op, recorder, op.inputs[0].array, op.output.array, *op.prepared)
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
-def configure_kernel_conv_3d_transpose(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_conv_3d_transpose(op: Node, context: Context) -> None:
     weights, source = op.inputs[1:3]
     layer = _describe(op, source, op.optional_input(3), axis=3)
-    axes = configure_transposed(op, graph, weights.shape[3], weights.shape[:3], *_steps(op))
+    axes = configure_transposed(op, context, weights.shape[3], weights.shape[:3], *_steps(op))
     op.prepared = layer, axes
 
 
-def execute_kernel_conv_3d_transpose(op: Node, graph: RuntimeGraph) -> None:
-    convolve_transposed(op, graph, *op.prepared)
-    finish_activation(graph, op.output, op.options.fused_activation_function)
+def execute_kernel_conv_3d_transpose(op: Node, recorder: Recorder) -> None:
+    convolve_transposed(op, recorder, *op.prepared)
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
 def _describe(op: Node, source: Tensor, bias: Tensor | None, axis: int) -> Layer:

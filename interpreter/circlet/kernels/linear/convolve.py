@@ -10,20 +10,20 @@ from circlet.kernels.linear.products import choose_products
 from circlet.kernels.linear.staging import stage
 from circlet.kernels.linear.tiling import dense_tile, sliding_tile
 from circlet.kernels.window import Window, pointwise
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import grid_offsets
 from circlet.native.routine import Call
 from circlet.native.routines.dense import Dense
 from circlet.native.routines.pixel_terms import PixelTerms
 from circlet.native.routines.repeated import repeat
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, Recorder
 
 _LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
 
 
 def multiply(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     weights: Weights,
@@ -37,12 +37,12 @@ def multiply(
     batches = math.prod(outer)
     image = source.reshape(1, 1, batches * rows, depth, copy=False)
     windows = pointwise(1), pointwise(batches * rows)
-    convolve(op, graph, image, target, weights, scaling, windows, batches)
+    convolve(op, recorder, image, target, weights, scaling, windows, batches)
 
 
 def convolve(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     weights: Weights,
@@ -56,7 +56,7 @@ def convolve(
     """
     if source.size == 0 or 0 in weights.shape:
         source, weights, windows = _bias_alone(target, weights, scaling, source.dtype, batches)
-    plan = _Plan(op, graph, source, weights, scaling, windows, batches)
+    plan = _Plan(op, recorder, source, weights, scaling, windows, batches)
     rows = target.reshape(-1, weights.shape[0] // batches, copy=False)
     residual = None if scaling.residual is None else scaling.residual.array.reshape(rows.shape)
     for group in range(plan.groups // batches):
@@ -78,16 +78,16 @@ class _Plan:
     def __init__(
         self,
         op: Node,
-        graph: RuntimeGraph,
+        recorder: Recorder,
         source: np.ndarray,
         weights: Weights,
         scaling: Scaling,
         windows: tuple[Window, Window],
         batches: int,
     ) -> None:
-        self.graph, self.weights, self.scaling = graph, weights, scaling
+        self.recorder, self.weights, self.scaling = recorder, weights, scaling
         self.code = instruction_set().code
-        self.products = choose_products(op, graph, source.dtype, weights, scaling)
+        self.products = choose_products(op, recorder, source.dtype, weights, scaling)
         channels, height, width, depth = weights.shape
         # A batch is a group that has pixels of its own, and all batches are one call.
         self.batches, self.groups = batches, batches * (source.shape[3] // depth)
@@ -106,7 +106,7 @@ class _Plan:
         self._slide_if_narrow(windows[1], registers)
         packing = self._packing()
         self.width, self.blocks = packing.width, packing.blocks
-        self.packed, self.constants = pack(op, graph, packing, weights, scaling)
+        self.packed, self.constants = pack(op, recorder, packing, weights, scaling)
 
     def _prepare_source(self, source: np.ndarray, windows: tuple[Window, Window]) -> None:
         wanted = np.dtype(self.products.source_dtype)
@@ -116,7 +116,7 @@ class _Plan:
             self.zero_point += 128 if wanted.kind == "u" else -128
         is_padded = any(window.padded_size > window.size for window in windows)
         if is_padded or source.itemsize != wanted.itemsize or self.run < self.products.group:
-            source = stage(self.graph, source, *windows, wanted.name, self.zero_point)
+            source = stage(self.recorder, source, *windows, wanted.name, self.zero_point)
         self.source = source
         self.flips_sign = source.dtype != wanted
 
@@ -126,10 +126,13 @@ class _Plan:
         pixel = depth * self.source.itemsize
         row, group = width * pixel, self.products.group
         self.pixels = grid_offsets(
+            self.recorder.budget,
             (len(self.source), down.outputs, across.outputs),
             (height * row, down.stride * row, across.stride * pixel),
         ).astype(np.int32)
-        self.runs = grid_offsets(self.run_grid, (down.dilation * row, across.dilation * pixel))
+        self.runs = grid_offsets(
+            self.recorder.budget, self.run_grid, (down.dilation * row, across.dilation * pixel)
+        )
         # A last step that is not full moves back to end with its run, so that it reads no further.
         self.step_starts = np.minimum(np.arange(0, self.run, group), max(self.run - group, 0))
         steps = np.add.outer(self.runs, self.step_starts * self.source.itemsize)
@@ -190,7 +193,7 @@ class _Plan:
             self.products,
             rows=self.tile.rows,
             columns=self.tile.columns,
-            finish=self.scaling.finish._replace(adds_residual=adds_residual),
+            epilogue=self.scaling.epilogue._replace(adds_residual=adds_residual),
             is_ragged=self.channels % self.width != 0,
             flips_sign=self.flips_sign,
             has_pixel_terms=has_pixel_terms,
@@ -201,14 +204,14 @@ class _Plan:
         table, rows = (self.pixel_count * size for size in (4, first.record.target_stride))
         strides = {"pixels": table, "pixel_terms": table, "target": rows, "residual": rows}
         strides |= {"weights": self.packed.strides[0], "constants": self.constants.strides[0]}
-        self.graph.launch(repeat(first, self.batches, **strides))
+        self.recorder.launch(repeat(first, self.batches, **strides))
 
     def _chunk(self) -> int:
         """Pixels that stay cached while every block passes: more where there are more weights."""
         cached = min(max(self.packed[0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
         size = max(self.source.nbytes, len(self.pixels) * self.width) / self.batches
         chunks = math.ceil(size / cached)
-        threads = self.graph.module.team.size
+        threads = self.recorder.threads
         if chunks > 1 or (self.blocks % threads and self.blocks < 4 * threads):
             chunks += -chunks % threads
         return math.ceil(self.pixel_count / chunks / self.tile.rows) * self.tile.rows
@@ -220,8 +223,8 @@ class _Plan:
             return None
         lanes = self.code.lanes
         pixels = np.pad(self.pixels, (0, -len(self.pixels) % lanes))
-        terms, runs = self.graph.scratch(pixels.shape, np.int32), self.runs.astype(np.int32)
+        terms, runs = self.recorder.scratch(pixels.shape, np.int32), self.runs.astype(np.int32)
         record = PixelTerms.Record(source, pixels, runs, len(runs), self.run, factor, terms)
         cost = len(terms) * (3 + 2 * len(runs) * (1 + self.run // 64))
-        self.graph.launch(Call(PixelTerms(self.flips_sign), record, len(terms) // lanes, cost))
+        self.recorder.launch(Call(PixelTerms(self.flips_sign), record, len(terms) // lanes, cost))
         return terms

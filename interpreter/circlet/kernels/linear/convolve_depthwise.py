@@ -4,24 +4,23 @@ import math
 
 import numpy as np
 
-from circlet import budget
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.products import needs_long_sums
 from circlet.kernels.linear.staging import stage
 from circlet.kernels.linear.tiling import Tile, depthwise_tile
 from circlet.kernels.window import Window
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.depthwise import Depthwise
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, Recorder
 
 _LONGEST_SPAN = 5
 
 
 def convolve_depthwise(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     weights: Weights,
@@ -29,17 +28,17 @@ def convolve_depthwise(
     windows: tuple[Window, Window],
 ) -> None:
     """Between contiguous NHWC arrays. The weights have one input channel."""
-    plan = _Plan(op, graph, weights, scaling, windows)
-    plan.prepare_source(_with_repeated_channels(graph, source, weights.shape[0]))
+    plan = _Plan(op, recorder, weights, scaling, windows)
+    plan.prepare_source(_with_repeated_channels(recorder, source, weights.shape[0]))
     plan.launch(target)
 
 
-def _with_repeated_channels(graph: RuntimeGraph, source: np.ndarray, channels: int) -> np.ndarray:
+def _with_repeated_channels(recorder: Recorder, source: np.ndarray, channels: int) -> np.ndarray:
     """A depth multiplier, turned into more input channels."""
     if source.shape[3] == channels:
         return source
-    repeated = graph.scratch((*source.shape, channels // source.shape[3]), source.dtype)
-    graph.copy(repeated, source[..., None])
+    repeated = recorder.scratch((*source.shape, channels // source.shape[3]), source.dtype)
+    recorder.copy(repeated, source[..., None])
     return repeated.reshape(*source.shape[:3], channels)
 
 
@@ -47,19 +46,19 @@ class _Plan:
     def __init__(
         self,
         op: Node,
-        graph: RuntimeGraph,
+        recorder: Recorder,
         weights: Weights,
         scaling: Scaling,
         windows: tuple[Window, Window],
     ) -> None:
-        self.op, self.graph, self.weights, self.scaling = op, graph, weights, scaling
+        self.op, self.recorder, self.weights, self.scaling = op, recorder, weights, scaling
         self.code = instruction_set().code
         self.down, self.across = windows
         self.channels = weights.shape[0]
         self.pixels_joined = 1
         self.sum_dtype = "float32"
         if weights.dtype.kind != "f":
-            self.sum_dtype = "int64" if needs_long_sums(op, graph, weights, scaling) else "int32"
+            self.sum_dtype = "int64" if needs_long_sums(op, recorder, weights, scaling) else "int32"
 
     def prepare_source(self, source: np.ndarray) -> None:
         if self.across.size == self.across.taps == self.across.outputs == 1:
@@ -69,7 +68,7 @@ class _Plan:
         if self.channels < self.code.lanes:
             zero_point = self.scaling.source_zero_point
             source = stage(
-                self.graph, source, self.down, self.across, source.dtype.name, zero_point
+                self.recorder, source, self.down, self.across, source.dtype.name, zero_point
             )
             self.down, self.across = (w._replace(before=0) for w in (self.down, self.across))
             self._join_pixels()
@@ -93,7 +92,7 @@ class _Plan:
             across.outputs, self.channels, lanes, len(groups), span, across.stride, registers
         )
         key = self.weights.key, tile.columns, span, depth, self.pixels_joined
-        packed, constants = self.graph.derive(
+        packed, constants = self.recorder.derive(
             self.op, key, self.weights.tensors, lambda: self._pack(tile.columns, span, depth)
         )
         _, height, width, channels = self.source.shape
@@ -118,7 +117,7 @@ class _Plan:
         )
         routine = self._routine(tile, span, depth)
         cost = target.size // lanes * (len(groups) * (span + depth) + 8)
-        self.graph.launch(Call(routine, record, len(self.source) * down.outputs, cost))
+        self.recorder.launch(Call(routine, record, len(self.source) * down.outputs, cost))
 
     def _routine(self, tile: Tile, span: int, depth: int) -> Depthwise:
         return Depthwise(
@@ -130,14 +129,16 @@ class _Plan:
             depth=depth,
             stride=self.across.stride,
             margins=self._margins(tile.rows, span),
-            finish=self.scaling.finish,
+            epilogue=self.scaling.epilogue,
             is_narrow=self.channels < self.code.lanes,
         )
 
     def _groups(self, span: int, depth: int) -> list[tuple[int, int]]:
         """Where each group of taps starts, as a row and a column of the unpadded source."""
         down, across = self.down, self.across
-        budget.check_temporary("the taps", (down.taps, across.taps, self.code.lanes), np.int32)
+        self.recorder.budget.check_temporary(
+            "the taps", (down.taps, across.taps, self.code.lanes), np.int32
+        )
         return [
             (y * down.dilation - down.before, x * across.dilation - across.before)
             for y in range(0, down.taps, depth)

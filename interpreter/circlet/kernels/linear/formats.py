@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import Budget
 from circlet.kernels.activation import float_limits, quantized_limits
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.native.rounding import split_multiplier
-from circlet.native.routines.finish import Finish
+from circlet.native.routines.epilogue import Epilogue
 from circlet.native.routines.rescale import cheapest_form
 from circlet.runtime import Node, Tensor
 
@@ -84,12 +84,12 @@ def describe_weights(
 
 
 def float_scaling(activation: str = "NONE") -> Scaling:
-    return Scaling(Finish("float", "float32"), float_limits(activation))
+    return Scaling(Epilogue("float", "float32"), float_limits(activation))
 
 
 def raw_scaling(dtype: str, source_zero_point: int = 0) -> Scaling:
     """The sums themselves, as int32 or int64."""
-    return Scaling(Finish("raw", dtype), np.zeros(3, np.int32), (), source_zero_point)
+    return Scaling(Epilogue("raw", dtype), np.zeros(3, np.int32), (), source_zero_point)
 
 
 def quantized_scaling(
@@ -101,11 +101,17 @@ def quantized_scaling(
         factors = multiplier, exponent = split_multiplier(ratios)
     if rule == "twice":
         rule = cheapest_form(multiplier, exponent, is_rectified=limits[1] >= limits[0])
-    return Scaling(Finish(rule, dtype), np.array(limits, np.int32), factors, source_zero_point)
+    return Scaling(Epilogue(rule, dtype), np.array(limits, np.int32), factors, source_zero_point)
 
 
 def layer_scaling(
-    source: Tensor, weights: Tensor, output: Tensor, channels: int, activation: str, rule: str
+    budget: Budget,
+    source: Tensor,
+    weights: Tensor,
+    output: Tensor,
+    channels: int,
+    activation: str,
+    rule: str,
 ) -> Scaling:
     if source.dtype.kind == "f":
         return float_scaling(activation)

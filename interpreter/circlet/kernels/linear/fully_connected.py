@@ -9,14 +9,14 @@ from circlet.errors import DeclarationError, UnsupportedError
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
-from circlet.kernels.linear.weighted_sum import Storage, apply_to_rows, describe_layer
+from circlet.kernels.linear.weighted_sum import WeightLayout, apply_to_rows, describe_layer
 from circlet.model import Shape
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _SHUFFLED_BYTES, _SHUFFLED_FLOATS = "SHUFFLED4x16INT8", "SHUFFLED16x1FLOAT32"
 
 
-def configure_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_fully_connected(op: Node, context: Context) -> None:
     source, weights, bias = *op.inputs[:2], op.optional_input(2)
     require_rank(weights, 2)
     if op.options.quant_spec and source.dtype.kind == "f":
@@ -27,21 +27,21 @@ def configure_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (*_row_shape(source, depth, op.options.keep_num_dims), channels)
     _configure_workspace(op)
     is_per_tensor = weights.is_quantized and weights.quantization.is_per_tensor
-    storage = Storage(weights, bias, (channels, 1, 1, depth), 0, _unshuffler(op), is_per_tensor)
+    layout = WeightLayout(weights, bias, (channels, 1, 1, depth), 0, _unshuffler(op), is_per_tensor)
     activation, rule = op.options.fused_activation_function, _rounding_rule(op, is_per_tensor)
     is_asymmetric = op.options.asymmetric_quantize_inputs
-    op.prepared = (describe_layer(op, graph, source, storage, activation, rule, is_asymmetric),)
+    op.prepared = (describe_layer(op, context, source, layout, activation, rule, is_asymmetric),)
 
 
-def execute_kernel_fully_connected(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_fully_connected(op: Node, recorder: Recorder) -> None:
     for workspace in op.outputs[1:]:
-        graph.copy(workspace.array, np.zeros((), workspace.dtype))
+        recorder.copy(workspace.array, np.zeros((), workspace.dtype))
     if op.output.size:
         channels, depth = op.inputs[1].shape
         target = op.output.array.reshape(-1, channels)
         source = op.inputs[0].array.reshape(len(target), depth)
-        apply_to_rows(op, graph, source, target, *op.prepared)
-        finish_activation(graph, op.output, op.options.fused_activation_function)
+        apply_to_rows(op, recorder, source, target, *op.prepared)
+        finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
 def _row_shape(source: Tensor, depth: int, keeps_dimensions: bool) -> Shape:

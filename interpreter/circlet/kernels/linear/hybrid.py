@@ -10,12 +10,12 @@ from circlet.kernels.linear.convolve import convolve, multiply
 from circlet.kernels.linear.formats import raw_scaling
 from circlet.kernels.linear.layer import Weights
 from circlet.kernels.window import Window, pointwise
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.hybrid import DequantizeSums, QuantizeImages
 from circlet.native.routines.repeated import repeat
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, Recorder
 
 
 class Hybrid(NamedTuple):
@@ -28,7 +28,7 @@ class Hybrid(NamedTuple):
 
 def multiply_hybrid(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     weights: Weights,
@@ -44,16 +44,16 @@ def multiply_hybrid(
     hybrid = Hybrid(scales, activation, is_asymmetric)
     windows = pointwise(1), pointwise(1)
     images = source.reshape(-1, 1, 1, source.shape[-1], copy=False)
-    steps, parameters = _quantize(graph, images, windows, is_asymmetric)
-    sums = graph.scratch(target.shape, np.int32)
+    steps, parameters = _quantize(recorder, images, windows, is_asymmetric)
+    sums = recorder.scratch(target.shape, np.int32)
     unbiased = weights._replace(bias=None)
-    multiply(op, graph, steps.reshape(source.shape), sums, unbiased, raw_scaling("int32"))
-    _dequantize(op, graph, sums, parameters, target, weights, hybrid)
+    multiply(op, recorder, steps.reshape(source.shape), sums, unbiased, raw_scaling("int32"))
+    _dequantize(op, recorder, sums, parameters, target, weights, hybrid)
 
 
 def convolve_hybrid(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     weights: Weights,
@@ -62,21 +62,21 @@ def convolve_hybrid(
     plan: Callable[..., None] = convolve,
 ) -> None:
     """Like `plan`, with each image quantised by its own range."""
-    steps, parameters = _quantize(graph, source, windows, hybrid.is_asymmetric)
+    steps, parameters = _quantize(recorder, source, windows, hybrid.is_asymmetric)
     padded = tuple(window._replace(size=window.padded_size, before=0) for window in windows)
-    sums = graph.scratch(target.shape, np.int32)
-    plan(op, graph, steps, sums, weights._replace(bias=None), raw_scaling("int32"), padded)
-    _dequantize(op, graph, sums, parameters, target, weights, hybrid)
+    sums = recorder.scratch(target.shape, np.int32)
+    plan(op, recorder, steps, sums, weights._replace(bias=None), raw_scaling("int32"), padded)
+    _dequantize(op, recorder, sums, parameters, target, weights, hybrid)
 
 
 def _quantize(
-    graph: RuntimeGraph, source: np.ndarray, windows: tuple[Window, Window], is_asymmetric: bool
+    recorder: Recorder, source: np.ndarray, windows: tuple[Window, Window], is_asymmetric: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Padded images in the type that the product reads, and the parameters of each."""
     (down, across), (images, height, width, depth) = windows, source.shape
     dtype = instruction_set().code.dot_dtype or "int16"
-    steps = graph.scratch((images, down.padded_size, across.padded_size, depth), dtype)
-    parameters = graph.scratch((images, 2), np.int32)
+    steps = recorder.scratch((images, down.padded_size, across.padded_size, depth), dtype)
+    parameters = recorder.scratch((images, 2), np.int32)
     if across.padded_size == width:
         height, width = 1, height * width
     record = QuantizeImages.Record(
@@ -91,13 +91,13 @@ def _quantize(
         parameters=parameters,
     )
     cost = 60 * images + steps.size * 3 // 4
-    graph.launch(Call(QuantizeImages(dtype, is_asymmetric), record, images, cost))
+    recorder.launch(Call(QuantizeImages(dtype, is_asymmetric), record, images, cost))
     return steps, parameters
 
 
 def _dequantize(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     sums: np.ndarray,
     parameters: np.ndarray,
     target: np.ndarray,
@@ -115,7 +115,7 @@ def _dequantize(
             aligned(weights.folded_bias(0), np.float32),
         ]
 
-    totals, scales, bias = graph.derive(op, (weights.key, "hybrid"), weights.tensors, constants)
+    totals, scales, bias = recorder.derive(op, (weights.key, "hybrid"), weights.tensors, constants)
     record = DequantizeSums.Record(
         sums=sums,
         parameters=parameters,
@@ -131,4 +131,4 @@ def _dequantize(
     strides = dict.fromkeys(("totals", "scales", "bias"), 4 * channels)
     strides |= {"sums": sums.nbytes // batches, "parameters": parameters.nbytes // batches}
     first = Call(DequantizeSums(), record, pixels, pixels * channels // 2)
-    graph.launch(repeat(first, batches, target=target.strides[0], **strides))
+    recorder.launch(repeat(first, batches, target=target.strides[0], **strides))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.routines.finish import Finish, pack_constants
+from circlet.native.routines.epilogue import Epilogue, pack_constants
 from circlet.runtime import Tensor
 
 
@@ -40,18 +40,18 @@ class Weights(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    """How sums become results. The fields are those of `routines/finish.py`."""
+    """How sums become results. The fields are those of `routines/epilogue.py`."""
 
-    finish: Finish
+    epilogue: Epilogue
     limits: np.ndarray
     factors: tuple[np.ndarray, ...] = ()
     source_zero_point: int = 0
     residual: Tensor | None = None  # shaped like the target, and added to it before the clamp
 
     def constants(self, channels: np.ndarray, bias: np.ndarray) -> np.ndarray:
-        return pack_constants(self.finish, channels, bias, self.factors)
+        return pack_constants(self.epilogue, channels, bias, self.factors)
 
     @property
     def needs_64_bits(self) -> bool:
         """Other sums wrap in 32 bits, as on the device."""
-        return self.finish.rule == "wide" or self.finish.dtype == "int64"
+        return self.epilogue.rule == "wide" or self.epilogue.dtype == "int64"

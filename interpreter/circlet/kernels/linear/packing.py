@@ -7,10 +7,10 @@ import numpy as np
 
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.products import weights_for
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned_zeros
 from circlet.native.routines.dense import Products
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, Recorder
 
 
 class Packing(NamedTuple):
@@ -31,12 +31,12 @@ class Packing(NamedTuple):
 
 
 def pack(
-    op: Node, graph: RuntimeGraph, packing: Packing, weights: Weights, scaling: Scaling
+    op: Node, recorder: Recorder, packing: Packing, weights: Weights, scaling: Scaling
 ) -> Sequence[np.ndarray]:
     """Weights and constants, each with a first axis of groups."""
-    if (live := _pack_view(graph, packing, weights)) is not None:
+    if (live := _pack_view(recorder, packing, weights)) is not None:
         return live, _constants(packing, weights, scaling)
-    return graph.derive(
+    return recorder.derive(
         op,
         (weights.key, packing),
         weights.tensors,
@@ -67,7 +67,7 @@ def _in_whole_steps(packing: Packing, values: np.ndarray) -> np.ndarray:
     return np.insert(runs, [place] * (-run % step_size), 0, axis=2)
 
 
-def _pack_view(graph: RuntimeGraph, packing: Packing, weights: Weights) -> np.ndarray | None:
+def _pack_view(recorder: Recorder, packing: Packing, weights: Weights) -> np.ndarray | None:
     """The same as `_pack_values`, by native copies in each run, if the weights allow it."""
     if weights.view is None or weights.shape[1:3] != (1, 1):
         return None
@@ -75,13 +75,13 @@ def _pack_view(graph: RuntimeGraph, packing: Packing, weights: Weights) -> np.nd
     values = view.reshape(groups, packing.channels, depth)
     if not np.may_share_memory(values, view):
         return None
-    packed = graph.scratch((groups, packing.blocks, depth, width), np.float32)
+    packed = recorder.scratch((groups, packing.blocks, depth, width), np.float32)
     whole, rest = divmod(packing.channels, width)
     full = values[:, : whole * width].reshape(groups, whole, width, depth)
-    graph.copy(packed[:, :whole], full.mT)
+    recorder.copy(packed[:, :whole], full.mT)
     if rest:
-        graph.copy(packed[:, whole], np.zeros(width, np.float32))
-        graph.copy(packed[:, whole, :, :rest], values[:, -rest:].mT)
+        recorder.copy(packed[:, whole], np.zeros(width, np.float32))
+        recorder.copy(packed[:, whole, :, :rest], values[:, -rest:].mT)
     return packed
 
 

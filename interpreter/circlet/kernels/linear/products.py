@@ -5,19 +5,19 @@ import math
 import numpy as np
 
 from circlet.kernels.linear.layer import Scaling, Weights
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.routines.dense import FLOATS, Products
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Context, Node
 
 _LONGS = Products(1, "int16", "int32", "int64")
 
 
 def choose_products(
-    op: Node, graph: RuntimeGraph, source: np.dtype, weights: Weights, scaling: Scaling
+    op: Node, context: Context, source: np.dtype, weights: Weights, scaling: Scaling
 ) -> Products:
     if source.kind == "f":
         return FLOATS
-    if needs_long_sums(op, graph, weights, scaling):
+    if needs_long_sums(op, context, weights, scaling):
         return _LONGS
     dot_dtype = instruction_set().code.dot_dtype
     if dot_dtype and source.itemsize == 1 and np.ptp(weights.zero_points) == 0:
@@ -26,19 +26,19 @@ def choose_products(
     return Products(2, "int16", "int8" if fits_bytes else "int16", "int32")
 
 
-def needs_long_sums(op: Node, graph: RuntimeGraph, weights: Weights, scaling: Scaling) -> bool:
+def needs_long_sums(op: Node, context: Context, weights: Weights, scaling: Scaling) -> bool:
     """Whether some input could take a sum that must be exact past 32 bits."""
     if weights.dtype.itemsize > 1:
         return True
     if not scaling.needs_64_bits or math.prod(weights.shape[1:]) < 256:
         return False
-    if not all(tensor is None or graph.is_fixed(tensor) for tensor in weights.tensors):
+    if not all(tensor is None or context.is_fixed(tensor) for tensor in weights.tensors):
         return True
 
     def largest_sum() -> int:
         return int(np.abs(weights.centred("int16")).sum((1, 2, 3), dtype=np.int64).max())
 
-    return graph.remember(op, (weights.key, "largest sum"), largest_sum) * 2**15 >= 2**31
+    return context.remember(op, (weights.key, "largest sum"), largest_sum) * 2**15 >= 2**31
 
 
 def weights_for(products: Products, weights: Weights) -> np.ndarray:

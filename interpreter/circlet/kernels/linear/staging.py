@@ -5,15 +5,15 @@ import numpy as np
 from circlet.kernels.window import Window
 from circlet.native.routine import Call
 from circlet.native.routines.stage import Stage
-from circlet.runtime import RuntimeGraph
+from circlet.runtime import Recorder
 
 
 def stage(
-    graph: RuntimeGraph, source: np.ndarray, down: Window, across: Window, dtype: str, padding: int
+    recorder: Recorder, source: np.ndarray, down: Window, across: Window, dtype: str, padding: int
 ) -> np.ndarray:
     """A copy of a contiguous NHWC image in scratch memory, where reading past the end is safe."""
     batch, height, width, channels = source.shape
-    staged = graph.scratch((batch, down.padded_size, across.padded_size, channels), dtype)
+    staged = recorder.scratch((batch, down.padded_size, across.padded_size, channels), dtype)
     record = Stage.Record(
         source=source,
         height=height,
@@ -26,5 +26,5 @@ def stage(
         padding=padding,
     )
     routine = Stage(source.dtype.name, dtype)
-    graph.launch(Call(routine, record, batch * down.padded_size, staged.nbytes // 24))
+    recorder.launch(Call(routine, record, batch * down.padded_size, staged.nbytes // 24))
     return staged

@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 _LATENCY = 8  # independent sums that keep two multipliers of four cycles busy
-_FINISH = 7  # a tile's finish, for each vector, in multiply-adds
+_EPILOGUE = 7  # a tile's epilogue, for each vector, in multiply-adds
 _OVERHEAD = 24  # and for the whole tile
 
 
@@ -18,8 +18,8 @@ def dense_tile(pixels: int, vectors: int, steps: int, registers: int) -> Tile:
     def cost(tile: Tile) -> float:
         rows, columns = tile
         step = max(rows * columns, rows + columns + 1, _LATENCY) + 0.2 * rows + 0.4 * columns
-        finish = _finish_cost(tile)
-        return -(-pixels // rows) * -(-vectors // columns) * (steps * step + finish)
+        epilogue = _epilogue_cost(tile)
+        return -(-pixels // rows) * -(-vectors // columns) * (steps * step + epilogue)
 
     tiles = [
         Tile(rows, columns)
@@ -48,8 +48,8 @@ def depthwise_tile(
         rows, columns = tile
         loads = min((rows - 1) * stride + span, rows * span)
         group = (rows * span + 0.5 * (loads + span)) * columns + loads + 4
-        finish = _finish_cost(tile)
-        return -(-pixels // rows) * -(-channels // (lanes * columns)) * (groups * group + finish)
+        epilogue = _epilogue_cost(tile)
+        return -(-pixels // rows) * -(-channels // (lanes * columns)) * (groups * group + epilogue)
 
     tiles = [
         Tile(rows, columns)
@@ -61,5 +61,5 @@ def depthwise_tile(
     return min(tiles, key=cost)
 
 
-def _finish_cost(tile: Tile) -> int:
-    return (_FINISH * tile.rows + 4) * tile.columns + 2 * tile.rows + _OVERHEAD
+def _epilogue_cost(tile: Tile) -> int:
+    return (_EPILOGUE * tile.rows + 4) * tile.columns + 2 * tile.rows + _OVERHEAD

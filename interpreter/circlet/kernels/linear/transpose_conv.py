@@ -4,11 +4,11 @@ from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
 from circlet.kernels.linear.transposed import configure_transposed, convolve_transposed
-from circlet.kernels.linear.weighted_sum import Storage, describe_layer
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.kernels.linear.weighted_sum import WeightLayout, describe_layer
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_transpose_conv(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_transpose_conv(op: Node, context: Context) -> None:
     weights, source, bias = *op.inputs[1:3], op.optional_input(3)
     require_rank(source, 4)
     require_rank(weights, 4)
@@ -24,15 +24,18 @@ def configure_kernel_transpose_conv(op: Node, graph: RuntimeGraph) -> None:
     # tflite-micro always sums int16 in 64 bits, but misreads an int32 bias: LiteRT decides that.
     is_wide = source.type == "int16" if bias is None else takes_wide_rule(op, bias)
     options, rule = op.options, "wide" if is_wide else "twice"
-    storage = Storage(weights, bias, weights.shape)
-    layer = describe_layer(op, graph, source, storage, options.fused_activation_function, rule)
+    layout = WeightLayout(weights, bias, weights.shape)
+    layer = describe_layer(op, context, source, layout, options.fused_activation_function, rule)
     strides = options.stride_h, options.stride_w
-    op.prepared = layer, configure_transposed(op, graph, channels, (height, width), strides, (1, 1))
+    op.prepared = (
+        layer,
+        configure_transposed(op, context, channels, (height, width), strides, (1, 1)),
+    )
 
 
-def execute_kernel_transpose_conv(op: Node, graph: RuntimeGraph) -> None:
-    convolve_transposed(op, graph, *op.prepared)
-    finish_activation(graph, op.output, op.options.fused_activation_function)
+def execute_kernel_transpose_conv(op: Node, recorder: Recorder) -> None:
+    convolve_transposed(op, recorder, *op.prepared)
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
 register(

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import PLANNING_WORK, STEP_WORK, Budget
 from circlet.kernels.checks import integers_of, require
 from circlet.kernels.linear.hybrid import Hybrid
 from circlet.kernels.linear.weighted_sum import Layer, apply_layer
 from circlet.kernels.window import Window, pointwise, slide
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Context, Node, Recorder
 
 
 class _Phase(NamedTuple):
@@ -34,7 +34,7 @@ class Axis(NamedTuple):
 
 def configure_transposed(
     op: Node,
-    graph: RuntimeGraph,
+    context: Context,
     channels: int,
     taps: Sequence[int],
     strides: Sequence[int],
@@ -46,7 +46,7 @@ def configure_transposed(
         wanted.shape == (source.rank,),
         f"{wanted} has shape {list(wanted.shape)}, expected [{source.rank}]",
     )
-    shape = integers_of(graph, wanted)
+    shape = integers_of(context, wanted)
     require(
         (shape[0], shape[-1]) == (source.shape[0], channels),
         f"the output shape is {shape}, expected a batch of {source.shape[0]} "
@@ -54,18 +54,18 @@ def configure_transposed(
     )
     op.output.shape = shape
     axes = zip(source.shape[1:-1], shape[1:-1], taps, strides, dilations, strict=True)
-    return [_split_axis(*axis, op.options.padding) for axis in axes]
+    return [_split_axis(context.budget, *axis, op.options.padding) for axis in axes]
 
 
 def _split_axis(
-    size: int, outputs: int, taps: int, stride: int, dilation: int, padding: str
+    budget: Budget, size: int, outputs: int, taps: int, stride: int, dilation: int, padding: str
 ) -> Axis:
     cropped = slide(outputs, taps, stride, dilation, padding).before
     first, stop = cropped // stride, -(-(cropped + outputs) // stride)
     common = math.gcd(stride, dilation)
     period = stride // common
     phases: dict[Window, list[_Phase]] = {}
-    budget.spend(budget.STEP_WORK * taps)
+    budget.spend(STEP_WORK * taps)
     for lowest in range(min(period, taps)):
         own = tuple(reversed(range(lowest, taps, period)))
         before, phase = divmod(own[0] * dilation, stride)
@@ -79,25 +79,25 @@ def _split_axis(
     return Axis(taps, phases, min(period, taps) < stride)
 
 
-def convolve_transposed(op: Node, graph: RuntimeGraph, layer: Layer, axes: list[Axis]) -> None:
+def convolve_transposed(op: Node, recorder: Recorder, layer: Layer, axes: list[Axis]) -> None:
     source, target = op.inputs[2].array, op.output.array
     batch, channels = len(target), target.shape[-1]
     if any(axis.has_gaps for axis in axes):
-        bias = graph.scratch((1, 1, 1, channels), target.dtype)
+        bias = recorder.scratch((1, 1, 1, channels), target.dtype)
         nothing = np.empty((1, 0, 0, source.shape[-1]), source.dtype)
-        apply_layer(op, graph, nothing, bias, layer, (pointwise(1), pointwise(1)))
-        graph.copy(target, bias.ravel())
+        apply_layer(op, recorder, nothing, bias, layer, (pointwise(1), pointwise(1)))
+        recorder.copy(target, bias.ravel())
     for windows in itertools.product(*(axis.phases for axis in axes)):
         by_axis = [axis.phases[window] for axis, window in zip(axes, windows, strict=True)]
-        budget.spend(budget.PLANNING_WORK * math.prod(map(len, by_axis)))
+        recorder.budget.spend(PLANNING_WORK * math.prod(map(len, by_axis)))
         phases = list(itertools.product(*by_axis))
         grid = [window.outputs for window in windows]
-        results = graph.scratch((batch, *grid, len(phases), channels), target.dtype)
+        results = recorder.scratch((batch, *grid, len(phases), channels), target.dtype)
         joined = results.reshape(batch, *grid, -1)
-        apply_layer(op, graph, source, joined, _join(layer, axes, phases), windows)
+        apply_layer(op, recorder, source, joined, _join(layer, axes, phases), windows)
         for number, phase in enumerate(phases):
             _, taken, places = zip(*phase, strict=True)
-            graph.copy(target[:, *places], results[:, *taken, number])
+            recorder.copy(target[:, *places], results[:, *taken, number])
 
 
 def _join(layer: Layer, axes: list[Axis], phases: list[tuple[_Phase, ...]]) -> Layer:

@@ -18,12 +18,12 @@ from circlet.kernels.linear.formats import (
 from circlet.kernels.linear.hybrid import Hybrid, convolve_hybrid, multiply_hybrid
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.window import Window
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 _FLOAT32 = np.dtype(np.float32)
 
 
-class Storage(NamedTuple):
+class WeightLayout(NamedTuple):
     """How an operator holds its weights. The fields are those of `describe_weights`."""
 
     weights: Tensor
@@ -41,32 +41,34 @@ class Layer(NamedTuple):
 
 def describe_layer(
     op: Node,
-    graph: RuntimeGraph,
+    context: Context,
     source: Tensor,
-    storage: Storage,
+    layout: WeightLayout,
     activation: str,
     rule: str = "twice",
     is_asymmetric: bool = True,
 ) -> Layer:
     """`rule` is for an integer source, and `is_asymmetric` for a hybrid layer's."""
-    tensor, bias, shape, axis, arrange, keeps_zero_point = storage
+    tensor, bias, shape, axis, arrange, keeps_zero_point = layout
     if source.dtype.kind == "f" and tensor.dtype.kind != "f":
-        return _with_float_source(graph, storage, activation, is_asymmetric)
+        return _with_float_source(context, layout, activation, is_asymmetric)
     weights = describe_weights(tensor, bias, shape, arrange, keeps_zero_point)
-    scaling = layer_scaling(source, tensor, op.output, tensor.shape[axis], activation, rule)
+    scaling = layer_scaling(
+        context.budget, source, tensor, op.output, tensor.shape[axis], activation, rule
+    )
     factors = tuple(np.resize(factor, shape[0]) for factor in scaling.factors)
     if weights.zero_points.size > 1:  # like the factors, they start again with each batch
         weights = weights._replace(zero_points=np.resize(weights.zero_points, shape[0]))
     is_live = tensor.type == "float32" and not tensor.is_constant
-    if is_live and (bias is None or graph.is_fixed(bias)):
+    if is_live and (bias is None or context.is_fixed(bias)):
         weights = weights._replace(view=lambda: arrange(tensor.array))
     return Layer(weights, scaling._replace(factors=factors))
 
 
 def _with_float_source(
-    graph: RuntimeGraph, storage: Storage, activation: str, is_asymmetric: bool
+    context: Context, layout: WeightLayout, activation: str, is_asymmetric: bool
 ) -> Layer:
-    tensor, bias, shape, axis, arrange, _ = storage
+    tensor, bias, shape, axis, arrange, _ = layout
     quantization, zero_points = tensor.quantization, np.zeros(1, np.int64)
     quantization.broadcast(tensor.shape)  # refuses run-time weights that have outgrown their scales
 
@@ -74,7 +76,7 @@ def _with_float_source(
         weights = describe_weights(tensor, bias, shape, lambda values: arrange(convert(values)))
         return weights._replace(dtype=dtype, zero_points=zero_points)
 
-    if is_by_channel(tensor, axis) and _is_hybrid(tensor, graph.module.model.format):
+    if is_by_channel(tensor, axis) and _is_hybrid(tensor, context.model.format):
         weights = described(lambda values: values.view(np.int8), np.dtype(np.int8))
         scales = np.resize(quantization.scales, shape[0])
         return Layer(weights, Hybrid(scales, activation, is_asymmetric))
@@ -91,21 +93,21 @@ def _is_hybrid(weights: Tensor, file_format: str) -> bool:
 
 
 def apply_to_rows(
-    op: Node, graph: RuntimeGraph, source: np.ndarray, target: np.ndarray, layer: Layer
+    op: Node, recorder: Recorder, source: np.ndarray, target: np.ndarray, layer: Layer
 ) -> None:
     """`multiply`, in any number format."""
     weights, scaling = _for_source(layer, source)
     if source.dtype == np.float16:
-        _in_float32(graph, source, target, partial(apply_to_rows, op, graph, layer=layer))
+        _in_float32(recorder, source, target, partial(apply_to_rows, op, recorder, layer=layer))
     elif isinstance(scaling, Hybrid):
-        multiply_hybrid(op, graph, source, target, weights, *scaling)
+        multiply_hybrid(op, recorder, source, target, weights, *scaling)
     else:
-        multiply(op, graph, source, target, weights, scaling)
+        multiply(op, recorder, source, target, weights, scaling)
 
 
 def apply_layer(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     layer: Layer,
@@ -116,20 +118,20 @@ def apply_layer(
     For a volume there are three windows, and the weights' height counts the taps of the first two.
     """
     if source.dtype == np.float16:
-        again = partial(apply_layer, op, graph, layer=layer, windows=windows)
-        _in_float32(graph, source, target, again)
+        again = partial(apply_layer, op, recorder, layer=layer, windows=windows)
+        _in_float32(recorder, source, target, again)
         return
     weights, scaling = _for_source(layer, source)
     *outer, down, across = (window.compact() for window in windows)
     if outer:
-        source, weights = _planes_as_channels(graph, source, weights, *outer)
+        source, weights = _planes_as_channels(recorder, source, weights, *outer)
     # With one input channel both kinds are the same sum, and the dense routine suits it better.
     is_depthwise = weights.shape[3] == 1 < source.shape[3] and source.size > 0
     plan = convolve_depthwise if is_depthwise else convolve
     if isinstance(scaling, Hybrid):
-        convolve_hybrid(op, graph, source, target, weights, scaling, (down, across), plan)
+        convolve_hybrid(op, recorder, source, target, weights, scaling, (down, across), plan)
     else:
-        plan(op, graph, source, target, weights, scaling, (down, across))
+        plan(op, recorder, source, target, weights, scaling, (down, across))
 
 
 def _for_source(layer: Layer, source: np.ndarray) -> Layer:
@@ -141,30 +143,34 @@ def _for_source(layer: Layer, source: np.ndarray) -> Layer:
 
 
 def _in_float32(
-    graph: RuntimeGraph, source: np.ndarray, target: np.ndarray, plan: Callable[..., None]
+    recorder: Recorder, source: np.ndarray, target: np.ndarray, plan: Callable[..., None]
 ) -> None:
-    wide_source, wide_target = (graph.scratch(array.shape, _FLOAT32) for array in (source, target))
-    graph.call(lambda: np.copyto(wide_source, source))
+    wide_source, wide_target = (
+        recorder.scratch(array.shape, _FLOAT32) for array in (source, target)
+    )
+    recorder.call(lambda: np.copyto(wide_source, source))
     plan(wide_source, wide_target)
-    graph.call(lambda: np.copyto(target, wide_target))
+    recorder.call(lambda: np.copyto(target, wide_target))
 
 
 def _planes_as_channels(
-    graph: RuntimeGraph, source: np.ndarray, weights: Weights, window: Window
+    recorder: Recorder, source: np.ndarray, weights: Weights, window: Window
 ) -> tuple[np.ndarray, Weights]:
     """An image for each output plane of a float volume, with all the planes that it reads."""
     batch, planes, height, width, depth = source.shape
     padded = source
     if window.padded_size > planes:
-        padded = graph.scratch((batch, window.padded_size, height, width, depth), source.dtype)
-        graph.copy(padded[:, : window.before], np.zeros((), source.dtype))
-        graph.copy(padded[:, window.before :][:, :planes], source)
-        graph.copy(padded[:, window.before + planes :], np.zeros((), source.dtype))
+        padded = recorder.scratch((batch, window.padded_size, height, width, depth), source.dtype)
+        recorder.copy(padded[:, : window.before], np.zeros((), source.dtype))
+        recorder.copy(padded[:, window.before :][:, :planes], source)
+        recorder.copy(padded[:, window.before + planes :], np.zeros((), source.dtype))
     shape = batch * window.outputs, height, width, window.taps * depth
-    images = graph.scratch((batch, window.outputs, height, width, window.taps, depth), source.dtype)
+    images = recorder.scratch(
+        (batch, window.outputs, height, width, window.taps, depth), source.dtype
+    )
     for tap in range(window.taps):
         read = padded[:, tap * window.dilation :: window.stride][:, : window.outputs]
-        graph.copy(images[..., tap, :], read)
+        recorder.copy(images[..., tap, :], read)
     channels, rows, columns, _ = weights.shape
     joined = channels, rows // window.taps, columns, shape[3]
     by_plane = channels, window.taps, math.prod(joined[1:3]), depth

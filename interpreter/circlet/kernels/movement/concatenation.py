@@ -9,13 +9,12 @@ from circlet.kernels.checks import normalize_axis, require, require_same_type, r
 from circlet.kernels.element_types import ANY, NUMBERS, QUANTIZED
 from circlet.native.memory import aligned
 from circlet.native.rounding import round_away
-from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.quantized_functions import LookUp
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
 
 
-def configure_kernel_concatenation(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_concatenation(op: Node, context: Context) -> None:
     first = op.inputs[0]
     require_same_type(*op.inputs, op.output)
     axis = normalize_axis(op.options.axis, first.rank)
@@ -35,18 +34,18 @@ def configure_kernel_concatenation(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = axis, ends
 
 
-def execute_kernel_concatenation(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_concatenation(op: Node, recorder: Recorder) -> None:
     (axis, ends), joined = op.prepared, op.output.array
     for source, piece in zip(op.inputs, np.split(joined, ends[:-1], axis), strict=True):
-        graph.copy(piece, _as_output_stores(source, op.output, graph))
+        recorder.copy(piece, _as_output_stores(source, op.output, recorder))
     activation = op.options.fused_activation_function
     if activation != "NONE":
         low, high = stored_range(op.output, activation)
-        graph.call(lambda: np.clip(joined, low, high, out=joined))
-        finish_activation(graph, op.output, activation)
+        recorder.call(lambda: np.clip(joined, low, high, out=joined))
+        finish_activation(recorder, op.output, activation)
 
 
-def _as_output_stores(source: Tensor, output: Tensor, graph: RuntimeGraph) -> np.ndarray:
+def _as_output_stores(source: Tensor, output: Tensor, recorder: Recorder) -> np.ndarray:
     """The peers rescale only uint8, and refuse or mangle the others. All get uint8's formula."""
     is_scaled = source.type in QUANTIZED and source.is_quantized and output.is_quantized
     if not is_scaled or not source.size or _is_quantized_alike(source, output):
@@ -58,8 +57,8 @@ def _as_output_stores(source: Tensor, output: Tensor, graph: RuntimeGraph) -> np
         real = patterns.view(source.dtype) * ratio + np.float32(-source.zero_point) * ratio
         steps = np.clip(round_away(real) + output.zero_point, limits.min, limits.max)
         table = aligned(steps, output.dtype)
-    rescaled = graph.scratch(source.shape, source.dtype)
-    graph.launch(map_call(LookUp(patterns.dtype.name), rescaled, [source.array], table))
+    rescaled = recorder.scratch(source.shape, source.dtype)
+    recorder.map(LookUp(patterns.dtype.name), rescaled, [source.array], table)
     return rescaled
 
 

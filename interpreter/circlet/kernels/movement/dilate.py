@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from circlet.kernels.checks import integers_of, require, require_same_type, require_shape
 from circlet.kernels.element_types import ANY
 from circlet.kernels.movement.views import fill, part_of, require_filler
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_dilate(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_dilate(op: Node, context: Context) -> None:
     source, dilations, _ = op.inputs
     require_shape(dilations, (source.rank,))
-    steps = integers_of(graph, dilations)
+    steps = integers_of(context, dilations)
     require(min(steps, default=1) > 0, f"the dilations {steps} have one below 1")
     _spread(op, [0] * source.rank, [0] * source.rank, steps)
 
 
-def configure_kernel_stablehlo_pad(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_stablehlo_pad(op: Node, context: Context) -> None:
     options, rank = op.options, op.inputs[0].rank
     lists = options.edge_padding_low, options.edge_padding_high, options.interior_padding
     lows, highs, gaps = map(list, lists)
@@ -28,10 +28,10 @@ def configure_kernel_stablehlo_pad(op: Node, graph: RuntimeGraph) -> None:
     _spread(op, lows, highs, [gap + 1 for gap in gaps])
 
 
-def execute_kernel_dilate(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_dilate(op: Node, recorder: Recorder) -> None:
     kept, places = op.prepared
-    fill(graph, op.output.array, op.inputs[-1])
-    graph.copy(part_of(op.output.array, places), part_of(op.inputs[0].array, kept))
+    fill(recorder, op.output.array, op.inputs[-1])
+    recorder.copy(part_of(op.output.array, places), part_of(op.inputs[0].array, kept))
 
 
 def _spread(op: Node, lows: Sequence[int], highs: Sequence[int], steps: Sequence[int]) -> None:

@@ -5,10 +5,10 @@ import numpy as np
 from circlet.kernels.checks import require, require_same_type, require_shape, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import part_of
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_dynamic_update_slice(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_dynamic_update_slice(op: Node, context: Context) -> None:
     source, update, starts = op.inputs
     require_same_type(source, update, op.output)
     require_type(starts, INDICES)
@@ -20,7 +20,7 @@ def configure_kernel_dynamic_update_slice(op: Node, graph: RuntimeGraph) -> None
     op.output.shape = source.shape
 
 
-def execute_kernel_dynamic_update_slice(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_dynamic_update_slice(op: Node, recorder: Recorder) -> None:
     source, update, starts = (tensor.array for tensor in op.inputs)
     result = op.output.array
 
@@ -31,11 +31,11 @@ def execute_kernel_dynamic_update_slice(op: Node, graph: RuntimeGraph) -> None:
             index.append(slice(first, first + size))
         return part_of(result, index)
 
-    graph.copy(result, source)
+    recorder.copy(result, source)
     if op.inputs[2].is_constant:
-        graph.copy(window(), update)
+        recorder.copy(window(), update)
     else:
-        graph.call(lambda: np.copyto(window(), update))
+        recorder.call(lambda: np.copyto(window(), update))
 
 
 register(

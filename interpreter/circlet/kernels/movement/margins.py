@@ -6,15 +6,15 @@ from circlet.kernels.checks import require, require_shape, require_type
 from circlet.kernels.element_types import INTEGERS
 from circlet.kernels.movement.views import fill, part_of
 from circlet.model import Shape
-from circlet.runtime import RuntimeGraph, Tensor
+from circlet.runtime import Context, Recorder, Tensor
 
 Margins = list[list[int]]  # before and after, for each axis
 
 
-def margins_of(graph: RuntimeGraph, tensor: Tensor, rank: int) -> Margins:
+def margins_of(context: Context, tensor: Tensor, rank: int) -> Margins:
     require_type(tensor, (*INTEGERS, "bool"))
     require_shape(tensor, (rank, 2))
-    margins = [[int(before), int(after)] for before, after in graph.value_of(tensor)]
+    margins = [[int(before), int(after)] for before, after in context.value_of(tensor)]
     require(min(map(min, margins), default=0) >= 0, f"the margins {margins} have a negative one")
     return margins
 
@@ -24,13 +24,13 @@ def padded_shape(shape: Shape, margins: Margins) -> Shape:
 
 
 def fill_border(
-    graph: RuntimeGraph, padded: np.ndarray, margins: Margins, value: Tensor | np.ndarray
+    recorder: Recorder, padded: np.ndarray, margins: Margins, value: Tensor | np.ndarray
 ) -> np.ndarray:
     """Returns the view of what is left inside."""
     box = inside(padded.shape, margins)
     for axis, kept in enumerate(box):
         for border in slice(kept.start), slice(kept.stop, None):
-            fill(graph, padded[(*box[:axis], border)], value)
+            fill(recorder, padded[(*box[:axis], border)], value)
     return part_of(padded, box)
 
 

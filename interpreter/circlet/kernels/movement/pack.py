@@ -4,11 +4,11 @@ import numpy as np
 
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_shape
 from circlet.kernels.element_types import ANY
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
 
 
-def configure_kernel_pack(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_pack(op: Node, context: Context) -> None:
     first, count, declared = op.inputs[0], len(op.inputs), op.options.values_count
     require(count == declared, f"it has {count} inputs, but values_count is {declared}")
     require_same_type(*op.inputs, op.output)
@@ -17,15 +17,15 @@ def configure_kernel_pack(op: Node, graph: RuntimeGraph) -> None:
     axis = op.prepared = normalize_axis(op.options.axis, first.rank + 1)
     op.output.shape = (*first.shape[:axis], count, *first.shape[axis:])
     if count == 1:
-        graph.alias(op.output, first)
+        context.alias(op.output, first)
 
 
-def execute_kernel_pack(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_pack(op: Node, recorder: Recorder) -> None:
     for layer, source in zip(_layers(op.output, op.prepared), op.inputs, strict=True):
-        graph.copy(layer, source.array)
+        recorder.copy(layer, source.array)
 
 
-def configure_kernel_unpack(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_unpack(op: Node, context: Context) -> None:
     source, count, declared = op.inputs[0], len(op.outputs), op.options.num
     require(count == declared, f"it has {count} outputs, but num is {declared}")
     require_same_type(source, *op.outputs)
@@ -35,12 +35,12 @@ def configure_kernel_unpack(op: Node, graph: RuntimeGraph) -> None:
     for output in op.outputs:
         output.shape = (*source.shape[:axis], *source.shape[axis + 1 :])
     if count == 1:
-        graph.alias(op.output, source)
+        context.alias(op.output, source)
 
 
-def execute_kernel_unpack(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_unpack(op: Node, recorder: Recorder) -> None:
     for output, layer in zip(op.outputs, _layers(op.inputs[0], op.prepared), strict=True):
-        graph.copy(output.array, layer)
+        recorder.copy(output.array, layer)
 
 
 def _layers(tensor: Tensor, axis: int) -> list[np.ndarray]:

@@ -5,12 +5,12 @@ import math
 from circlet.kernels.checks import integer_of, integers_of, normalize_axis, require
 from circlet.kernels.element_types import ANY, FIXED_SIZE, INDICES
 from circlet.kernels.movement.views import configure_new_shape, execute_kernel_view
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, register
 
 
-def configure_kernel_reshape(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_reshape(op: Node, context: Context) -> None:
     source = op.inputs[0]
-    wanted = _wanted_shape(op, graph)
+    wanted = _wanted_shape(op, context)
     require(min(wanted, default=0) >= -1, f"the new shape {wanted} has a negative length")
     require(wanted.count(-1) <= 1, f"the new shape {wanted} has more than one -1")
     # With empty tensors, -1 stands for what is left once the zeros on both sides are set aside.
@@ -22,33 +22,33 @@ def configure_kernel_reshape(op: Node, graph: RuntimeGraph) -> None:
         math.prod(shape) == source.size,
         f"the new shape {wanted} does not hold the {source.size} values of {list(source.shape)}",
     )
-    configure_new_shape(op, graph, shape)
+    configure_new_shape(op, context, shape)
 
 
-def configure_kernel_squeeze(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_squeeze(op: Node, context: Context) -> None:
     shape = op.inputs[0].shape
     axes = {normalize_axis(axis, len(shape)) for axis in op.options.squeeze_dims}
     for axis in axes:
         require(shape[axis] == 1, f"axis {axis} of {list(shape)} is not of length 1")
     axes = axes or {axis for axis, length in enumerate(shape) if length == 1}
-    configure_new_shape(op, graph, [n for axis, n in enumerate(shape) if axis not in axes])
+    configure_new_shape(op, context, [n for axis, n in enumerate(shape) if axis not in axes])
 
 
-def configure_kernel_expand_dims(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_expand_dims(op: Node, context: Context) -> None:
     source, axis_tensor = op.inputs
-    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank + 1)
-    configure_new_shape(op, graph, (*source.shape[:axis], 1, *source.shape[axis:]))
+    axis = normalize_axis(integer_of(context, axis_tensor), source.rank + 1)
+    configure_new_shape(op, context, (*source.shape[:axis], 1, *source.shape[axis:]))
 
 
-def configure_kernel_densify(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_densify(op: Node, context: Context) -> None:
     """The loader has already expanded the sparse constant."""
-    configure_new_shape(op, graph, op.inputs[0].shape)
+    configure_new_shape(op, context, op.inputs[0].shape)
 
 
-def _wanted_shape(op: Node, graph: RuntimeGraph) -> list[int]:
+def _wanted_shape(op: Node, context: Context) -> list[int]:
     tensor = op.optional_input(1)
     if tensor is not None and tensor.rank == 1 and tensor.type in INDICES:
-        return integers_of(graph, tensor)
+        return integers_of(context, tensor)
     if op.operator.options is None:
         return list(op.output.spec.shape)
     wanted = list(op.options.new_shape)

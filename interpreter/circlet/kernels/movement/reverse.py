@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import STEP_WORK
 from circlet.kernels.checks import (
     integers_of,
     normalize_axis,
@@ -13,18 +13,18 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_reverse(op: Node, graph: RuntimeGraph) -> None:
-    source, listed = op.inputs[0], integers_of(graph, op.inputs[1])
+def configure_kernel_reverse(op: Node, context: Context) -> None:
+    source, listed = op.inputs[0], integers_of(context, op.inputs[1])
     axes = {normalize_axis(axis, source.rank) for axis in listed}
     require(len(axes) == len(listed), f"the axes {listed} name one twice")
     steps = [slice(None, None, -1 if axis in axes else 1) for axis in range(source.rank)]
-    configure_view(op, graph, lambda values: part_of(values, steps))
+    configure_view(op, context, lambda values: part_of(values, steps))
 
 
-def configure_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_reverse_sequence(op: Node, context: Context) -> None:
     source, lengths = op.inputs
     require_same_type(source, op.output)
     require_type(lengths, INDICES)
@@ -35,19 +35,19 @@ def configure_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = axes
 
 
-def execute_kernel_reverse_sequence(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_reverse_sequence(op: Node, recorder: Recorder) -> None:
     source, lengths = (tensor.array for tensor in op.inputs)
     sequences, results = (np.moveaxis(a, op.prepared, (0, 1)) for a in (source, op.output.array))
 
     def reverse_heads() -> None:
-        budget.spend(budget.STEP_WORK * len(lengths))
+        recorder.budget.spend(STEP_WORK * len(lengths))
         for sequence, result, length in zip(sequences, results, lengths.tolist(), strict=True):
             most = len(sequence)
             require(0 <= length <= most, f"a sequence has length {length}, expected 0 to {most}")
             result[:length] = sequence[:length][::-1]
 
-    graph.copy(op.output.array, source)
-    graph.call(reverse_heads)
+    recorder.copy(op.output.array, source)
+    recorder.call(reverse_heads)
 
 
 register("REVERSE_V2", configure_kernel_reverse, execute_kernel_view, types=ANY, inputs=2)

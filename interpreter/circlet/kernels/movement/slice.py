@@ -17,37 +17,37 @@ from circlet.kernels.checks import (
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
 from circlet.model import Options, Shape
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 Index = list[Any]
 
 
-def configure_kernel_slice(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_slice(op: Node, context: Context) -> None:
     source, begin, size = op.inputs
     require_shape(begin, (source.rank,))
-    _configure(op, graph, partial(_box, source.shape))
+    _configure(op, context, partial(_box, source.shape))
     if op.output.is_dynamic and size.is_constant and -1 not in size.array:
         _box(source.shape, [0] * source.rank, size.array.tolist())
         op.output.is_dynamic, op.output.shape = False, size.array
 
 
-def configure_kernel_strided_slice(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_strided_slice(op: Node, context: Context) -> None:
     source, begin = op.inputs[:2]
     require_rank(begin, 1)
     require(
         begin.size <= limits.RANK, f"it has {begin.size} indices, expected at most {limits.RANK}"
     )
-    _configure(op, graph, partial(_strided_index, source.shape, op.options))
+    _configure(op, context, partial(_strided_index, source.shape, op.options))
 
 
-def execute_kernel_slice(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_slice(op: Node, recorder: Recorder) -> None:
     if _has_constant_bounds(op):
-        execute_kernel_view(op, graph)
+        execute_kernel_view(op, recorder)
     else:
-        graph.compute(op, op.prepared)
+        recorder.compute(op, op.prepared)
 
 
-def _configure(op: Node, graph: RuntimeGraph, make_index: Callable[..., Index]) -> None:
+def _configure(op: Node, context: Context, make_index: Callable[..., Index]) -> None:
     """Bounds that come at run time tend to move, as in a loop, so no plan is made for each."""
     source, *bounds = op.inputs
     for tensor in bounds:
@@ -55,7 +55,7 @@ def _configure(op: Node, graph: RuntimeGraph, make_index: Callable[..., Index]) 
         require_shape(tensor, bounds[0].shape)
     if _has_constant_bounds(op):
         index = make_index(*(tensor.array.tolist() for tensor in bounds))
-        configure_view(op, graph, lambda values: part_of(values, index))
+        configure_view(op, context, lambda values: part_of(values, index))
     else:
         require_same_type(source, op.output)
         op.output.is_dynamic = True

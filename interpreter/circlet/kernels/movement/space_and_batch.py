@@ -8,11 +8,11 @@ from circlet.kernels.checks import integers_of, require, require_rank, require_s
 from circlet.kernels.element_types import FIXED_SIZE
 from circlet.kernels.movement.margins import Margins, fill_border, inside, margins_of, padded_shape
 from circlet.kernels.movement.views import zero_of
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_space_to_batch(op: Node, graph: RuntimeGraph) -> None:
-    blocks, margins = op.prepared = _blocks_and_margins(op, graph)
+def configure_kernel_space_to_batch(op: Node, context: Context) -> None:
+    blocks, margins = op.prepared = _blocks_and_margins(op, context)
     batch, *lengths = padded_shape(op.inputs[0].shape, margins)
     for axis, block in enumerate(blocks):
         require(
@@ -23,16 +23,16 @@ def configure_kernel_space_to_batch(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (batch * math.prod(blocks), *lengths)
 
 
-def execute_kernel_space_to_batch(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_space_to_batch(op: Node, recorder: Recorder) -> None:
     source, (blocks, margins) = op.inputs[0], op.prepared
-    space = _with_margins(graph, source, margins)
-    graph.copy(fill_border(graph, space, margins, zero_of(op.output)), source.array)
+    space = _with_margins(recorder, source, margins)
+    recorder.copy(fill_border(recorder, space, margins, zero_of(op.output)), source.array)
     batches = _by_place_in_block(space, blocks)
-    graph.copy(op.output.array.reshape(batches.shape), batches)
+    recorder.copy(op.output.array.reshape(batches.shape), batches)
 
 
-def configure_kernel_batch_to_space(op: Node, graph: RuntimeGraph) -> None:
-    blocks, margins = op.prepared = _blocks_and_margins(op, graph)
+def configure_kernel_batch_to_space(op: Node, context: Context) -> None:
+    blocks, margins = op.prepared = _blocks_and_margins(op, context)
     (batch, *lengths), count = op.inputs[0].shape, math.prod(blocks)
     require(batch % count == 0, f"the batch is {batch}, no multiple of the {count} in {blocks}")
     for axis, block in enumerate(blocks):
@@ -42,30 +42,30 @@ def configure_kernel_batch_to_space(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (batch // count, *lengths)
 
 
-def execute_kernel_batch_to_space(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_batch_to_space(op: Node, recorder: Recorder) -> None:
     blocks, margins = op.prepared
-    space = _with_margins(graph, op.output, margins)
+    space = _with_margins(recorder, op.output, margins)
     batches = _by_place_in_block(space, blocks)
-    graph.copy(batches, op.inputs[0].array.reshape(batches.shape))
-    graph.copy(op.output.array, space[inside(space.shape, margins)])
+    recorder.copy(batches, op.inputs[0].array.reshape(batches.shape))
+    recorder.copy(op.output.array, space[inside(space.shape, margins)])
 
 
-def _blocks_and_margins(op: Node, graph: RuntimeGraph) -> tuple[list[int], Margins]:
+def _blocks_and_margins(op: Node, context: Context) -> tuple[list[int], Margins]:
     """Blocks are for the axes that follow the batch; the margins are for all."""
     source, block_shape, paddings = op.inputs
     require_same_type(source, op.output)
     require_rank(block_shape, 1)
-    blocks = integers_of(graph, block_shape)
+    blocks = integers_of(context, block_shape)
     require(min(blocks, default=1) > 0, f"the block shape {blocks} has a length below 1")
     rest = source.rank - 1 - len(blocks)
     require(rest >= 0, f"the block shape {blocks} has too many axes for {list(source.shape)}")
-    return blocks, [[0, 0], *margins_of(graph, paddings, len(blocks)), *[[0, 0]] * rest]
+    return blocks, [[0, 0], *margins_of(context, paddings, len(blocks)), *[[0, 0]] * rest]
 
 
-def _with_margins(graph: RuntimeGraph, tensor: Tensor, margins: Margins) -> np.ndarray:
+def _with_margins(recorder: Recorder, tensor: Tensor, margins: Margins) -> np.ndarray:
     """Memory for the tensor and its margins: its own, if there are none."""
     shape = padded_shape(tensor.shape, margins)
-    return tensor.array if shape == tensor.shape else graph.scratch(shape, tensor.dtype)
+    return tensor.array if shape == tensor.shape else recorder.scratch(shape, tensor.dtype)
 
 
 def _by_place_in_block(space: np.ndarray, blocks: list[int]) -> np.ndarray:

@@ -3,18 +3,18 @@
 from circlet.kernels.checks import require, require_positive, require_rank
 from circlet.kernels.element_types import ANY
 from circlet.kernels.movement.views import View, configure_view, execute_kernel_view
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, register
 
 
-def configure_kernel_depth_to_space(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_depth_to_space(op: Node, context: Context) -> None:
     block = _block_size(op)
     batch, height, width, depth = op.inputs[0].shape
     require(depth % block**2 == 0, f"the depth {depth} is no multiple of {block} x {block}")
     view = _swapping(batch * height, width, block)
-    configure_view(op, graph, view, (batch, height * block, width * block, depth // block**2))
+    configure_view(op, context, view, (batch, height * block, width * block, depth // block**2))
 
 
-def configure_kernel_space_to_depth(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_space_to_depth(op: Node, context: Context) -> None:
     block = _block_size(op)
     batch, height, width, depth = op.inputs[0].shape
     require(
@@ -22,7 +22,7 @@ def configure_kernel_space_to_depth(op: Node, graph: RuntimeGraph) -> None:
         f"blocks of {block} x {block} do not fill an image of {height} x {width}",
     )
     view = _swapping(batch * height // block, block, width // block)
-    configure_view(op, graph, view, (batch, height // block, width // block, depth * block**2))
+    configure_view(op, context, view, (batch, height // block, width // block, depth * block**2))
 
 
 def _block_size(op: Node) -> int:

@@ -13,32 +13,32 @@ from circlet.kernels.checks import (
     require_shape,
 )
 from circlet.kernels.element_types import ANY
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
 
 
-def configure_kernel_split(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_split(op: Node, context: Context) -> None:
     axis_tensor, source = op.inputs
     _check_outputs(op, source)
-    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank)
+    axis = normalize_axis(integer_of(context, axis_tensor), source.rank)
     length, count = source.shape[axis], len(op.outputs)
     require(length % count == 0, f"axis {axis} has length {length}, no multiple of {count} pieces")
-    _cut(op, graph, source, axis, [length // count] * count)
+    _cut(op, context, source, axis, [length // count] * count)
 
 
-def configure_kernel_split_v(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_split_v(op: Node, context: Context) -> None:
     source, sizes_tensor, axis_tensor = op.inputs
     _check_outputs(op, source)
     require_shape(sizes_tensor, (len(op.outputs),))
-    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank)
-    sizes = _resolve_sizes(integers_of(graph, sizes_tensor), source.shape[axis])
-    _cut(op, graph, source, axis, sizes)
+    axis = normalize_axis(integer_of(context, axis_tensor), source.rank)
+    sizes = _resolve_sizes(integers_of(context, sizes_tensor), source.shape[axis])
+    _cut(op, context, source, axis, sizes)
 
 
-def execute_kernel_split(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_split(op: Node, recorder: Recorder) -> None:
     source, axis, ends = op.prepared
     for output, piece in zip(op.outputs, np.split(source.array, ends[:-1], axis), strict=True):
-        graph.copy(output.array, piece)
+        recorder.copy(output.array, piece)
 
 
 def _check_outputs(op: Node, source: Tensor) -> None:
@@ -56,11 +56,11 @@ def _resolve_sizes(sizes: list[int], length: int) -> list[int]:
     return [rest if size == -1 else size for size in sizes]
 
 
-def _cut(op: Node, graph: RuntimeGraph, source: Tensor, axis: int, sizes: list[int]) -> None:
+def _cut(op: Node, context: Context, source: Tensor, axis: int, sizes: list[int]) -> None:
     for output, size in zip(op.outputs, sizes, strict=True):
         output.shape = (*source.shape[:axis], size, *source.shape[axis + 1 :])
         if output.shape == source.shape:
-            graph.alias(output, source)
+            context.alias(output, source)
     op.prepared = source, axis, list(accumulate(sizes))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circlet.kernels.checks import require_one_value, require_same_type
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 View = Callable[[np.ndarray], np.ndarray]
 
@@ -15,7 +15,7 @@ _FILL_ROW_BYTES = 256  # enough for the widest copies
 
 
 def configure_view(
-    op: Node, graph: RuntimeGraph, view: View, shape: Iterable[int] | None = None
+    op: Node, context: Context, view: View, shape: Iterable[int] | None = None
 ) -> None:
     """The output gets the values of `view(input)` in order, by default in the same shape too."""
     source = op.inputs[0]
@@ -23,17 +23,17 @@ def configure_view(
     layout = np.empty(source.shape, np.uint8)  # never touched, so it takes no memory
     op.output.shape = view(layout).shape if shape is None else shape
     if 0 < op.output.size == source.size and view(layout).flags.c_contiguous:
-        graph.alias(op.output, source)
+        context.alias(op.output, source)
     op.prepared = view
 
 
-def configure_new_shape(op: Node, graph: RuntimeGraph, shape: Iterable[int]) -> None:
-    configure_view(op, graph, np.ravel, shape)
+def configure_new_shape(op: Node, context: Context, shape: Iterable[int]) -> None:
+    configure_view(op, context, np.ravel, shape)
 
 
-def execute_kernel_view(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_view(op: Node, recorder: Recorder) -> None:
     seen = op.prepared(op.inputs[0].array)
-    graph.copy(op.output.array.reshape(seen.shape), seen)
+    recorder.copy(op.output.array.reshape(seen.shape), seen)
 
 
 def part_of(array: np.ndarray, index: Iterable[Any]) -> np.ndarray:
@@ -52,7 +52,7 @@ def require_filler(value: Tensor, output: Tensor) -> None:
     require_one_value(value)
 
 
-def fill(graph: RuntimeGraph, target: np.ndarray, value: Tensor | np.ndarray) -> None:
+def fill(recorder: Recorder, target: np.ndarray, value: Tensor | np.ndarray) -> None:
     """Write one value all over a view. It is spread over a row first, so that copies are wide."""
     if not target.size:
         return
@@ -61,11 +61,11 @@ def fill(graph: RuntimeGraph, target: np.ndarray, value: Tensor | np.ndarray) ->
         shape = shape[1:]
     stored = (value.array if isinstance(value, Tensor) else value).reshape(())
     if isinstance(value, np.ndarray) or value.is_constant:
-        graph.copy(target, np.broadcast_to(stored, shape).copy())
+        recorder.copy(target, np.broadcast_to(stored, shape).copy())
     else:
-        row = graph.scratch(shape, target.dtype)
-        graph.copy(row, stored)
-        graph.copy(target, row)
+        row = recorder.scratch(shape, target.dtype)
+        recorder.copy(row, stored)
+        recorder.copy(target, row)
 
 
 def zero_of(tensor: Tensor) -> np.ndarray:

@@ -6,15 +6,15 @@ from circlet.kernels.activation import finish_activation, real_range, stored_ran
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.normalization.rows import compute_in_reals, configure_rows, is_quantized_as
-from circlet.native.fixed_point import bit_length, inverse_square_root
+from circlet.native.codegen.fixed_point import bit_length, inverse_square_root
 from circlet.native.rounding import rescale_twice
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _SHORTEST = 1e-6  # stands in for the length of a row of zeros
 _USUAL_ZERO_POINTS = {"int8": 0, "uint8": 128}
 
 
-def configure_kernel_l2_normalization(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_l2_normalization(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     require_same_type(source, output)
     configure_rows(op)
@@ -25,13 +25,13 @@ def configure_kernel_l2_normalization(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = parameters if is_usual and source.type in _USUAL_ZERO_POINTS else None
 
 
-def execute_kernel_l2_normalization(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_l2_normalization(op: Node, recorder: Recorder) -> None:
     activation = op.options.fused_activation_function
     if op.prepared is None:
-        compute_in_reals(op, graph, lambda real: np.clip(_unit(real), *real_range(activation)))
-        finish_activation(graph, op.output, activation)
+        compute_in_reals(op, recorder, lambda real: np.clip(_unit(real), *real_range(activation)))
+        finish_activation(recorder, op.output, activation)
     else:
-        graph.compute(op, lambda values: _in_fixed_point(values, *op.prepared))
+        recorder.compute(op, lambda values: _in_fixed_point(values, *op.prepared))
 
 
 def _unit(real: np.ndarray) -> np.ndarray:

@@ -10,12 +10,12 @@ from circlet.kernels.normalization.rows import (
     configure_rows,
     is_quantized_as,
 )
-from circlet.native.fixed_point import logarithm
+from circlet.native.codegen.fixed_point import logarithm
 from circlet.native.rounding import INT32_MAX, shift_away
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_log_softmax(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_log_softmax(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     require_same_type(source, output)
     configure_rows(op)
@@ -25,11 +25,11 @@ def configure_kernel_log_softmax(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = tables if is_usual and source.dtype.itemsize == 1 else None
 
 
-def execute_kernel_log_softmax(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_log_softmax(op: Node, recorder: Recorder) -> None:
     if op.prepared is None:
-        compute_in_reals(op, graph, _log_softmax)
+        compute_in_reals(op, recorder, _log_softmax)
     else:
-        graph.compute(op, lambda values: _in_fixed_point(values, *op.prepared))
+        recorder.compute(op, lambda values: _in_fixed_point(values, *op.prepared))
 
 
 def _log_softmax(real: np.ndarray) -> np.ndarray:

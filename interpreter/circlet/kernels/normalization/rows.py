@@ -8,9 +8,9 @@ import numpy as np
 from circlet.kernels.checks import require_least_rank
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.stored_values import quantize_values
-from circlet.native.fixed_point import exp_of_negative
+from circlet.native.codegen.fixed_point import exp_of_negative
 from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Node, Recorder, Tensor
 
 
 def configure_rows(op: Node) -> None:
@@ -23,7 +23,7 @@ def is_quantized_as(tensor: Tensor, scale: float, zero_point: int) -> bool:
     return math.isclose(tensor.scale, scale, rel_tol=1e-3) and tensor.zero_point == zero_point
 
 
-def compute_in_reals(op: Node, graph: RuntimeGraph, function: Callable[..., np.ndarray]) -> None:
+def compute_in_reals(op: Node, recorder: Recorder, function: Callable[..., np.ndarray]) -> None:
     """In float64: for floats, and for quantisations that no device kernel accepts."""
     source = op.inputs[0]
     quantization = source.quantization if source.type in QUANTIZED else None
@@ -33,7 +33,7 @@ def compute_in_reals(op: Node, graph: RuntimeGraph, function: Callable[..., np.n
         result = function(real.astype(np.float64), *others)
         return quantize_values(result, op.output) if quantization else result
 
-    graph.compute(op, compute)
+    recorder.compute(op, compute)
 
 
 def byte_exponents(scale: float) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ from circlet.kernels.normalization.rows import (
 from circlet.native.rounding import shift_away, split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.softmax import ByteSoftmax, FloatSoftmax, WordSoftmax
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 # The output's scale and zero point that the fixed-point arithmetic is made for, by (input, output).
 _USUAL_QUANTIZATION = {
@@ -30,7 +30,7 @@ _USUAL_QUANTIZATION = {
 }
 
 
-def configure_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_softmax(op: Node, context: Context) -> None:
     source, output, beta = op.inputs[0], op.output, op.options.beta
     configure_rows(op)
     require_type(
@@ -43,15 +43,15 @@ def configure_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = _fixed_point(source, output, beta)
 
 
-def execute_kernel_softmax(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_softmax(op: Node, recorder: Recorder) -> None:
     source = op.inputs[0]
     if op.prepared is None:
-        compute_in_reals(op, graph, lambda real: _softmax(real * op.options.beta))
+        compute_in_reals(op, recorder, lambda real: _softmax(real * op.options.beta))
         return
     routine, *parameters = op.prepared
     length = source.shape[-1]
     record = routine.Record(source.array, op.output.array, length, *parameters)
-    graph.launch(Call(routine, record, source.size // length, source.size * 2))
+    recorder.launch(Call(routine, record, source.size // length, source.size * 2))
 
 
 def _suits_fixed_point(source: Tensor, output: Tensor, beta: float) -> bool:

@@ -8,10 +8,10 @@ from circlet.kernels.element_types import FLOAT32, QUANTIZED
 from circlet.kernels.window import Window, slide_2d
 from circlet.native.routine import Call
 from circlet.native.routines.pool import Pool, pool_lanes
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_pool_2d(op: Node, context: Context) -> None:
     source, options = op.inputs[0], op.options
     require_same_type(source, op.output)
     require_rank(source, 4)
@@ -21,7 +21,7 @@ def configure_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = down, across, limits
 
 
-def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_pool_2d(op: Node, recorder: Recorder) -> None:
     (down, across, limits), source, target = op.prepared, op.inputs[0].array, op.output.array
     taps = min(down.taps, down.size) * min(across.taps, across.size)
     sum_dtype = None if op.name == "MAX_POOL_2D" else _sum_dtype(source.dtype, taps)
@@ -39,8 +39,8 @@ def execute_kernel_pool_2d(op: Node, graph: RuntimeGraph) -> None:
     )
     lanes = pool_lanes(source.shape[3], sum_dtype or source.dtype.name)
     routine = Pool(source.dtype.name, sum_dtype, lanes, op.name == "L2_POOL_2D")
-    graph.launch(Call(routine, record, len(target) * down.outputs, target.size * taps // 8))
-    finish_activation(graph, op.output, op.options.fused_activation_function)
+    recorder.launch(Call(routine, record, len(target) * down.outputs, target.size * taps // 8))
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
 def _tap_ranges(window: Window) -> np.ndarray:

@@ -5,31 +5,31 @@ from functools import partial
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import STEP_WORK
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import integer_of, integers_of, require, require_rank, require_type
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.random.generators import blocks_for, philox
 from circlet.native.rounding import wrap_32
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _BLOCKS_PER_SAMPLE = 512  # what TensorFlow sets aside for MULTINOMIAL, and LiteRT skips too
 
 
-def configure_kernel_random(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_random(op: Node, context: Context) -> None:
     (shape,) = op.inputs
     require_rank(shape, 1)
-    op.output.shape = integers_of(graph, shape)
+    op.output.shape = integers_of(context, shape)
 
 
-def execute_kernel_random_uniform(op: Node, graph: RuntimeGraph) -> None:
-    draw = _generator(op, graph, op.output.size)
-    graph.compute(op, lambda _: _uniform(draw()).reshape(op.output.shape))
+def execute_kernel_random_uniform(op: Node, recorder: Recorder) -> None:
+    draw = _generator(op, recorder, op.output.size)
+    recorder.compute(op, lambda _: _uniform(draw()).reshape(op.output.shape))
 
 
-def execute_kernel_random_standard_normal(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_random_standard_normal(op: Node, recorder: Recorder) -> None:
     count = op.output.size
-    draw = _generator(op, graph, count + count % 2)
+    draw = _generator(op, recorder, count + count % 2)
 
     def box_muller(_: np.ndarray) -> np.ndarray:
         first, second = _uniform(draw()).reshape(-1, 2).T
@@ -38,24 +38,24 @@ def execute_kernel_random_standard_normal(op: Node, graph: RuntimeGraph) -> None
         pairs = np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1)
         return pairs.ravel()[:count].reshape(op.output.shape)
 
-    graph.compute(op, box_muller)
+    recorder.compute(op, box_muller)
 
 
-def configure_kernel_multinomial(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_multinomial(op: Node, context: Context) -> None:
     logits, samples = op.inputs
     require_type(op.output, INDICES)
     require_rank(logits, 2)
     require(logits.shape[1] > 0, f"{logits} has shape {list(logits.shape)}, and so no classes")
-    op.output.shape = (logits.shape[0], integer_of(graph, samples))
+    op.output.shape = (logits.shape[0], integer_of(context, samples))
 
 
-def execute_kernel_multinomial(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_multinomial(op: Node, recorder: Recorder) -> None:
     rows, samples = op.output.shape
     blocks = rows * 4 * blocks_for(samples, 4) * _BLOCKS_PER_SAMPLE
-    draw = _generator(op, graph, 2 * rows * samples, blocks)
+    draw = _generator(op, recorder, 2 * rows * samples, blocks)
 
     def sample(logits: np.ndarray, _: np.ndarray) -> np.ndarray:
-        budget.spend(budget.STEP_WORK * rows)
+        recorder.budget.spend(STEP_WORK * rows)
         high, low = draw().reshape(-1, 2).T
         shares = ((high & 2**20 - 1) * 2.0**32 + low).reshape(rows, samples) / 2**52
         finite = np.where(np.isfinite(logits), logits.astype(np.float64), -np.inf)
@@ -67,11 +67,11 @@ def execute_kernel_multinomial(op: Node, graph: RuntimeGraph) -> None:
         ]
         return np.reshape(picks, (rows, samples))
 
-    graph.compute(op, sample)
+    recorder.compute(op, sample)
 
 
 def _generator(
-    op: Node, graph: RuntimeGraph, count: int, blocks: int | None = None
+    op: Node, context: Context, count: int, blocks: int | None = None
 ) -> Callable[[], np.ndarray]:
     """A function for the next `count` words. It moves on by `blocks`, or else by those it used."""
     seeds = op.options.seed, op.options.seed2
@@ -79,12 +79,12 @@ def _generator(
         key, stream = (wrap_32(seed) % 2**64 for seed in seeds)  # LiteRT keeps them as int32
     else:
         key, stream = np.random.SeedSequence().generate_state(2, np.uint64).tolist()
-    state = carried(op, graph, "generator", (3,), np.uint64, [key, 0, stream])
+    state = carried(op, context, "generator", (3,), np.uint64, [key, 0, stream])
 
     def draw() -> np.ndarray:
         key, counter, stream = state.tolist()
         state[1:2] += blocks_for(count, 4) if blocks is None else blocks
-        return philox(key, counter, stream, count)
+        return philox(context.budget, key, counter, stream, count)
 
     return draw
 

@@ -5,7 +5,7 @@ Each gives `count` 32-bit words, from the blocks at successive values of a count
 
 import numpy as np
 
-from circlet.budget import check_temporary
+from circlet.budget import Budget
 
 _WORD = 2**32 - 1
 _PHILOX_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
@@ -14,9 +14,9 @@ _THREEFRY_PARITY = 0x1BD11BDA
 _THREEFRY_ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
 
 
-def philox(key: int, counter: int, stream: int, count: int) -> np.ndarray:
+def philox(budget: Budget, key: int, counter: int, stream: int, count: int) -> np.ndarray:
     """`stream` is the upper half of the 128-bit counter."""
-    low = _counters(counter, count, 4)
+    low = _counters(budget, counter, count, 4)
     high = np.full_like(low, stream)
     words = [low & _WORD, low >> 32, high & _WORD, high >> 32]
     keys = [key & _WORD, key >> 32]
@@ -32,8 +32,8 @@ def philox(key: int, counter: int, stream: int, count: int) -> np.ndarray:
     return np.stack(words, axis=1).astype(np.uint32).ravel()[:count]
 
 
-def threefry(key: int, counter: int, count: int) -> np.ndarray:
-    counters = _counters(counter, count, 2)
+def threefry(budget: Budget, key: int, counter: int, count: int) -> np.ndarray:
+    counters = _counters(budget, counter, count, 2)
     keys = [key & _WORD, key >> 32, (key ^ key >> 32 ^ _THREEFRY_PARITY) & _WORD]
     left, right = counters.astype(np.uint32) + keys[0], (counters >> 32).astype(np.uint32) + keys[1]
     for group in range(1, 6):
@@ -49,6 +49,6 @@ def blocks_for(count: int, block_words: int) -> int:
     return -(-count // block_words)
 
 
-def _counters(start: int, count: int, block_words: int) -> np.ndarray:
-    check_temporary("the generator's working memory", (count, 2), np.dtype(np.uint64))
+def _counters(budget: Budget, start: int, count: int, block_words: int) -> np.ndarray:
+    budget.check_temporary("the generator's working memory", (count, 2), np.dtype(np.uint64))
     return np.arange(blocks_for(count, block_words), dtype=np.uint64) + np.uint64(start)

@@ -5,12 +5,12 @@ import numpy as np
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.random.generators import blocks_for, philox, threefry
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _STATE_SIZES = {"DEFAULT": (2, 3), "PHILOX": (2, 3), "THREEFRY": (2,)}
 
 
-def configure_kernel_rng_bit_generator(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_rng_bit_generator(op: Node, context: Context) -> None:
     (state,), (next_state, bits), algorithm = op.inputs, op.outputs, op.options.algorithm
     require_same_type(state, next_state)
     require_type(bits, ("int32", "uint32", "int64", "uint64"))
@@ -24,20 +24,22 @@ def configure_kernel_rng_bit_generator(op: Node, graph: RuntimeGraph) -> None:
     next_state.shape, bits.shape = state.shape, bits.spec.shape
 
 
-def execute_kernel_rng_bit_generator(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_rng_bit_generator(op: Node, recorder: Recorder) -> None:
     bits, is_threefry = op.outputs[1], op.options.algorithm == "THREEFRY"
     count = bits.array.nbytes // 4
 
     def generate(state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         key, counter, stream = np.resize(state, 3).tolist()  # without a stream, the key is that too
         words = (
-            threefry(key, counter, count) if is_threefry else philox(key, counter, stream, count)
+            threefry(recorder.budget, key, counter, count)
+            if is_threefry
+            else philox(recorder.budget, key, counter, stream, count)
         )
         next_state = state.copy()
         next_state[1:2] += blocks_for(count, 2 if is_threefry else 4)
         return next_state, words.view(bits.dtype).reshape(bits.shape)
 
-    graph.compute(op, generate)
+    recorder.compute(op, generate)
 
 
 register(

@@ -8,11 +8,11 @@ from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.recurrent.cell import Cell, gate_inputs, present, require_state
 from circlet.kernels.recurrent.float_sums import input_sums
 from circlet.kernels.recurrent.products import multiply_floats
-from circlet.kernels.recurrent.time_loop import Layer, Recurrence, measure, run_steps
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.kernels.recurrent.time_loop import Recurrence, TimeAxis, measure, run_steps
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_gru(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_gru(op: Node, context: Context) -> None:
     source, weights, recurrent_weights, first = (op.required_input(i) for i in (0, 1, 3, 5))
     require_same_type(*op.inputs, op.output)
     require_rank(source, 3)
@@ -31,31 +31,34 @@ def configure_kernel_gru(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (kept, batch, width) if is_time_major else (batch, kept, width)
     biases = gate_inputs(op, 2, "h", "h", is_optional=True)
     cell = Cell(source, {"h": weights}, {"h": recurrent_weights}, biases, first)
-    op.prepared = Layer([cell], steps, batch, is_time_major, _recur)
+    op.prepared = TimeAxis([cell], steps, batch, is_time_major, _recur)
 
 
-def execute_kernel_gru(op: Node, graph: RuntimeGraph) -> None:
-    layer, output = op.prepared, op.output.array
+def execute_kernel_gru(op: Node, recorder: Recorder) -> None:
+    time_axis, output = op.prepared, op.output.array
     if output.size == 0:
         return
     if op.options.return_sequences:
-        target = layer.by_time(output)
+        target = time_axis.by_time(output)
     else:  # each step overwrites the one before
-        last = output.reshape(layer.batch, -1)
-        target = as_strided(last, (layer.steps, *last.shape), (0, *last.strides))
-    run_steps(op, graph, layer.cells[0], target)
+        last = output.reshape(time_axis.batch, -1)
+        target = as_strided(last, (time_axis.steps, *last.shape), (0, *last.strides))
+    run_steps(op, recorder, time_axis.cells[0], target)
 
 
-def _recur(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
-    hidden = graph.scratch((op.prepared.batch, op.output.shape[2]), np.float32)
-    graph.copy(hidden, cell.hidden.array.reshape(hidden.shape))
+def _recur(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
+    hidden = recorder.scratch((op.prepared.batch, op.output.shape[2]), np.float32)
+    recorder.copy(hidden, cell.hidden.array.reshape(hidden.shape))
 
     def step(driven: np.ndarray) -> None:
-        recurrent, bias = graph.scratch(driven.shape, np.float32), present([op.optional_input(4)])
-        multiply_floats(op, graph, hidden, recurrent, cell.recurrent_weights.values(), bias)
-        graph.call(lambda: _update(hidden, driven, recurrent))
+        recurrent, bias = (
+            recorder.scratch(driven.shape, np.float32),
+            present([op.optional_input(4)]),
+        )
+        multiply_floats(op, recorder, hidden, recurrent, cell.recurrent_weights.values(), bias)
+        recorder.call(lambda: _update(hidden, driven, recurrent))
 
-    return Recurrence(input_sums(op, graph, cell), step, hidden)
+    return Recurrence(input_sums(op, recorder, cell), step, hidden)
 
 
 def _update(hidden: np.ndarray, driven: np.ndarray, recurrent: np.ndarray) -> None:

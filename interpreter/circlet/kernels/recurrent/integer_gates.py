@@ -14,7 +14,7 @@ from circlet.errors import DeclarationError
 from circlet.kernels.recurrent import short_curves
 from circlet.kernels.recurrent.cell import Cell
 from circlet.kernels.recurrent.products import row_scales
-from circlet.native.fixed_point import inverse_square_root
+from circlet.native.codegen.fixed_point import inverse_square_root
 from circlet.native.rounding import (
     INT32_MAX,
     rescale,

@@ -13,26 +13,26 @@ from circlet.kernels.recurrent.lstm_float import float_lstm
 from circlet.kernels.recurrent.lstm_litert import litert_lstm
 from circlet.kernels.recurrent.lstm_micro import check_integer_types, micro_lstm
 from circlet.kernels.recurrent.products import check_activation
-from circlet.kernels.recurrent.time_loop import configure_layer, execute_layer
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
+from circlet.kernels.recurrent.time_loop import configure_cells, execute_kernel_recurrent
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
-def configure_kernel_lstm(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_lstm(op: Node, context: Context) -> None:
     if op.options.kernel_type == "BASIC":
         configure_basic(op)
     else:
-        _configure_one_direction(op, graph, None)
+        _configure_one_direction(op, context, None)
 
 
-def execute_kernel_lstm(op: Node, graph: RuntimeGraph) -> None:
-    (execute_basic if op.options.kernel_type == "BASIC" else execute_layer)(op, graph)
+def execute_kernel_lstm(op: Node, recorder: Recorder) -> None:
+    (execute_basic if op.options.kernel_type == "BASIC" else execute_kernel_recurrent)(op, recorder)
 
 
-def configure_kernel_unidirectional_sequence_lstm(op: Node, graph: RuntimeGraph) -> None:
-    _configure_one_direction(op, graph, op.options.time_major)
+def configure_kernel_unidirectional_sequence_lstm(op: Node, context: Context) -> None:
+    _configure_one_direction(op, context, op.options.time_major)
 
 
-def configure_kernel_bidirectional_sequence_lstm(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_bidirectional_sequence_lstm(op: Node, context: Context) -> None:
     forward, backward = (
         replace(cell, auxiliary_weights=gate_inputs(op, extra, "ifgo", cell.gates, True))
         for cell, extra in ((_read_cell(op, 1, 35), 40), (_read_cell(op, 18, 37), 44))
@@ -56,13 +56,13 @@ def _read_cell(op: Node, first: int, states: int) -> Cell:
     )
 
 
-def _configure_one_direction(op: Node, graph: RuntimeGraph, is_time_major: bool | None) -> None:
+def _configure_one_direction(op: Node, context: Context, is_time_major: bool | None) -> None:
     cell = _read_cell(op, 1, 18)
     cell = replace(cell, norm_weights=gate_inputs(op, 20, "ifgo", cell.gates, is_optional=True))
     if cell.source.type == "float32":
         _configure_float(op, [cell], is_time_major)
         return
-    configure_layer(op, [cell], is_time_major, micro_lstm)
+    configure_cells(op, [cell], is_time_major, micro_lstm)
     if cell.is_diagonal:
         raise UnsupportedError("diagonal recurrent weights have no established integer arithmetic")
     check_integer_types(cell)
@@ -73,7 +73,7 @@ def _configure_one_direction(op: Node, graph: RuntimeGraph, is_time_major: bool 
             f"{cell.source} is {cell.source.type}, which has an established arithmetic only with "
             "four gates and TANH, and without peepholes, projection or normalisation"
         )
-    inner = [Tensor(graph.subgraph.tensors[index]) for index in op.operator.intermediates]
+    inner = [Tensor(context.subgraph.tensors[index]) for index in op.operator.intermediates]
     form = gate_arithmetic(cell, inner, op.options.cell_clip)
     op.prepared = op.prepared._replace(recur=partial(litert_lstm, form))
 
@@ -85,7 +85,7 @@ def _suits_micro(op: Node, cell: Cell) -> bool:
 
 def _configure_float(op: Node, cells: list[Cell], is_time_major: bool | None) -> None:
     check_activation(op.options.fused_activation_function)
-    configure_layer(op, cells, is_time_major, float_lstm)
+    configure_cells(op, cells, is_time_major, float_lstm)
     for cell in cells:
         check_float_types(cell)
 
@@ -105,7 +105,7 @@ register(
 register(
     "UNIDIRECTIONAL_SEQUENCE_LSTM",
     configure_kernel_unidirectional_sequence_lstm,
-    execute_layer,
+    execute_kernel_recurrent,
     types=("float32", "int8", "int16"),
     inputs=(20, 24),
     optional=range(1, 24),
@@ -115,7 +115,7 @@ register(
 register(
     "BIDIRECTIONAL_SEQUENCE_LSTM",
     configure_kernel_bidirectional_sequence_lstm,
-    execute_layer,
+    execute_kernel_recurrent,
     types=FLOAT32,
     inputs=48,
     outputs=(1, 2),

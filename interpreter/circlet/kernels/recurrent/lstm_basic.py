@@ -16,7 +16,7 @@ from circlet.kernels.recurrent.time_loop import require_output_count
 from circlet.native.rounding import multiply_high, saturate_16, shift_away
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import FloatLstm
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, Recorder
 
 
 def configure_basic(op: Node) -> None:
@@ -51,25 +51,25 @@ def configure_basic(op: Node) -> None:
     op.prepared = described, quantized_scaling("twice", ratios, 128, "int16", INT16_LIMITS)
 
 
-def execute_basic(op: Node, graph: RuntimeGraph) -> None:
+def execute_basic(op: Node, recorder: Recorder) -> None:
     source, hidden, _, _, state = op.inputs
     output, new_state, joined, sums = (tensor.array for tensor in op.outputs)
     (batch, depth), units = source.shape, hidden.shape[1]
-    graph.copy(joined[:, :depth], source.array)
-    graph.copy(joined[:, depth:], hidden.array)
+    recorder.copy(joined[:, :depth], source.array)
+    recorder.copy(joined[:, depth:], hidden.array)
     if output.size == 0:
         return
-    multiply(op, graph, joined, sums, *op.prepared)
-    graph.copy(new_state, state.array)
+    multiply(op, recorder, joined, sums, *op.prepared)
+    recorder.copy(new_state, state.array)
     if source.type == "float32":
         record = FloatLstm.Record(
             sums, np.zeros_like(sums), None, units, math.inf, new_state, output
         )
-        graph.launch(Call(FloatLstm("igfo", "TANH"), record, batch, 10 * output.size))
+        recorder.launch(Call(FloatLstm("igfo", "TANH"), record, batch, 10 * output.size))
     else:
-        graph.call(lambda: _update_quantized(sums, new_state, output))
-    graph.copy(graph.writable(hidden), output)
-    graph.copy(graph.writable(state), new_state)
+        recorder.call(lambda: _update_quantized(sums, new_state, output))
+    recorder.copy(recorder.writable(hidden), output)
+    recorder.copy(recorder.writable(state), new_state)
 
 
 def _update_quantized(sums: np.ndarray, state: np.ndarray, output: np.ndarray) -> None:

@@ -10,38 +10,39 @@ from circlet.kernels.recurrent.products import multiply_floats, real_values
 from circlet.kernels.recurrent.time_loop import Recurrence, state_rows
 from circlet.native.memory import aligned_zeros
 from circlet.native.routine import Call
-from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.float_cells import NORM_BIAS, NORM_WEIGHT, PEEPHOLE, FloatLstm
 from circlet.native.routines.float_functions import FloatFunction
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Node, Recorder
 
 
-def float_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+def float_lstm(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     options, batch = op.options, op.prepared.batch
-    hidden, state = (state_rows(graph, tensor, batch) for tensor in (cell.hidden, cell.cell_state))
-    output = hidden if cell.projection is None else graph.scratch(state.shape, np.float32)
-    vectors = _vectors(op, graph, cell)
+    hidden, state = (
+        state_rows(recorder, tensor, batch) for tensor in (cell.hidden, cell.cell_state)
+    )
+    output = hidden if cell.projection is None else recorder.scratch(state.shape, np.float32)
+    vectors = _vectors(op, recorder, cell)
     routine = FloatLstm(
         cell.gates, options.fused_activation_function, bool(cell.peepholes), bool(cell.norm_weights)
     )
     clip = options.cell_clip if options.cell_clip > 0 else math.inf
 
     def step(driven: np.ndarray) -> None:
-        recurrent = recurrent_sums(op, graph, cell, hidden)
+        recurrent = recurrent_sums(op, recorder, cell, hidden)
         record = FloatLstm.Record(driven, recurrent, vectors, cell.units, clip, state, output)
-        graph.launch(Call(routine, record, batch, 10 * state.size))
+        recorder.launch(Call(routine, record, batch, 10 * state.size))
         if cell.projection is None:
             return
         bias = present([cell.projection_bias])
-        multiply_floats(op, graph, output, hidden, [cell.projection], bias)
+        multiply_floats(op, recorder, output, hidden, [cell.projection], bias)
         if options.proj_clip > 0:
             limits = np.array([-options.proj_clip, options.proj_clip], np.float32)
-            graph.launch(map_call(FloatFunction("identity"), hidden, [hidden], limits))
+            recorder.map(FloatFunction("identity"), hidden, [hidden], limits)
 
-    return Recurrence(input_sums(op, graph, cell), step, hidden)
+    return Recurrence(input_sums(op, recorder, cell), step, hidden)
 
 
-def _vectors(op: Node, graph: RuntimeGraph, cell: Cell) -> np.ndarray:
+def _vectors(op: Node, recorder: Recorder, cell: Cell) -> np.ndarray:
     kinds = {PEEPHOLE: cell.peepholes, NORM_WEIGHT: cell.norm_weights, NORM_BIAS: cell.biases}
 
     def gather() -> list[np.ndarray]:
@@ -52,4 +53,4 @@ def _vectors(op: Node, graph: RuntimeGraph, cell: Cell) -> np.ndarray:
         return [vectors]
 
     tensors = [tensor for gates in kinds.values() for tensor in gates.values()]
-    return graph.derive(op, ("vectors", cell.is_backward), tensors, gather)[0]
+    return recorder.derive(op, ("vectors", cell.is_backward), tensors, gather)[0]

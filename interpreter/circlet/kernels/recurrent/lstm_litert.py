@@ -11,13 +11,15 @@ from circlet.kernels.recurrent.integer_gates import GateArithmetic, clip_steps, 
 from circlet.kernels.recurrent.products import row_scales, stacked
 from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
 from circlet.native.rounding import saturate_16, shift_away
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Node, Recorder, Tensor
 
 
-def litert_lstm(form: GateArithmetic, op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+def litert_lstm(form: GateArithmetic, op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     batch = op.prepared.batch
-    hidden, state = (state_rows(graph, tensor, batch) for tensor in (cell.hidden, cell.cell_state))
-    output = hidden if cell.projection is None else graph.scratch(state.shape, form.output_dtype)
+    hidden, state = (
+        state_rows(recorder, tensor, batch) for tensor in (cell.hidden, cell.cell_state)
+    )
+    output = hidden if cell.projection is None else recorder.scratch(state.shape, form.output_dtype)
 
     def update(gate: Callable[[str], np.ndarray]) -> None:
         kept = form.logistic(gate("f"))
@@ -28,30 +30,30 @@ def litert_lstm(form: GateArithmetic, op: Node, graph: RuntimeGraph, cell: Cell)
         output[...] = form.put_out(form.logistic(gate("o")) * form.tanh(updated, form.power))
 
     def step(driven: np.ndarray) -> None:
-        recurrent = _sums(op, graph, cell.hidden, hidden, cell.recurrent_weights, {})
+        recurrent = _sums(op, recorder, cell.hidden, hidden, cell.recurrent_weights, {})
         parts = (np.split(sums, len(cell.gates), axis=1) for sums in (driven, recurrent))
         sums = {gate: pair for gate, *pair in zip(cell.gates, *parts, strict=True)}
-        graph.call(lambda: update(lambda gate: form.gate_input(gate, sums[gate], state)))
+        recorder.call(lambda: update(lambda gate: form.gate_input(gate, sums[gate], state)))
         if cell.projection is not None:
-            _project(op, graph, form, cell.projection, output, hidden)
+            _project(op, recorder, form, cell.projection, output, hidden)
 
     biases = {} if cell.norm_weights else cell.biases
-    driven = _sums(op, graph, cell.source, rows_of(cell.source), cell.input_weights, biases)
+    driven = _sums(op, recorder, cell.source, rows_of(cell.source), cell.input_weights, biases)
     return Recurrence(driven, step, hidden)
 
 
 def _sums(
-    op: Node, graph: RuntimeGraph, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
+    op: Node, recorder: Recorder, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
 ) -> np.ndarray:
     weights = stacked(matrices.values(), biases.values(), source)
-    sums = graph.scratch((len(rows), weights.shape[0]), np.int32)
-    multiply(op, graph, rows, sums, weights, raw_scaling("int32", source.zero_point))
+    sums = recorder.scratch((len(rows), weights.shape[0]), np.int32)
+    multiply(op, recorder, rows, sums, weights, raw_scaling("int32", source.zero_point))
     return sums
 
 
 def _project(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     form: GateArithmetic,
     matrix: Tensor,
     source: np.ndarray,
@@ -64,4 +66,4 @@ def _project(
     rule = "twice" if source.dtype == np.int8 else "wide"
     scaling = quantized_scaling(rule, ratios, form.output_zero_point, "int8", limits)
     weights = stacked([matrix], present([form.cell.projection_bias]))
-    multiply(op, graph, source, target, weights, scaling)
+    multiply(op, recorder, source, target, weights, scaling)

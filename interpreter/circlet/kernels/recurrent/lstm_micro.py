@@ -13,10 +13,10 @@ from circlet.kernels.recurrent.products import INT16_LIMITS, check_weights, row_
 from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
-from circlet.native.routines.finish import pack_rows
+from circlet.native.routines.epilogue import pack_rows
 from circlet.native.routines.integer_lstm import IntegerLstm
 from circlet.native.routines.rescale import uniform_constants
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Node, Recorder, Tensor
 
 
 def check_integer_types(cell: Cell) -> None:
@@ -29,9 +29,11 @@ def check_integer_types(cell: Cell) -> None:
     require_types([cell.cell_state, *cell.peepholes.values(), *cell.norm_weights.values()], "int16")
 
 
-def micro_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
+def micro_lstm(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     batch = op.prepared.batch
-    hidden, state = (state_rows(graph, tensor, batch) for tensor in (cell.hidden, cell.cell_state))
+    hidden, state = (
+        state_rows(recorder, tensor, batch) for tensor in (cell.hidden, cell.cell_state)
+    )
     scale = cell.cell_state.scale
     forms, rows = uniform_constants([2.0**-15, 2.0**-30 / scale, 2.0**-30 / cell.hidden.scale])
     clip, shift = op.options.cell_clip, round(math.log2(scale)) + 12
@@ -40,7 +42,7 @@ def micro_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
     def step(driven: np.ndarray) -> None:
         record = IntegerLstm.Record(
             driven=driven,
-            recurrent=_sums(op, graph, cell.hidden, hidden, cell.recurrent_weights, {}),
+            recurrent=_sums(op, recorder, cell.hidden, hidden, cell.recurrent_weights, {}),
             table=aligned(sigmoid_table(), np.uint16),
             constants=pack_rows(rows),
             units=cell.units,
@@ -52,20 +54,20 @@ def micro_lstm(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
             cell=state,
             output=hidden,
         )
-        graph.launch(Call(IntegerLstm(cell.hidden.type, forms), record, batch, 12 * state.size))
+        recorder.launch(Call(IntegerLstm(cell.hidden.type, forms), record, batch, 12 * state.size))
 
-    driven = _sums(op, graph, cell.source, rows_of(cell.source), cell.input_weights, cell.biases)
+    driven = _sums(op, recorder, cell.source, rows_of(cell.source), cell.input_weights, cell.biases)
     return Recurrence(driven, step, hidden)
 
 
 def _sums(
-    op: Node, graph: RuntimeGraph, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
+    op: Node, recorder: Recorder, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
 ) -> np.ndarray:
     """As int16 with 12 fraction bits."""
     weights = stacked(matrices.values(), biases.values(), source)
     ratios = source.scale * row_scales(matrices.values()).astype(np.float64) * 2**12
     rule = "twice" if source.type == "int8" else "wide"
     scaling = quantized_scaling(rule, ratios, source.zero_point, "int16", INT16_LIMITS)
-    sums = graph.scratch((len(rows), weights.shape[0]), np.int16)
-    multiply(op, graph, rows, sums, weights, scaling)
+    sums = recorder.scratch((len(rows), weights.shape[0]), np.int16)
+    multiply(op, recorder, rows, sums, weights, scaling)
     return sums

@@ -11,7 +11,7 @@ from circlet.kernels.linear.formats import float_scaling
 from circlet.kernels.linear.hybrid import multiply_hybrid
 from circlet.kernels.linear.layer import Weights
 from circlet.native.routines.float_cells import ACTIVATIONS
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Node, Recorder, Tensor
 
 FLOAT_OR_HYBRID = ("float32", "int8", "uint8")
 INT16_LIMITS = 0, -32768, 32767  # of sums kept as int16: zero point, low and high
@@ -65,7 +65,7 @@ def real_values(weights: Tensor) -> np.ndarray:
 
 def multiply_floats(
     op: Node,
-    graph: RuntimeGraph,
+    recorder: Recorder,
     source: np.ndarray,
     target: np.ndarray,
     matrices: Collection[Tensor],
@@ -74,10 +74,10 @@ def multiply_floats(
     """With float or hybrid weights."""
     weights = stacked(matrices, biases)
     if weights.dtype.kind == "f" or source.size == 0:  # nothing to quantise
-        multiply(op, graph, source, target, weights, float_scaling())
+        multiply(op, recorder, source, target, weights, float_scaling())
     else:
         scales, is_asymmetric = row_scales(matrices), op.options.asymmetric_quantize_inputs
-        multiply_hybrid(op, graph, source, target, weights, scales, "NONE", is_asymmetric)
+        multiply_hybrid(op, recorder, source, target, weights, scales, "NONE", is_asymmetric)
 
 
 def _signed(weights: Tensor) -> np.ndarray:

@@ -11,24 +11,23 @@ from circlet.kernels.recurrent.float_sums import check_float_types, input_sums, 
 from circlet.kernels.recurrent.products import check_activation
 from circlet.kernels.recurrent.time_loop import (
     Recurrence,
-    configure_layer,
-    execute_layer,
+    configure_cells,
+    execute_kernel_recurrent,
     state_rows,
 )
-from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.float_cells import ActivatedSum
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_rnn(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_rnn(op: Node, context: Context) -> None:
     _configure(op, [_read_cell(op, 1)], None)
 
 
-def configure_kernel_unidirectional_sequence_rnn(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_unidirectional_sequence_rnn(op: Node, context: Context) -> None:
     _configure(op, [_read_cell(op, 1)], op.options.time_major)
 
 
-def configure_kernel_bidirectional_sequence_rnn(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_bidirectional_sequence_rnn(op: Node, context: Context) -> None:
     forward, backward = (
         replace(_read_cell(op, first), auxiliary_weights=gate_inputs(op, extra, "h", "h", True))
         for first, extra in ((1, 10), (5, 11))
@@ -44,25 +43,25 @@ def _read_cell(op: Node, first: int) -> Cell:
 
 def _configure(op: Node, cells: list[Cell], is_time_major: bool | None) -> None:
     check_activation(op.options.fused_activation_function)
-    configure_layer(op, cells, is_time_major, _recur)
+    configure_cells(op, cells, is_time_major, _recur)
     for cell in cells:
         check_float_types(cell)
 
 
-def _recur(op: Node, graph: RuntimeGraph, cell: Cell) -> Recurrence:
-    hidden = state_rows(graph, cell.hidden, op.prepared.batch)
+def _recur(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
+    hidden = state_rows(recorder, cell.hidden, op.prepared.batch)
     function = ActivatedSum(op.options.fused_activation_function)
 
     def step(driven: np.ndarray) -> None:
-        graph.launch(map_call(function, hidden, [driven, recurrent_sums(op, graph, cell, hidden)]))
+        recorder.map(function, hidden, [driven, recurrent_sums(op, recorder, cell, hidden)])
 
-    return Recurrence(input_sums(op, graph, cell), step, hidden)
+    return Recurrence(input_sums(op, recorder, cell), step, hidden)
 
 
 register(
     "RNN",
     configure_kernel_rnn,
-    execute_layer,
+    execute_kernel_recurrent,
     types=FLOAT32,
     inputs=5,
     options="RNNOptions",
@@ -71,7 +70,7 @@ register(
 register(
     "UNIDIRECTIONAL_SEQUENCE_RNN",
     configure_kernel_unidirectional_sequence_rnn,
-    execute_layer,
+    execute_kernel_recurrent,
     types=FLOAT32,
     inputs=5,
     options="SequenceRNNOptions",
@@ -80,7 +79,7 @@ register(
 register(
     "BIDIRECTIONAL_SEQUENCE_RNN",
     configure_kernel_bidirectional_sequence_rnn,
-    execute_layer,
+    execute_kernel_recurrent,
     types=FLOAT32,
     inputs=12,
     outputs=(1, 2),

@@ -7,7 +7,7 @@ import functools
 
 import numpy as np
 
-from circlet.native.fixed_point import exp_of_negative, two_over_one_plus
+from circlet.native.codegen.fixed_point import exp_of_negative, two_over_one_plus
 from circlet.native.rounding import saturate_16
 
 

@@ -23,16 +23,15 @@ from circlet.kernels.recurrent.products import (
     row_scales,
     stacked,
 )
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.routine import Call
-from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.float_cells import ActivatedSum
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.native.routines.svdf import TimeFilters
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_svdf(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_svdf(op: Node, context: Context) -> None:
     source, feature_weights, time_weights, *_, state = op.inputs
     bias, rank = op.optional_input(3), op.options.rank
     for tensor in (source, feature_weights, time_weights):
@@ -59,46 +58,46 @@ def configure_kernel_svdf(op: Node, graph: RuntimeGraph) -> None:
         require_types([bias], "int32")
 
 
-def execute_kernel_svdf(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_svdf(op: Node, recorder: Recorder) -> None:
     if op.output.size:
-        (_execute_float if op.output.type == "float32" else _execute_integer)(op, graph)
+        (_execute_float if op.output.type == "float32" else _execute_integer)(op, recorder)
 
 
-def _execute_float(op: Node, graph: RuntimeGraph) -> None:
+def _execute_float(op: Node, recorder: Recorder) -> None:
     source, feature_weights, time_weights = op.inputs[:3]
-    features = graph.scratch((source.shape[0], feature_weights.shape[0]), np.float32)
-    multiply_floats(op, graph, source.array, features, [feature_weights])
-    (weights,) = graph.derive(op, "time", [time_weights], lambda: [real_values(time_weights)])
-    terms = _filter(op, graph, features, weights, 0)
+    features = recorder.scratch((source.shape[0], feature_weights.shape[0]), np.float32)
+    multiply_floats(op, recorder, source.array, features, [feature_weights])
+    (weights,) = recorder.derive(op, "time", [time_weights], lambda: [real_values(time_weights)])
+    terms = _filter(op, recorder, features, weights, 0)
     function = ActivatedSum(op.options.fused_activation_function)
-    graph.launch(map_call(function, op.output.array, terms))
+    recorder.map(function, op.output.array, terms)
 
 
-def _execute_integer(op: Node, graph: RuntimeGraph) -> None:
+def _execute_integer(op: Node, recorder: Recorder) -> None:
     """As on the device, the state's zero point is added after the clamp, and no activation."""
     (source, feature_weights, time_weights, *_, state), output = op.inputs, op.output
     ratios = source.scale * row_scales([feature_weights]).astype(np.float64) / state.scale
     limits = 0, np.iinfo(state.dtype).min, np.iinfo(state.dtype).max
     scaling = quantized_scaling("twice", ratios, source.zero_point, state.type, limits)
-    features = graph.scratch((source.shape[0], len(ratios)), state.dtype)
-    multiply(op, graph, source.array, features, stacked([feature_weights]), scaling)
-    terms = _filter(op, graph, features, time_weights.array, state.zero_point)
+    features = recorder.scratch((source.shape[0], len(ratios)), state.dtype)
+    multiply(op, recorder, source.array, features, stacked([feature_weights]), scaling)
+    terms = _filter(op, recorder, features, time_weights.array, state.zero_point)
     ratio = state.scale * time_weights.scale / output.scale
     function, parameters = rescaled("add", output.dtype, quantized_limits(output), [0, 0], [ratio])
-    graph.launch(map_call(function, output.array, terms, parameters))
+    recorder.map(function, output.array, terms, parameters)
 
 
 def _filter(
-    op: Node, graph: RuntimeGraph, features: np.ndarray, weights: np.ndarray, zero_point: int
+    op: Node, recorder: Recorder, features: np.ndarray, weights: np.ndarray, zero_point: int
 ) -> list[np.ndarray]:
     """The two terms of each output: its weighted memories, and its bias."""
     (batch, units), rank, memory = op.output.shape, op.options.rank, weights.shape[1]
-    state, bias = graph.writable(op.inputs[-1]), op.optional_input(3)
-    sums = graph.scratch((batch, units), np.float32 if state.dtype.kind == "f" else np.int32)
+    state, bias = recorder.writable(op.inputs[-1]), op.optional_input(3)
+    sums = recorder.scratch((batch, units), np.float32 if state.dtype.kind == "f" else np.int32)
     lanes = min(max(1 << (rank * memory - 1).bit_length(), 4), instruction_set().code.lanes)
     record = TimeFilters.Record(features, state, weights, sums, units, rank, memory, zero_point)
     cost = 10 * sums.size + state.size // 4
-    graph.launch(Call(TimeFilters(state.dtype.name, lanes), record, batch, cost))
+    recorder.launch(Call(TimeFilters(state.dtype.name, lanes), record, batch, cost))
     return [sums, np.zeros(units, sums.dtype) if bias is None else bias.array]
 
 

@@ -10,7 +10,7 @@ from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_rank, require_same_type, require_shape
 from circlet.kernels.recurrent.cell import Cell, check_shapes
 from circlet.native.routines.scan import scan_call
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Node, Recorder, Tensor
 
 
 class Recurrence(NamedTuple):
@@ -19,12 +19,12 @@ class Recurrence(NamedTuple):
     latest: np.ndarray  # where a step leaves its output, [batch, width]
 
 
-class Layer(NamedTuple):
+class TimeAxis(NamedTuple):
     cells: Sequence[Cell]
     steps: int
     batch: int
     is_time_major: bool
-    recur: Callable[[Node, RuntimeGraph, Cell], Recurrence]
+    recur: Callable[[Node, Recorder, Cell], Recurrence]
 
     def by_time(self, array: np.ndarray) -> np.ndarray:
         """A view [steps, batch, values] of an array that is ordered like the source."""
@@ -42,11 +42,11 @@ def measure(source: Tensor, is_time_major: bool | None) -> tuple[int, int]:
     return (first, second) if is_time_major else (second, first)
 
 
-def configure_layer(
+def configure_cells(
     op: Node,
     cells: Sequence[Cell],
     is_time_major: bool | None,
-    recur: Callable[[Node, RuntimeGraph, Cell], Recurrence],
+    recur: Callable[[Node, Recorder, Cell], Recurrence],
 ) -> None:
     """The cells' outputs lie side by side if `merge_outputs` is set."""
     source = cells[0].source
@@ -62,7 +62,7 @@ def configure_layer(
     require_output_count(op, len(widths))
     for output, width in zip(op.outputs, widths, strict=True):
         output.shape = (*source.shape[:-1], width)
-    op.prepared = Layer(cells, steps, batch, bool(is_time_major), recur)
+    op.prepared = TimeAxis(cells, steps, batch, bool(is_time_major), recur)
 
 
 def require_output_count(op: Node, count: int) -> None:
@@ -70,28 +70,28 @@ def require_output_count(op: Node, count: int) -> None:
         raise DeclarationError(f"the number of outputs is {len(op.outputs)}, expected {count}")
 
 
-def execute_layer(op: Node, graph: RuntimeGraph) -> None:
-    layer: Layer = op.prepared
-    targets = [layer.by_time(output.array) for output in op.outputs]
-    if len(targets) < len(layer.cells):
-        targets = np.split(targets[0], [layer.cells[0].width], axis=2)
-    for cell, target in zip(layer.cells, targets, strict=True):
+def execute_kernel_recurrent(op: Node, recorder: Recorder) -> None:
+    time_axis: TimeAxis = op.prepared
+    targets = [time_axis.by_time(output.array) for output in op.outputs]
+    if len(targets) < len(time_axis.cells):
+        targets = np.split(targets[0], [time_axis.cells[0].width], axis=2)
+    for cell, target in zip(time_axis.cells, targets, strict=True):
         if target.size:
-            run_steps(op, graph, cell, target)
+            run_steps(op, recorder, cell, target)
 
 
-def run_steps(op: Node, graph: RuntimeGraph, cell: Cell, target: np.ndarray) -> None:
+def run_steps(op: Node, recorder: Recorder, cell: Cell, target: np.ndarray) -> None:
     """`target` is [steps, batch, width]. The plan's size does not depend on the steps."""
-    driven, step, latest = op.prepared.recur(op, graph, cell)
+    driven, step, latest = op.prepared.recur(op, recorder, cell)
     source = op.prepared.by_time(driven)
     if len(source) == 1:
         step(driven)
-        graph.copy(target[0], latest)
+        recorder.copy(target[0], latest)
         return
     if cell.is_backward:
         source, target = source[::-1], target[::-1]
-    current = graph.scratch(source.shape[1:], source.dtype)
-    body = graph.capture(lambda: step(current))
+    current = recorder.scratch(source.shape[1:], source.dtype)
+    body = recorder.capture(lambda: step(current))
 
     def loop() -> None:
         for current[...], result in zip(source, target, strict=True):
@@ -99,15 +99,15 @@ def run_steps(op: Node, graph: RuntimeGraph, cell: Cell, target: np.ndarray) -> 
             result[...] = latest
 
     if program := body.whole_program:
-        graph.launch(scan_call(program, source, current, latest, target))
+        recorder.launch(scan_call(program, source, current, latest, target))
     else:
-        graph.call(loop)
+        recorder.call(loop)
 
 
 def rows_of(source: Tensor) -> np.ndarray:
     return source.array.reshape(math.prod(source.shape[:-1]), source.shape[-1])
 
 
-def state_rows(graph: RuntimeGraph, state: Tensor, batch: int) -> np.ndarray:
+def state_rows(recorder: Recorder, state: Tensor, batch: int) -> np.ndarray:
     """To be updated in place."""
-    return graph.writable(state).reshape(batch, state.size // batch)
+    return recorder.writable(state).reshape(batch, state.size // batch)

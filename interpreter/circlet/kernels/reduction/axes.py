@@ -6,21 +6,23 @@ import numpy as np
 
 from circlet.kernels.checks import integers_of, normalize_axis, require_same_type
 from circlet.kernels.element_types import INTEGERS, QUANTIZED
-from circlet.runtime import Node, RuntimeGraph
+from circlet.runtime import Context, Node, Recorder
 
 REAL_TYPES = ("float32", "float16", "float64", *INTEGERS)
 # The types whose extremes a routine can find, and what it takes them for.
 NATIVE_DTYPES = {"bool": "uint8", **{name: name for name in ("float32", "int32", *QUANTIZED)}}
 
 
-def configure_reduction(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_reduction(op: Node, context: Context) -> None:
     """Leaves the sorted axes in `op.prepared`. They may repeat, and a scalar ignores them."""
     source, listed = op.inputs
     require_same_type(source, op.output)
     if is_rescaled(op):
         _ = source.scale, op.output.scale  # both must have one
     keeps_dimensions = op.options.keep_dims
-    axes = {normalize_axis(axis, source.rank) for axis in integers_of(graph, listed) if source.rank}
+    axes = {
+        normalize_axis(axis, source.rank) for axis in integers_of(context, listed) if source.rank
+    }
     op.output.shape = (
         1 if axis in axes else length
         for axis, length in enumerate(source.shape)
@@ -35,7 +37,7 @@ def is_rescaled(op: Node) -> bool:
     return source.type in QUANTIZED and (source.is_quantized or op.output.is_quantized)
 
 
-def runs_of(graph: RuntimeGraph, array: np.ndarray, axes: list[int]) -> np.ndarray:
+def runs_of(recorder: Recorder, array: np.ndarray, axes: list[int]) -> np.ndarray:
     """`array` as [outer, length, inner]. Axes that are no neighbours are first copied together."""
     long_axes = [axis for axis, length in enumerate(array.shape) if length != 1]
     folded = [axis for axis in long_axes if axis in axes]
@@ -47,8 +49,8 @@ def runs_of(graph: RuntimeGraph, array: np.ndarray, axes: list[int]) -> np.ndarr
     if order == long_axes:
         return array.reshape(shape)
     view = array.squeeze().transpose([long_axes.index(axis) for axis in order])
-    together = graph.scratch(view.shape, view.dtype)
-    graph.copy(together, view)
+    together = recorder.scratch(view.shape, view.dtype)
+    recorder.copy(together, view)
     return together.reshape(shape)
 
 

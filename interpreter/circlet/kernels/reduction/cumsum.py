@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from circlet.budget import check_temporary
 from circlet.kernels.checks import (
     normalize_axis,
     require_one_value,
@@ -13,12 +12,12 @@ from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES, is_rescaled
 from circlet.kernels.reduction.totals import store_totals
 from circlet.native.rounding import split_multiplier
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _FRACTION_BITS = 19  # of the device's running sum
 
 
-def configure_kernel_cumsum(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_cumsum(op: Node, context: Context) -> None:
     source, axis = op.inputs
     require_same_type(source, op.output)
     require_type(axis, INDICES)
@@ -27,12 +26,12 @@ def configure_kernel_cumsum(op: Node, graph: RuntimeGraph) -> None:
         normalize_axis(axis.array.item(), source.rank)
     op.output.shape = source.shape
     if is_rescaled(op):
-        check_temporary("the running sums", source.shape, np.dtype(np.int64))
+        context.budget.check_temporary("the running sums", source.shape, np.dtype(np.int64))
         ratio = source.scale / op.output.scale / 2**_FRACTION_BITS
         op.prepared = tuple(map(int, split_multiplier(ratio)))
 
 
-def execute_kernel_cumsum(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_cumsum(op: Node, recorder: Recorder) -> None:
     source, options = op.inputs[0], op.options
 
     def compute(values: np.ndarray, axis: np.ndarray) -> np.ndarray:
@@ -43,7 +42,7 @@ def execute_kernel_cumsum(op: Node, graph: RuntimeGraph) -> None:
         totals = _running_sums(values.astype(np.int64) - source.zero_point, *way)
         return store_totals(totals << _FRACTION_BITS, multiplier, exponent, op.output)
 
-    graph.compute(op, compute)
+    recorder.compute(op, compute)
 
 
 def _running_sums(values: np.ndarray, axis: int, exclusive: bool, reverse: bool) -> np.ndarray:

@@ -7,32 +7,35 @@ from circlet.kernels.elementwise.stored_values import requantizer
 from circlet.kernels.reduction.axes import (
     NATIVE_DTYPES,
     REAL_TYPES,
-    configure_reduction,
+    configure_kernel_reduction,
     is_rescaled,
     neutral_value,
     runs_of,
 )
-from circlet.native.routines.elementwise import map_call
-from circlet.native.routines.folds import Extreme
 from circlet.native.routines.reduce import reduce_call
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.native.routines.reducers import Extreme
+from circlet.runtime import Node, Recorder, register
 
 
-def execute_kernel_extreme(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_extreme(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
     is_largest = op.name in ("REDUCE_MAX", "REDUCE_ANY")
     combine = np.maximum if is_largest else np.minimum
-    runs = runs_of(graph, source.array, op.prepared)
+    runs = runs_of(recorder, source.array, op.prepared)
     if not runs.size:
-        graph.copy(output.array, np.array(neutral_value(combine, output.dtype), output.dtype))
+        recorder.copy(output.array, np.array(neutral_value(combine, output.dtype), output.dtype))
     elif source.type in NATIVE_DTYPES:
-        extremes = graph.scratch(output.shape, output.dtype) if _changes_scale(op) else output.array
-        graph.launch(reduce_call(Extreme(NATIVE_DTYPES[source.type], is_largest), extremes, runs))
+        extremes = (
+            recorder.scratch(output.shape, output.dtype) if _changes_scale(op) else output.array
+        )
+        recorder.launch(
+            reduce_call(Extreme(NATIVE_DTYPES[source.type], is_largest), extremes, runs)
+        )
         if _changes_scale(op):
-            function, parameters = requantizer(op, graph, quantized_limits(output))
-            graph.launch(map_call(function, output.array, [extremes], parameters))
+            function, parameters = requantizer(op, recorder, quantized_limits(output))
+            recorder.map(function, output.array, [extremes], parameters)
     else:
-        graph.compute(op, lambda *_: combine.reduce(runs, 1).reshape(output.shape))
+        recorder.compute(op, lambda *_: combine.reduce(runs, 1).reshape(output.shape))
 
 
 def _changes_scale(op: Node) -> bool:
@@ -48,7 +51,7 @@ for _name, _types in {
 }.items():
     register(
         _name,
-        configure_reduction,
+        configure_kernel_reduction,
         execute_kernel_extreme,
         types=_types,
         inputs=2,

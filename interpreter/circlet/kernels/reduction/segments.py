@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circlet.budget import check_temporary
+from circlet.budget import Budget
 from circlet.errors import ModelError
 from circlet.kernels.checks import (
     integer_of,
@@ -14,7 +14,7 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import neutral_value
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _TYPES = ("float32", "float64", *INDICES)
 _UNSORTED: dict[str, np.ufunc] = {
@@ -25,7 +25,7 @@ _UNSORTED: dict[str, np.ufunc] = {
 }
 
 
-def configure_kernel_segment_sum(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_segment_sum(op: Node, context: Context) -> None:
     source, ids = op.inputs
     require_same_type(source, op.output)
     require_type(ids, INDICES)
@@ -37,21 +37,25 @@ def configure_kernel_segment_sum(op: Node, graph: RuntimeGraph) -> None:
         op.output.is_dynamic = True
 
 
-def execute_kernel_segment_sum(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, lambda values, ids: _combine(np.add, values, ids, _count_sorted(ids)))
+def execute_kernel_segment_sum(op: Node, recorder: Recorder) -> None:
+    recorder.compute(
+        op, lambda values, ids: _combine(recorder.budget, np.add, values, ids, _count_sorted(ids))
+    )
 
 
-def configure_kernel_unsorted_segment(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_unsorted_segment(op: Node, context: Context) -> None:
     source, ids, count = op.inputs
     require_same_type(source, op.output)
     require_type(ids, INDICES)
     require_shape(ids, source.shape[: ids.rank])
-    op.output.shape = integer_of(graph, count), *source.shape[ids.rank :]
+    op.output.shape = integer_of(context, count), *source.shape[ids.rank :]
 
 
-def execute_kernel_unsorted_segment(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_unsorted_segment(op: Node, recorder: Recorder) -> None:
     combine, count = _UNSORTED[op.name], op.output.shape[0]
-    graph.compute(op, lambda values, ids, _: _combine(combine, values, ids, count))
+    recorder.compute(
+        op, lambda values, ids, _: _combine(recorder.budget, combine, values, ids, count)
+    )
 
 
 def _count_sorted(ids: np.ndarray) -> int:
@@ -64,12 +68,14 @@ def _count_sorted(ids: np.ndarray) -> int:
     return int(ids[-1]) + 1
 
 
-def _combine(combine: np.ufunc, values: np.ndarray, ids: np.ndarray, count: int) -> np.ndarray:
+def _combine(
+    budget: Budget, combine: np.ufunc, values: np.ndarray, ids: np.ndarray, count: int
+) -> np.ndarray:
     """Slices with a negative id belong to no segment."""
     largest = ids.max(initial=-1)
     require(largest < count, f"the segment id {largest} is out of range for {count} segments")
     shape = count, *values.shape[ids.ndim :]
-    check_temporary("the segments", shape, values.dtype)
+    budget.check_temporary("the segments", shape, values.dtype)
     segments = np.full(shape, neutral_value(combine, values.dtype), values.dtype)
     combine.at(segments, ids[ids >= 0], values[ids >= 0])
     return segments

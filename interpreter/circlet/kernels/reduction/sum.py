@@ -2,24 +2,31 @@
 
 import numpy as np
 
-from circlet.kernels.reduction.axes import REAL_TYPES, configure_reduction, is_rescaled, runs_of
+from circlet.kernels.reduction.axes import (
+    REAL_TYPES,
+    configure_kernel_reduction,
+    is_rescaled,
+    runs_of,
+)
 from circlet.kernels.reduction.totals import store_totals
 from circlet.native.rounding import INT32_MAX, split_multiplier
-from circlet.native.routines.folds import FloatMean, RescaledSum, Sum
 from circlet.native.routines.reduce import reduce_call
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.native.routines.reducers import FloatMean, RescaledSum, Sum
+from circlet.runtime import Node, Recorder, register
 
 
-def execute_kernel_sum(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_sum(op: Node, recorder: Recorder) -> None:
     source, output, is_mean = op.inputs[0], op.output, op.name == "MEAN"
-    runs = runs_of(graph, source.array, op.prepared)
+    runs = runs_of(recorder, source.array, op.prepared)
     if is_rescaled(op):
-        _sum_quantized(op, graph, runs, runs.shape[1] if is_mean else 1)
+        _sum_quantized(op, recorder, runs, runs.shape[1] if is_mean else 1)
     elif runs.size and source.type in (("float32",) if is_mean else ("float32", "int32")):
-        graph.launch(reduce_call((FloatMean if is_mean else Sum)(source.type), output.array, runs))
+        recorder.launch(
+            reduce_call((FloatMean if is_mean else Sum)(source.type), output.array, runs)
+        )
     else:
         function = _mean if is_mean else _total
-        graph.compute(op, lambda *_: function(runs).reshape(output.shape))
+        recorder.compute(op, lambda *_: function(runs).reshape(output.shape))
 
 
 def _total(runs: np.ndarray) -> np.ndarray:
@@ -34,20 +41,20 @@ def _mean(runs: np.ndarray) -> np.ndarray:
     return (totals - np.fmod(totals, count)) // count
 
 
-def _sum_quantized(op: Node, graph: RuntimeGraph, runs: np.ndarray, divisor: int) -> None:
+def _sum_quantized(op: Node, recorder: Recorder, runs: np.ndarray, divisor: int) -> None:
     source, output, length = op.inputs[0], op.output, runs.shape[1]
     factor = _divided_multiplier(source.scale / output.scale, max(divisor, 1))
     limits, offset = np.iinfo(source.dtype), source.zero_point
     if length and length * max(limits.max - offset, offset - limits.min) <= INT32_MAX:
         parameters = RescaledSum.parameters(offset, *factor, output.zero_point)
-        graph.launch(reduce_call(RescaledSum(source.type), output.array, runs, parameters))
+        recorder.launch(reduce_call(RescaledSum(source.type), output.array, runs, parameters))
         return
 
     def compute(*_: np.ndarray) -> np.ndarray:
         totals = runs.sum(1, np.int64) - offset * length
         return store_totals(totals, *factor, output).reshape(output.shape)
 
-    graph.compute(op, compute)
+    recorder.compute(op, compute)
 
 
 def _divided_multiplier(ratio: float, divisor: int) -> tuple[int, int]:
@@ -60,7 +67,7 @@ def _divided_multiplier(ratio: float, divisor: int) -> tuple[int, int]:
 for _name in ("SUM", "MEAN"):
     register(
         _name,
-        configure_reduction,
+        configure_kernel_reduction,
         execute_kernel_sum,
         types=REAL_TYPES,
         inputs=2,

@@ -5,29 +5,29 @@ import numpy as np
 from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import NATIVE_DTYPES, REAL_TYPES, runs_of
-from circlet.native.routines.folds import Position
 from circlet.native.routines.reduce import reduce_call
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.native.routines.reducers import Position
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_arg_max(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_arg_max(op: Node, context: Context) -> None:
     source, axis_tensor = op.inputs
     require_type(op.output, INDICES)
-    axis = normalize_axis(integer_of(graph, axis_tensor), source.rank)
+    axis = normalize_axis(integer_of(context, axis_tensor), source.rank)
     require(source.shape[axis], f"axis {axis} of {source} is empty, expected at least one value")
     op.output.shape = (*source.shape[:axis], *source.shape[axis + 1 :])
     op.prepared = axis
 
 
-def execute_kernel_arg_max(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_arg_max(op: Node, recorder: Recorder) -> None:
     source, output, is_largest = op.inputs[0], op.output, op.name == "ARG_MAX"
-    runs = runs_of(graph, source.array, [op.prepared])
+    runs = runs_of(recorder, source.array, [op.prepared])
     if source.type in NATIVE_DTYPES:
-        fold = Position(NATIVE_DTYPES[source.type], is_largest, _key_bytes(runs), output.type)
-        graph.launch(reduce_call(fold, output.array, runs))
+        reducer = Position(NATIVE_DTYPES[source.type], is_largest, _key_bytes(runs), output.type)
+        recorder.launch(reduce_call(reducer, output.array, runs))
     else:
         extreme = np.fmax if is_largest else np.fmin
-        graph.compute(op, lambda *_: _first_extremes(extreme, runs).reshape(output.shape))
+        recorder.compute(op, lambda *_: _first_extremes(extreme, runs).reshape(output.shape))
 
 
 def _key_bytes(runs: np.ndarray) -> int:

@@ -11,19 +11,19 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _INDEX_TYPES = ("int16", *INDICES)
 
 
-def configure_kernel_topk_v2(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_topk_v2(op: Node, context: Context) -> None:
     (source, k), (values, indices) = op.inputs, op.outputs
     require_same_type(source, values)
     require_type(k, _INDEX_TYPES)
     require_type(indices, _INDEX_TYPES)
     require_least_rank(source, 1)
     require_one_value(k)
-    count, length = max(graph.value_of(k).item(), 0), source.shape[-1]
+    count, length = max(context.value_of(k).item(), 0), source.shape[-1]
     require(count <= length, f"k is {count}, expected at most a row's length, {length}")
     require(
         length - 1 <= np.iinfo(indices.dtype).max,
@@ -32,14 +32,14 @@ def configure_kernel_topk_v2(op: Node, graph: RuntimeGraph) -> None:
     values.shape = indices.shape = (*source.shape[:-1], count)
 
 
-def execute_kernel_topk_v2(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_topk_v2(op: Node, recorder: Recorder) -> None:
     shape = op.output.shape
 
     def compute(values: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         indices = _best_places(values.reshape(-1, values.shape[-1]), shape[-1]).reshape(shape)
         return np.take_along_axis(values, indices, -1), indices
 
-    graph.compute(op, compute)
+    recorder.compute(op, compute)
 
 
 def _best_places(rows: np.ndarray, count: int) -> np.ndarray:

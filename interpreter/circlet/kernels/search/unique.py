@@ -4,10 +4,10 @@ import numpy as np
 
 from circlet.kernels.checks import require_rank, require_same_type, require_type
 from circlet.kernels.element_types import INDICES, NUMBERS
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_unique(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_unique(op: Node, context: Context) -> None:
     source, (distinct, places) = op.inputs[0], op.outputs
     require_same_type(source, distinct)
     require_type(places, INDICES)
@@ -15,8 +15,8 @@ def configure_kernel_unique(op: Node, graph: RuntimeGraph) -> None:
     distinct.is_dynamic, places.shape = True, source.shape
 
 
-def execute_kernel_unique(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, _unique)
+def execute_kernel_unique(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, _unique)
 
 
 def _unique(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

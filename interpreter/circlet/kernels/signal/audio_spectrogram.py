@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from circlet.budget import check_temporary
 from circlet.kernels.checks import require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_audio_spectrogram(op: Node, context: Context) -> None:
     (source,) = op.inputs
     require_same_type(source, op.output)
     require_rank(source, 2)
@@ -22,9 +21,9 @@ def configure_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = size, stride, length, options.flag("magnitude_squared")
 
 
-def execute_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_audio_spectrogram(op: Node, recorder: Recorder) -> None:
     size, stride, length, is_squared = op.prepared
-    check_temporary("the spectrum", op.output.shape, np.dtype(np.complex128))
+    recorder.budget.check_temporary("the spectrum", op.output.shape, np.dtype(np.complex128))
     windows = sliding_window_view(op.inputs[0].array.T, size, axis=1)[:, ::stride]
     hann = np.hanning(size + 1)[:-1]  # the periodic one
 
@@ -32,7 +31,7 @@ def execute_kernel_audio_spectrogram(op: Node, graph: RuntimeGraph) -> None:
         magnitudes = np.abs(np.fft.rfft(windows * hann, length))
         return np.square(magnitudes) if is_squared else magnitudes
 
-    graph.compute(op, spectrogram)
+    recorder.compute(op, spectrogram)
 
 
 register(

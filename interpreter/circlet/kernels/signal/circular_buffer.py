@@ -5,18 +5,18 @@ With a stride of n, only every n-th run goes on to the operators after it.
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import STEP_WORK, Budget
 from circlet.errors import UnsupportedError
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_rank, require_same_type, require_shape
 from circlet.kernels.option_map import OptionMap
 from circlet.model import Operator, Subgraph
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.pause import Pause
 from circlet.runtime.state import initial_value
 
 
-def configure_kernel_circular_buffer(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_circular_buffer(op: Node, context: Context) -> None:
     (source,), declared = op.inputs, op.output.spec.shape
     require_same_type(source, op.output)
     require_rank(source, 4)
@@ -26,9 +26,11 @@ def configure_kernel_circular_buffer(op: Node, graph: RuntimeGraph) -> None:
     )
     require_shape(source, (declared[0], 1, *declared[2:]))
     op.output.shape = declared
-    op.prepared = _stated_stride(op.operator) or _implied_stride(op.operator, graph.subgraph)
+    op.prepared = _stated_stride(op.operator) or _implied_stride(
+        context.budget, op.operator, context.subgraph
+    )
     if op.prepared > 1:
-        if graph.subgraph.index:
+        if context.subgraph.index:
             raise UnsupportedError(f"a stride of {op.prepared} works only in the main subgraph")
         op.output.is_dynamic = True  # which ends the segment, so that a run can stop here
 
@@ -37,10 +39,10 @@ def _stated_stride(operator: Operator) -> int:
     return max(OptionMap(operator).integer("cycles_max", -(2**31), default=0), 0)
 
 
-def _implied_stride(operator: Operator, subgraph: Subgraph) -> int:
+def _implied_stride(budget: Budget, operator: Operator, subgraph: Subgraph) -> int:
     """tflite-micro's guess for files older than the option, from the buffers' shapes and order."""
     stride, strided_in_a_row = 1, 0
-    budget.spend(budget.STEP_WORK * operator.index)
+    budget.spend(STEP_WORK * operator.index)
     for other in subgraph.operators[: operator.index + 1]:
         if other.name == operator.name and not _stated_stride(other):
             # An earlier buffer may not have been checked yet.
@@ -51,31 +53,31 @@ def _implied_stride(operator: Operator, subgraph: Subgraph) -> int:
     return stride
 
 
-def execute_kernel_circular_buffer(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_circular_buffer(op: Node, recorder: Recorder) -> None:
     spec = op.output.spec
     initial = initial_value(spec) if spec.is_variable else 0
-    slots = carried(op, graph, "slots", spec.shape, spec.dtype, initial)
-    shifted = graph.scratch(spec.shape, spec.dtype) if op.prepared > 1 else op.output.array
-    graph.copy(shifted[:, :-1], slots[:, 1:])
-    graph.copy(shifted[:, -1:], op.inputs[0].array)
-    graph.copy(slots, shifted)
+    slots = carried(op, recorder, "slots", spec.shape, spec.dtype, initial)
+    shifted = recorder.scratch(spec.shape, spec.dtype) if op.prepared > 1 else op.output.array
+    recorder.copy(shifted[:, :-1], slots[:, 1:])
+    recorder.copy(shifted[:, -1:], op.inputs[0].array)
+    recorder.copy(slots, shifted)
     if op.prepared > 1:
-        _record_stride(op, graph, slots)
+        _record_stride(op, recorder, slots)
 
 
-def _record_stride(op: Node, graph: RuntimeGraph, slots: np.ndarray) -> None:
-    runner = graph.module.runners[0]
+def _record_stride(op: Node, recorder: Recorder, slots: np.ndarray) -> None:
+    runner = recorder.module.runners[0]
     pause = runner.pause = runner.pause or Pause(
-        graph.subgraph, graph.module.state, runner.constants
+        recorder.subgraph, recorder.module.state, runner.constants
     )
-    phase = carried(op, graph, "phase", (), np.int64)
+    phase = carried(op, recorder, "phase", (), np.int64)
 
     def advance(_: np.ndarray) -> np.ndarray:
         phase[...] = (phase + 1) % op.prepared
         pause.ends_run[op.operator] = bool(phase)
         return slots
 
-    graph.compute(op, advance)
+    recorder.compute(op, advance)
 
 
 register(

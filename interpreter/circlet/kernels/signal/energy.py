@@ -4,10 +4,10 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_energy(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_energy(op: Node, context: Context) -> None:
     (source,) = op.inputs
     require_rank(source, 1)
     require_type(op.output, ("uint32",))
@@ -19,7 +19,7 @@ def configure_kernel_energy(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (bins,)
 
 
-def execute_kernel_energy(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_energy(op: Node, recorder: Recorder) -> None:
     start, end = op.prepared
 
     def energy(parts: np.ndarray) -> np.ndarray:
@@ -28,7 +28,7 @@ def execute_kernel_energy(op: Node, graph: RuntimeGraph) -> None:
         result[start:end] = squares[::2] + squares[1::2]
         return result
 
-    graph.compute(op, energy)
+    recorder.compute(op, energy)
 
 
 register("SignalEnergy", configure_kernel_energy, execute_kernel_energy, types=["int16"])

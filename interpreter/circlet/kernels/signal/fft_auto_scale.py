@@ -3,12 +3,12 @@
 import numpy as np
 
 from circlet.kernels.checks import require_rank, require_same_type, require_type
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _LOWEST = -32768
 
 
-def configure_kernel_fft_auto_scale(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_fft_auto_scale(op: Node, context: Context) -> None:
     (source,), (scaled, bits) = op.inputs, op.outputs
     require_rank(source, 1)
     require_same_type(source, scaled)
@@ -16,13 +16,13 @@ def configure_kernel_fft_auto_scale(op: Node, graph: RuntimeGraph) -> None:
     scaled.shape, bits.shape = source.shape, ()
 
 
-def execute_kernel_fft_auto_scale(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_fft_auto_scale(op: Node, recorder: Recorder) -> None:
     def scale(samples: np.ndarray) -> tuple[np.ndarray, int]:
         peak = _peak(samples)
         bits = 15 - peak.bit_length() if peak > 0 else 0
         return samples << bits, bits
 
-    graph.compute(op, scale)
+    recorder.compute(op, scale)
 
 
 def _peak(samples: np.ndarray) -> int:

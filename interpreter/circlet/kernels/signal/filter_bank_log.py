@@ -6,14 +6,14 @@ import numpy as np
 
 from circlet.kernels.checks import require_rank, require_type
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _ONE = 2**16
 _LN_2 = round(math.log(2) * _ONE)
 _SEGMENTS = 128
 
 
-def configure_kernel_filter_bank_log(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_filter_bank_log(op: Node, context: Context) -> None:
     (source,) = op.inputs
     require_rank(source, 1)
     require_type(op.output, ("int16",))
@@ -22,7 +22,7 @@ def configure_kernel_filter_bank_log(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = source.shape
 
 
-def execute_kernel_filter_bank_log(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_filter_bank_log(op: Node, recorder: Recorder) -> None:
     bits, scale = op.prepared
     knots = np.arange(_SEGMENTS + 1) / _SEGMENTS
     bulge = np.rint((np.log2(1 + knots) - knots) * _ONE).astype(np.int64)  # of log2 over its chord
@@ -37,7 +37,7 @@ def execute_kernel_filter_bank_log(op: Node, graph: RuntimeGraph) -> None:
         natural = (binary * _LN_2 + _ONE // 2) // _ONE
         return np.minimum((natural * scale + _ONE // 2).astype(np.uint32) // _ONE, 32767)
 
-    graph.compute(op, logarithm)
+    recorder.compute(op, logarithm)
 
 
 register(

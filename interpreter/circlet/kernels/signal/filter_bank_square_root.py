@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_type
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_square_root(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_square_root(op: Node, context: Context) -> None:
     source, bits = op.inputs
     require_rank(source, 1)
     require_rank(bits, 0)
@@ -17,12 +17,12 @@ def configure_kernel_square_root(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = source.shape
 
 
-def execute_kernel_square_root(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_square_root(op: Node, recorder: Recorder) -> None:
     def roots(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
         require(0 <= bits < 32, f"the scale is {bits} bits, expected 0 to 31")
         return np.array([_root(value) for value in values.tolist()], np.int64) >> bits
 
-    graph.compute(op, roots)
+    recorder.compute(op, roots)
 
 
 def _root(value: int) -> int:

@@ -6,7 +6,7 @@ so that sums wrap. Each stage divides by its radix, and is done for all its butt
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import Budget
 from circlet.errors import UnsupportedError
 
 
@@ -27,7 +27,7 @@ def radices(length: int) -> list[int]:
 class FixedFft:
     """Takes and gives rows, with real and imaginary parts interleaved in a spectrum."""
 
-    def __init__(self, length: int, dtype: np.dtype, is_inverse: bool) -> None:
+    def __init__(self, budget: Budget, length: int, dtype: np.dtype, is_inverse: bool) -> None:
         self._dtype, self._one, self._is_inverse = dtype, int(np.iinfo(dtype).max), is_inverse
         self._half = half = length // 2
         circle = self._phasors(2 * np.pi * np.arange(half) / half)

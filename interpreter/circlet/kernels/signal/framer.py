@@ -8,10 +8,10 @@ from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.option_map import OptionMap
 from circlet.kernels.signal.stream import extend_stream, last_length
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_framer(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_framer(op: Node, context: Context) -> None:
     (source,), (frames, is_valid) = op.inputs, op.outputs
     require_same_type(source, frames)
     require_type(is_valid, ("bool",))
@@ -29,14 +29,14 @@ def configure_kernel_framer(op: Node, graph: RuntimeGraph) -> None:
     op.prepared = size, step, is_prefilled
 
 
-def execute_kernel_framer(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_framer(op: Node, recorder: Recorder) -> None:
     size, step, is_prefilled = op.prepared
     frames, is_valid = (output.array for output in op.outputs)
     # Without prefill the first frame starts at the first sample, and so ends some steps later.
     wait = 0 if is_prefilled else (size - 1) // step
-    stream = extend_stream(op, graph, size - step if is_prefilled else wait * step)
-    graph.copy(frames, sliding_window_view(stream, size, axis=-1)[..., ::step, :])
-    waiting = carried(op, graph, "incomplete frames", frames.shape[:-2], np.int64, wait)
+    stream = extend_stream(op, recorder, size - step if is_prefilled else wait * step)
+    recorder.copy(frames, sliding_window_view(stream, size, axis=-1)[..., ::step, :])
+    waiting = carried(op, recorder, "incomplete frames", frames.shape[:-2], np.int64, wait)
 
     def blank_incomplete() -> None:
         incomplete = int(waiting.max(initial=0))
@@ -44,7 +44,7 @@ def execute_kernel_framer(op: Node, graph: RuntimeGraph) -> None:
         is_valid[...] = incomplete == 0
         waiting[...] = max(incomplete - frames.shape[-2], 0)
 
-    graph.call(blank_incomplete)
+    recorder.call(blank_incomplete)
 
 
 register(

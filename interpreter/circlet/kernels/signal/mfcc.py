@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from circlet import budget
+from circlet.budget import Budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import (
     require,
@@ -17,12 +17,12 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _LEAST_ENERGY = 1e-12
 
 
-def configure_kernel_mfcc(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_mfcc(op: Node, context: Context) -> None:
     source, rate = op.inputs
     require_same_type(source, op.output)
     require_rank(source, 3)
@@ -37,28 +37,30 @@ def configure_kernel_mfcc(op: Node, graph: RuntimeGraph) -> None:
     bands = options.integer("filterbank_channel_count", 1)
     coefficients = options.integer("dct_coefficient_count", 1, bands)
     longest = max(source.shape[2], coefficients, math.prod(source.shape[:2]))
-    budget.check_temporary("the filter bank", (longest, bands + 2), np.float64)
+    context.budget.check_temporary("the filter bank", (longest, bands + 2), np.float64)
     op.prepared = float(low), float(high), bands, coefficients
     op.output.shape = (*source.shape[:2], coefficients)
 
 
-def execute_kernel_mfcc(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_mfcc(op: Node, recorder: Recorder) -> None:
     low, high, bands, coefficients = op.prepared
-    filters_at = lru_cache(1)(partial(_mel_filters, op.inputs[0].shape[2], low, high, bands))
+    filters_at = lru_cache(1)(
+        partial(_mel_filters, recorder.budget, op.inputs[0].shape[2], low, high, bands)
+    )
     angles = np.outer(np.arange(bands) + 0.5, np.arange(coefficients)) * np.pi / bands
-    cosines = budget.hold(np.sqrt(2 / bands) * np.cos(angles))
+    cosines = recorder.budget.hold(np.sqrt(2 / bands) * np.cos(angles))
 
     def cepstrum(power: np.ndarray, rate: np.ndarray) -> np.ndarray:
-        budget.spend((power.size + op.output.size) * bands)
+        recorder.budget.spend((power.size + op.output.size) * bands)
         used, filters = filters_at(rate.item())
         energies = np.sqrt(power[..., used], dtype=np.float64) @ filters
         return np.log(np.maximum(energies, _LEAST_ENERGY)) @ cosines
 
-    graph.compute(op, cepstrum)
+    recorder.compute(op, cepstrum)
 
 
 def _mel_filters(
-    bins: int, low: float, high: float, bands: int, rate: int
+    budget: Budget, bins: int, low: float, high: float, bands: int, rate: int
 ) -> tuple[slice, np.ndarray]:
     """The bins in use, and their weights under triangles that are evenly spaced in mels."""
     require(rate > 0, f"the sample rate is {rate}, expected at least 1")

@@ -6,12 +6,12 @@ from circlet.errors import ExecutionError
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _LEAST_TOLERANCE = np.float32(0.1)  # a smaller one turns the check off
 
 
-def configure_kernel_numeric_verify(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_numeric_verify(op: Node, context: Context) -> None:
     source, exact = op.inputs
     require_type(exact, FLOAT32)
     require_type(op.output, FLOAT32)
@@ -23,7 +23,7 @@ def configure_kernel_numeric_verify(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = source.shape
 
 
-def execute_kernel_numeric_verify(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_numeric_verify(op: Node, recorder: Recorder) -> None:
     source, tolerance = op.inputs[0], op.prepared
     quantization = None if source.type == "float16" else source.quantization
     steps = quantization.broadcast(source.shape)[0] if quantization else np.float32(0)
@@ -38,7 +38,7 @@ def execute_kernel_numeric_verify(op: Node, graph: RuntimeGraph) -> None:
             )
         return errors
 
-    graph.compute(op, verify)
+    recorder.compute(op, verify)
 
 
 register(

@@ -6,10 +6,10 @@ from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_least_rank, require_same_type
 from circlet.kernels.option_map import OptionMap
 from circlet.native.rounding import saturate_16
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_overlap_add(op: Node, context: Context) -> None:
     (source,) = op.inputs
     require_same_type(source, op.output)
     require_least_rank(source, 2)
@@ -19,10 +19,10 @@ def configure_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (*channels, count * step)
 
 
-def execute_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_overlap_add(op: Node, recorder: Recorder) -> None:
     step, frames, target = op.prepared, op.inputs[0].array, op.output.array
     *channels, count, size = frames.shape
-    pending = carried(op, graph, "pending sums", (*channels, size - step), frames.dtype)
+    pending = carried(op, recorder, "pending sums", (*channels, size - step), frames.dtype)
     add = _add_saturating if frames.dtype == np.int16 else np.add
 
     def overlap_add() -> None:
@@ -33,7 +33,7 @@ def execute_kernel_overlap_add(op: Node, graph: RuntimeGraph) -> None:
             pending[...] = sums[..., step:]
 
     if frames.size:
-        graph.call(overlap_add)
+        recorder.call(overlap_add)
 
 
 def _add_saturating(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -10,13 +10,13 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _TABLE_SIZE = 125  # the gains of 0 and 1, then a parabola in every four places, for each octave
 _RATIO_BITS, _OUTPUT_BITS = 12, 6
 
 
-def configure_kernel_pcan(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_pcan(op: Node, context: Context) -> None:
     signal, noise, table = op.inputs
     require_same_type(signal, noise, op.output)
     require_type(table, ("int16",))
@@ -28,12 +28,12 @@ def configure_kernel_pcan(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = signal.shape
 
 
-def execute_kernel_pcan(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_pcan(op: Node, recorder: Recorder) -> None:
     def normalize(signal: np.ndarray, noise: np.ndarray, table: np.ndarray) -> np.ndarray:
         gain = _gain(noise, table.astype(np.int64)).astype(np.uint32)
         return _shrink(((signal.astype(np.uint64) * gain) >> op.prepared).astype(np.uint32))
 
-    graph.compute(op, normalize)
+    recorder.compute(op, normalize)
 
 
 def _gain(noise: np.ndarray, table: np.ndarray) -> np.ndarray:

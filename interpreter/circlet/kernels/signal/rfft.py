@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import ELEMENT_WORK, Budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_same_type
 from circlet.kernels.option_map import OptionMap
 from circlet.kernels.signal.fixed_fft import FixedFft
 from circlet.kernels.signal.stream import last_length
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _TYPES = ("float32", "int16", "int32")
 
 
-def configure_kernel_rfft(op: Node, graph: RuntimeGraph) -> None:
-    (source,), length = op.inputs, _read_length(op)
+def configure_kernel_rfft(op: Node, context: Context) -> None:
+    (source,), length = op.inputs, _read_length(context.budget, op)
     count = last_length(source)
     require(count <= length, f"{source} has {count} samples, expected at most fft_length {length}")
     op.output.shape = (*source.shape[:-1], length + 2)
 
 
-def configure_kernel_irfft(op: Node, graph: RuntimeGraph) -> None:
-    (source,), length = op.inputs, _read_length(op)
+def configure_kernel_irfft(op: Node, context: Context) -> None:
+    (source,), length = op.inputs, _read_length(context.budget, op)
     count = last_length(source)
     require(count == length + 2, f"{source} has {count} values in a row, expected {length + 2}")
     op.output.shape = (*source.shape[:-1], length)
 
 
-def _read_length(op: Node) -> int:
+def _read_length(budget: Budget, op: Node) -> int:
     require_same_type(op.inputs[0], op.output)
     length = op.prepared = OptionMap(op.operator).integer("fft_length", 2)
     if length % 2:
@@ -37,34 +37,36 @@ def _read_length(op: Node) -> int:
     return length
 
 
-def execute_kernel_rfft(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_rfft(op: Node, recorder: Recorder) -> None:
     length, source, target = op.prepared, op.inputs[0].array, op.output.array
-    padded = graph.scratch((*source.shape[:-1], length), source.dtype)
-    graph.copy(padded[..., : source.shape[-1]], source)
-    graph.copy(padded[..., source.shape[-1] :], np.zeros((), source.dtype))
+    padded = recorder.scratch((*source.shape[:-1], length), source.dtype)
+    recorder.copy(padded[..., : source.shape[-1]], source)
+    recorder.copy(padded[..., source.shape[-1] :], np.zeros((), source.dtype))
     if source.dtype == np.float32:
-        graph.call(lambda: np.fft.rfft(padded, out=target.view(np.complex64)))
+        recorder.call(lambda: np.fft.rfft(padded, out=target.view(np.complex64)))
     else:
-        _record_fixed(op, graph, padded, is_inverse=False)
+        _record_fixed(op, recorder, padded, is_inverse=False)
 
 
-def execute_kernel_irfft(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_irfft(op: Node, recorder: Recorder) -> None:
     source = op.inputs[0].array
     if source.dtype == np.float32:
-        graph.compute(op, lambda parts: np.fft.irfft(parts.view(np.complex64)))
+        recorder.compute(op, lambda parts: np.fft.irfft(parts.view(np.complex64)))
     else:
-        _record_fixed(op, graph, source, is_inverse=True)
+        _record_fixed(op, recorder, source, is_inverse=True)
 
 
-def _record_fixed(op: Node, graph: RuntimeGraph, source: np.ndarray, is_inverse: bool) -> None:
-    transform = graph.remember(op, "fft", lambda: FixedFft(op.prepared, source.dtype, is_inverse))
+def _record_fixed(op: Node, recorder: Recorder, source: np.ndarray, is_inverse: bool) -> None:
+    transform = recorder.remember(
+        op, "fft", lambda: FixedFft(recorder.budget, op.prepared, source.dtype, is_inverse)
+    )
     rows = source.reshape(-1, source.shape[-1])
 
     def compute(_: np.ndarray) -> np.ndarray:
-        budget.spend(4 * budget.ELEMENT_WORK * rows.size * op.prepared.bit_length())
+        recorder.budget.spend(4 * ELEMENT_WORK * rows.size * op.prepared.bit_length())
         return transform(rows).reshape(op.output.shape)
 
-    graph.compute(op, compute)
+    recorder.compute(op, compute)
 
 
 register("SignalRfft", configure_kernel_rfft, execute_kernel_rfft, types=_TYPES)

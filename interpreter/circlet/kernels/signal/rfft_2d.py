@@ -10,24 +10,24 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import FLOAT32
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_rfft_2d(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_rfft_2d(op: Node, context: Context) -> None:
     source, lengths = op.inputs
     require_type(op.output, ("complex64",))
     require_least_rank(source, 2)
     require_shape(lengths, (2,))
-    height, width = op.prepared = integers_of(graph, lengths)
+    height, width = op.prepared = integers_of(context, lengths)
     require(min(height, width) > 0, f"fft_length is {[height, width]}, expected at least 1 each")
     op.output.shape = (*source.shape[:-2], height, width // 2 + 1)
 
 
-def execute_kernel_rfft_2d(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_rfft_2d(op: Node, recorder: Recorder) -> None:
     height, width = op.prepared
     source, target = op.inputs[0].array[..., :height, :width], op.output.array
-    samples = graph.scratch(source.shape, np.float64)
-    spectrum = graph.scratch(target.shape, np.complex128)
+    samples = recorder.scratch(source.shape, np.float64)
+    spectrum = recorder.scratch(target.shape, np.complex128)
     rows, padding = np.split(spectrum, [source.shape[-2]], axis=-2)
 
     def transform() -> None:
@@ -36,7 +36,7 @@ def execute_kernel_rfft_2d(op: Node, graph: RuntimeGraph) -> None:
         padding.fill(0)
         target[...] = np.fft.fft(spectrum, axis=-2) if height > 1 else spectrum
 
-    graph.call(transform if source.size else lambda: target.fill(0))
+    recorder.call(transform if source.size else lambda: target.fill(0))
 
 
 register("RFFT2D", configure_kernel_rfft_2d, execute_kernel_rfft_2d, types=FLOAT32, inputs=2)

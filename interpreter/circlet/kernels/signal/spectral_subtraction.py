@@ -7,7 +7,7 @@ import numpy as np
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require_same_type, require_shape
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
 class _Settings(NamedTuple):
@@ -19,7 +19,7 @@ class _Settings(NamedTuple):
     is_clamped: bool
 
 
-def configure_kernel_spectral_subtraction(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_spectral_subtraction(op: Node, context: Context) -> None:
     (source,) = op.inputs
     require_same_type(source, *op.outputs)
     options, prefixes = OptionMap(op.operator), ("", "alternate_")
@@ -36,9 +36,9 @@ def configure_kernel_spectral_subtraction(op: Node, graph: RuntimeGraph) -> None
         output.shape = source.shape
 
 
-def execute_kernel_spectral_subtraction(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_spectral_subtraction(op: Node, recorder: Recorder) -> None:
     settings: _Settings = op.prepared
-    noise = carried(op, graph, "noise estimate", op.output.shape, np.uint32)
+    noise = carried(op, recorder, "noise estimate", op.output.shape, np.uint32)
     signal_weights = np.resize(np.array(settings.signal_weights, np.uint64), noise.shape)
     noise_weights = np.resize(np.array(settings.noise_weights, np.uint64), noise.shape)
 
@@ -51,7 +51,7 @@ def execute_kernel_spectral_subtraction(op: Node, graph: RuntimeGraph) -> None:
         least = (signal * np.uint64(settings.least_share)) >> settings.weight_bits
         return np.maximum((scaled - removed) >> settings.noise_bits, least.astype(np.uint32)), noise
 
-    graph.compute(op, subtract)
+    recorder.compute(op, subtract)
 
 
 register(

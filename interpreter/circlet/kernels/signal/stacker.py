@@ -5,10 +5,10 @@ import numpy as np
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require_same_type, require_shape, require_type
 from circlet.kernels.option_map import OptionMap
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_stacker(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_stacker(op: Node, context: Context) -> None:
     (source,), (stack, is_valid) = op.inputs, op.outputs
     require_same_type(source, stack)
     require_type(is_valid, ("bool",))
@@ -20,11 +20,11 @@ def configure_kernel_stacker(op: Node, graph: RuntimeGraph) -> None:
     stack.shape, is_valid.shape = (depth * source.size,), ()
 
 
-def execute_kernel_stacker(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_stacker(op: Node, recorder: Recorder) -> None:
     depth, right, step = op.prepared
-    frames = carried(op, graph, "frames", (depth, op.inputs[0].size), np.int16)
-    stack = carried(op, graph, "latest stack", op.output.shape, np.int16)
-    seen = carried(op, graph, "frames seen", (), np.int64)
+    frames = carried(op, recorder, "frames", (depth, op.inputs[0].size), np.int16)
+    stack = carried(op, recorder, "latest stack", op.output.shape, np.int16)
+    seen = carried(op, recorder, "frames seen", (), np.int64)
 
     def push(frame: np.ndarray) -> tuple[np.ndarray, bool]:
         centre = int(seen) - right
@@ -35,7 +35,7 @@ def execute_kernel_stacker(op: Node, graph: RuntimeGraph) -> None:
             stack[...] = frames.ravel()
         return stack, is_new
 
-    graph.compute(op, push)
+    recorder.compute(op, push)
 
 
 register(

@@ -4,18 +4,18 @@ import numpy as np
 
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require
-from circlet.runtime import Node, RuntimeGraph, Tensor
+from circlet.runtime import Node, Recorder, Tensor
 
 
-def extend_stream(op: Node, graph: RuntimeGraph, length: int) -> np.ndarray:
+def extend_stream(op: Node, recorder: Recorder, length: int) -> np.ndarray:
     """Record steps that put the `length` samples before the input in front of it, and give that."""
     source = op.inputs[0].array
     *channels, count = source.shape
-    history = carried(op, graph, "history", (*channels, length), source.dtype)
-    stream = graph.scratch((*channels, length + count), source.dtype)
-    graph.copy(stream[..., :length], history)
-    graph.copy(stream[..., length:], source)
-    graph.copy(history, stream[..., count:])
+    history = carried(op, recorder, "history", (*channels, length), source.dtype)
+    stream = recorder.scratch((*channels, length + count), source.dtype)
+    recorder.copy(stream[..., :length], history)
+    recorder.copy(stream[..., length:], source)
+    recorder.copy(history, stream[..., count:])
     return stream
 
 

@@ -14,8 +14,8 @@ from circlet.kernels.checks import (
 )
 from circlet.model import Shape
 from circlet.model.element_types import numpy_dtype
-from circlet.runtime import Node, RuntimeGraph, register
-from circlet.runtime.registry import execute_nothing
+from circlet.runtime import Context, Node, Recorder, register
+from circlet.runtime.registry import execute_kernel_nothing
 from circlet.runtime.state import ArrayCell, State
 
 _KEY_TYPES = ("string", "int64", "int32")
@@ -74,8 +74,8 @@ class _Table:
         return state.cell(name, lambda: kind(name, initial))
 
 
-def configure_kernel_hashtable(op: Node, graph: RuntimeGraph) -> None:
-    module, number = graph.module, op.options.table_id
+def configure_kernel_hashtable(op: Node, context: Context) -> None:
+    module, number = context.module, op.options.table_id
     types = op.options.key_dtype, op.options.value_dtype
     if types[0] not in _KEY_TYPES or types[1] not in _VALUE_TYPES:
         raise DeclarationError(
@@ -91,21 +91,21 @@ def configure_kernel_hashtable(op: Node, graph: RuntimeGraph) -> None:
     op.output.make_constant(np.array([table], object))
 
 
-def configure_kernel_hashtable_import(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_hashtable_import(op: Node, context: Context) -> None:
     _, keys, values = op.inputs
-    table = op.prepared = _find_table(op, graph)
+    table = op.prepared = _find_table(op, context)
     require_type(keys, [table.key_type])
     require_type(values, [table.value_type])
     require_shape(values, keys.shape)
 
 
-def execute_kernel_hashtable_import(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, op.prepared.fill, op.inputs[1:])
+def execute_kernel_hashtable_import(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, op.prepared.fill, op.inputs[1:])
 
 
-def configure_kernel_hashtable_find(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_hashtable_find(op: Node, context: Context) -> None:
     _, keys, default = op.inputs
-    table = op.prepared = _find_table(op, graph)
+    table = op.prepared = _find_table(op, context)
     require_type(keys, [table.key_type])
     require_type(default, [table.value_type])
     require_type(op.output, [table.value_type])
@@ -113,25 +113,25 @@ def configure_kernel_hashtable_find(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = keys.shape
 
 
-def execute_kernel_hashtable_find(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, op.prepared.find, op.inputs[1:])
+def execute_kernel_hashtable_find(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, op.prepared.find, op.inputs[1:])
 
 
-def configure_kernel_hashtable_size(op: Node, graph: RuntimeGraph) -> None:
-    op.prepared = _find_table(op, graph)
+def configure_kernel_hashtable_size(op: Node, context: Context) -> None:
+    op.prepared = _find_table(op, context)
     op.output.shape = (1,)
 
 
-def execute_kernel_hashtable_size(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_hashtable_size(op: Node, recorder: Recorder) -> None:
     table = op.prepared
-    graph.compute(op, lambda: [len(table.entries())], [])
+    recorder.compute(op, lambda: [len(table.entries())], [])
 
 
-def _find_table(op: Node, graph: RuntimeGraph) -> _Table:
+def _find_table(op: Node, context: Context) -> _Table:
     handle = op.inputs[0]
     require_type(handle, ["resource"])
     require_one_value(handle)
-    table = graph.value_of(handle).item()
+    table = context.value_of(handle).item()
     require(isinstance(table, _Table), f"{handle} is no hash table's handle")
     return table
 
@@ -139,7 +139,7 @@ def _find_table(op: Node, graph: RuntimeGraph) -> _Table:
 register(
     "HASHTABLE",
     configure_kernel_hashtable,
-    execute_nothing,
+    execute_kernel_nothing,
     types=["resource"],
     typed_by=None,
     inputs=0,

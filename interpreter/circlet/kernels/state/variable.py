@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from circlet.budget import check_array
+from circlet import budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_one_value, require_type
 from circlet.kernels.element_types import ANY
 from circlet.model import ABSENT, Operator, TensorSpec
-from circlet.runtime import Node, RuntimeGraph, Tensor, register
-from circlet.runtime.registry import execute_nothing
+from circlet.runtime import Context, Node, Recorder, Tensor, register
+from circlet.runtime.registry import execute_kernel_nothing
 from circlet.runtime.state import ResizableCell, initial_value
 
 if TYPE_CHECKING:
@@ -52,45 +52,45 @@ class _Variables:
         name = self._names.get(number, f"variable {number}").replace("\0", "/")
         # Only a constant's declared shape is sure to be right.
         spec = next((spec for spec in specs if spec.read), specs[0])
-        check_array(f"variable {name!r}", spec.shape, spec.dtype)
+        budget.check_array(f"variable {name!r}", spec.shape, spec.dtype)
         is_shape_open = any(other.shape_signature != spec.shape for other in specs)
         zeros = initial_value(replace(spec, read=None))
         return ResizableCell(name, zeros, self._module.forget_plans, is_shape_open)
 
 
-def configure_kernel_var_handle(op: Node, graph: RuntimeGraph) -> None:
-    op.output.make_constant(np.array(_variables(graph).numbers[_name(op.operator)]))
+def configure_kernel_var_handle(op: Node, context: Context) -> None:
+    op.output.make_constant(np.array(_variables(context).numbers[_name(op.operator)]))
 
 
-def configure_kernel_read_variable(op: Node, graph: RuntimeGraph) -> None:
-    cell = op.prepared = _find_cell(op, graph, op.output)
-    if cell.is_loose:
+def configure_kernel_read_variable(op: Node, context: Context) -> None:
+    cell = op.prepared = _find_cell(op, context, op.output)
+    if cell.is_resizable:
         op.output.is_dynamic = True
     else:
         op.output.shape = cell.array.shape
 
 
-def execute_kernel_read_variable(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_read_variable(op: Node, recorder: Recorder) -> None:
     cell = op.prepared
     if op.output.is_dynamic:
-        graph.compute(op, lambda: cell.array, [])
+        recorder.compute(op, lambda: cell.array, [])
     else:
-        graph.copy(op.output.array, cell.array)
+        recorder.copy(op.output.array, cell.array)
 
 
-def configure_kernel_assign_variable(op: Node, graph: RuntimeGraph) -> None:
-    cell = _find_cell(op, graph, op.inputs[1])
+def configure_kernel_assign_variable(op: Node, context: Context) -> None:
+    cell = _find_cell(op, context, op.inputs[1])
     cell.expect(op.inputs[1].shape)
     # Decided now, as for a read: a later operator of this plan may yet loosen the cell.
-    op.prepared = cell, cell.is_loose
+    op.prepared = cell, cell.is_resizable
 
 
-def execute_kernel_assign_variable(op: Node, graph: RuntimeGraph) -> None:
-    (cell, is_loose), value = op.prepared, op.inputs[1].array
-    if is_loose:
-        graph.call(lambda: cell.assign(value))
+def execute_kernel_assign_variable(op: Node, recorder: Recorder) -> None:
+    (cell, is_resizable), value = op.prepared, op.inputs[1].array
+    if is_resizable:
+        recorder.call(lambda: cell.assign(value))
     else:
-        graph.copy(cell.array, value)
+        recorder.copy(cell.array, value)
 
 
 def _name(operator: Operator) -> str:
@@ -98,17 +98,17 @@ def _name(operator: Operator) -> str:
     return "\0".join(parts).removeprefix("\0")
 
 
-def _variables(graph: RuntimeGraph) -> _Variables:
-    return graph.module.remember(_Variables, lambda: _Variables(graph.module))
+def _variables(context: Context) -> _Variables:
+    return context.module.remember(_Variables, lambda: _Variables(context.module))
 
 
-def _find_cell(op: Node, graph: RuntimeGraph, value: Tensor) -> ResizableCell:
+def _find_cell(op: Node, context: Context, value: Tensor) -> ResizableCell:
     handle = op.inputs[0]
     require_type(handle, _HANDLE_TYPES)
     require_one_value(handle)
-    number = graph.value_of(handle).item()
+    number = context.value_of(handle).item()
     require(isinstance(number, int), f"{handle} is no variable's handle")
-    cell = _variables(graph).cell(number, value.spec)
+    cell = _variables(context).cell(number, value.spec)
     if cell.array.dtype != value.dtype:
         held = "string" if cell.array.dtype == object else cell.array.dtype
         raise DeclarationError(f"{value} is {value.type}, but variable {cell.name!r} is {held}")
@@ -118,7 +118,7 @@ def _find_cell(op: Node, graph: RuntimeGraph, value: Tensor) -> ResizableCell:
 register(
     "VAR_HANDLE",
     configure_kernel_var_handle,
-    execute_nothing,
+    execute_kernel_nothing,
     types=_HANDLE_TYPES,
     typed_by=None,
     inputs=0,

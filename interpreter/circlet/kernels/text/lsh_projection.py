@@ -4,18 +4,18 @@ from itertools import accumulate
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import ELEMENT_WORK, STEP_WORK, Budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_rank, require_shape, require_type
 from circlet.kernels.element_types import COMPLEX, FLOAT32, INTEGERS
 from circlet.kernels.text.fingerprint import fingerprints
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 _MOST_BITS = 32
 _KEY_BYTES = 2**22  # hashed at once
 
 
-def configure_kernel_lsh_projection(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_lsh_projection(op: Node, context: Context) -> None:
     seeds, source = op.inputs[:2]
     require_type(seeds, FLOAT32)
     require_rank(seeds, 2)
@@ -31,9 +31,11 @@ def configure_kernel_lsh_projection(op: Node, graph: RuntimeGraph) -> None:
     op.output.shape = (count if op.options.type == "SPARSE" else count * bits,)
 
 
-def execute_kernel_lsh_projection(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_lsh_projection(op: Node, recorder: Recorder) -> None:
     def project(seeds: np.ndarray, source: np.ndarray, *weights: np.ndarray) -> np.ndarray:
-        signs = _signs(seeds.ravel(), _row_bytes(source), *weights)
+        signs = _signs(
+            recorder.budget, seeds.ravel(), _row_bytes(recorder.budget, source), *weights
+        )
         if op.options.type == "DENSE":
             return signs
         count, bits = seeds.shape
@@ -41,10 +43,10 @@ def execute_kernel_lsh_projection(op: Node, graph: RuntimeGraph) -> None:
             np.arange(count) << bits
         )
 
-    graph.compute(op, project)
+    recorder.compute(op, project)
 
 
-def _row_bytes(source: np.ndarray) -> np.ndarray:
+def _row_bytes(budget: Budget, source: np.ndarray) -> np.ndarray:
     """Strings are hashed as LiteRT does it: their stored form, offsets too, is cut evenly."""
     if source.dtype == object:
         offsets = accumulate(map(len, source.flat), initial=4 * (source.size + 2))
@@ -56,12 +58,14 @@ def _row_bytes(source: np.ndarray) -> np.ndarray:
     return np.frombuffer(stored, np.uint8)[: len(source) * width].reshape(len(source), width)
 
 
-def _signs(seeds: np.ndarray, rows: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
-    budget.spend(budget.ELEMENT_WORK * len(seeds) * (rows.size + 16 * len(rows)))
+def _signs(
+    budget: Budget, seeds: np.ndarray, rows: np.ndarray, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
+    budget.spend(ELEMENT_WORK * len(seeds) * (rows.size + 16 * len(rows)))
     signs = np.zeros(len(seeds), bool)
     step = max(_KEY_BYTES // (rows.size + 4 * len(rows)), 1)
     for start in range(0, len(seeds), step):
-        budget.spend(budget.STEP_WORK * (rows.shape[1] // 8))  # a hash walks along its row
+        budget.spend(STEP_WORK * (rows.shape[1] // 8))  # a hash walks along its row
         some = seeds[start : start + step]
         keys = np.empty((len(some), len(rows), 4 + rows.shape[1]), np.uint8)
         keys[..., :4], keys[..., 4:] = some.view(np.uint8).reshape(-1, 1, 4), rows

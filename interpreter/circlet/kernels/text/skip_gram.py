@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from circlet import budget, limits
+from circlet import limits
+from circlet.budget import STEP_WORK, Budget
 from circlet.kernels.checks import require, require_positive, require_type
 from circlet.model import Options
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 
-def configure_kernel_skip_gram(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_skip_gram(op: Node, context: Context) -> None:
     sentence = op.inputs[0]
     require(sentence.size == 1, f"{sentence} has {sentence.size} strings, expected one")
     require_type(op.output, ["string"])
@@ -18,11 +19,11 @@ def configure_kernel_skip_gram(op: Node, graph: RuntimeGraph) -> None:
     op.output.is_dynamic = True
 
 
-def execute_kernel_skip_gram(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, partial(_skip_grams, op.options))
+def execute_kernel_skip_gram(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, partial(_skip_grams, recorder.budget, op.options))
 
 
-def _skip_grams(options: Options, sentence: np.ndarray) -> list[bytes]:
+def _skip_grams(budget: Budget, options: Options, sentence: np.ndarray) -> list[bytes]:
     """In LiteRT's order: by the places of their words, and each after those that extend it."""
     words, found, spent = sentence.item().split(), [], 0
     if len(words) < options.ngram_size:
@@ -38,7 +39,7 @@ def _skip_grams(options: Options, sentence: np.ndarray) -> list[bytes]:
             pending.append((text + b" " + words[place], size + 1, place))
             spent += len(pending[-1][0])
             limits.check("N_GRAM_BYTES", spent, "the n-grams take {} or more bytes")
-            budget.spend(budget.STEP_WORK)
+            budget.spend(STEP_WORK)
     return found[::-1]
 
 

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from circlet import budget
+from circlet.budget import ELEMENT_WORK, STEP_WORK, Budget
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.model import read_flex_attributes
-from circlet.runtime import Node, RuntimeGraph, register
+from circlet.runtime import Context, Node, Recorder, register
 
 Splitter = Callable[[bytes, bytes], list[bytes]]
 
 
-def configure_kernel_string_split(op: Node, graph: RuntimeGraph) -> None:
+def configure_kernel_string_split(op: Node, context: Context) -> None:
     texts, delimiter = op.inputs
     require_rank(texts, 1)
     require_type(delimiter, ["string"])
@@ -31,16 +31,16 @@ def configure_kernel_string_split(op: Node, graph: RuntimeGraph) -> None:
         op.prepared = partial(_split_at_sequence, limit=limit)
 
 
-def execute_kernel_string_split(op: Node, graph: RuntimeGraph) -> None:
-    graph.compute(op, partial(_sparse_tokens, op.prepared))
+def execute_kernel_string_split(op: Node, recorder: Recorder) -> None:
+    recorder.compute(op, partial(_sparse_tokens, recorder.budget, op.prepared))
 
 
 def _sparse_tokens(
-    split: Splitter, texts: np.ndarray, delimiter: np.ndarray
+    budget: Budget, split: Splitter, texts: np.ndarray, delimiter: np.ndarray
 ) -> tuple[np.ndarray, list[bytes], list[int]]:
     most_tokens = sum(map(len, texts)) + len(texts)
     budget.check_temporary("the tokens", (most_tokens, 8), np.int64)  # as Python objects
-    budget.spend(len(texts) * (budget.STEP_WORK + budget.ELEMENT_WORK * len(delimiter.item())))
+    budget.spend(len(texts) * (STEP_WORK + ELEMENT_WORK * len(delimiter.item())))
     rows = [split(text, delimiter.item()) for text in texts]
     places = [(number, place) for number, row in enumerate(rows) for place in range(len(row))]
     tokens = [token for row in rows for token in row]

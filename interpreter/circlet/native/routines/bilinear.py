@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.routines.overreach import load_within
-from circlet.native.values import Pointer, Value
+from circlet.native.routines.tail_load import load_within
 
 NARROW_PIXEL = 4
 _STRIP_BYTES = 8192  # of one stretched row, all planes together

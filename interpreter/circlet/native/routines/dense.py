@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
-from circlet.native.flow import Variable
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.flow import Variable
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.finish import Finish, Finisher
-from circlet.native.values import Pointer, Value
+from circlet.native.routines.epilogue import Epilogue, EpilogueWriter
 
 
 class Products(NamedTuple):
@@ -34,7 +34,7 @@ class Dense(Routine):
     products: Products
     rows: int  # pixels in a tile
     columns: int  # vectors of channels in a tile
-    finish: Finish
+    epilogue: Epilogue
     is_ragged: bool  # the last block is not full
     flips_sign: bool = False  # turns int8 into uint8 or back, on the way
     has_pixel_terms: bool = False
@@ -69,11 +69,11 @@ class Dense(Routine):
                 self._tile(code, record, block, code.at_most(pixel, record.pixel_count - self.rows))
 
     def _tile(self, code: Code, record: Record, block: Value, pixel: Value) -> None:
-        finisher = Finisher(code, self.finish, record.limits)
+        epilogue = EpilogueWriter(code, self.epilogue, record.limits)
         width = self.columns * code.lanes
-        constant_bytes = self.columns * self.finish.constant_bytes(code.lanes)
+        constant_bytes = self.columns * self.epilogue.constant_bytes(code.lanes)
         constants = record.constants + block * constant_bytes
-        sums = self._start(code, record, finisher, constants, pixel)
+        sums = self._start(code, record, epilogue, constants, pixel)
         offsets = record.pixels.of(np.int32) + pixel
         sources = [record.source + offsets[row] for row in range(self.rows)]
         sources += [sources[-1] + record.pixel_bytes * tap for tap in range(1, self.span)]
@@ -83,8 +83,8 @@ class Dense(Routine):
         with code.loop(0, record.step_count, once=True) as step:
             offset = record.steps.of(np.int32)[step]
             self._step(code, sums, [row + offset for row in sources], weights + step * step_size)
-        target = (record.target.of(self.finish.dtype) + block * width).of(np.uint8)
-        finisher.store(
+        target = (record.target.of(self.epilogue.dtype) + block * width).of(np.uint8)
+        epilogue.store(
             [[total.value for total in row] for row in sums],
             constants,
             [target + (pixel + row) * record.target_stride for row in range(self.rows)],
@@ -93,10 +93,10 @@ class Dense(Routine):
         )
 
     def _start(
-        self, code: Code, record: Record, finisher: Finisher, constants: Pointer, pixel: Value
+        self, code: Code, record: Record, epilogue: EpilogueWriter, constants: Pointer, pixel: Value
     ) -> list[list[Variable]]:
         dtype = self.products.sum_dtype
-        biases = [finisher.start(constants, column, dtype) for column in range(self.columns)]
+        biases = [epilogue.start(constants, column, dtype) for column in range(self.columns)]
         if not self.has_pixel_terms:
             return [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
         terms = [record.pixel_terms.of(np.int32)[pixel + row] for row in range(self.rows)]

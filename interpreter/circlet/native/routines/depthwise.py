@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
-from circlet.native.flow import Variable
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.flow import Variable
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.finish import Finish, Finisher
-from circlet.native.values import Pointer, Value
+from circlet.native.routines.epilogue import Epilogue, EpilogueWriter
 
 
 class Depthwise(Routine):
@@ -30,7 +30,7 @@ class Depthwise(Routine):
     depth: int
     stride: int
     margins: tuple[int, int]  # how many of a group's first and last pixels may be padding
-    finish: Finish
+    epilogue: Epilogue
     is_narrow: bool  # fewer channels than lanes; the source must then be readable past its end
 
     class Record(NamedTuple):
@@ -66,12 +66,12 @@ class Depthwise(Routine):
     def _tile(
         self, code: Code, record: Record, corner: "_Corner", pixel: Value, block: Value
     ) -> None:
-        finisher = Finisher(code, self.finish, record.limits)
+        epilogue = EpilogueWriter(code, self.epilogue, record.limits)
         width = self.columns * code.lanes
         channel = code.clamp(record.channel_count - width, 0, block * width)
-        constant_bytes = self.columns * self.finish.constant_bytes(code.lanes)
+        constant_bytes = self.columns * self.epilogue.constant_bytes(code.lanes)
         constants = record.constants + block * constant_bytes
-        biases = [finisher.start(constants, c, self.sum_dtype) for c in range(self.columns)]
+        biases = [epilogue.start(constants, c, self.sum_dtype) for c in range(self.columns)]
         sums = [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
         weights = record.weights.of(self.sum_dtype)
         with code.loop(0, record.group_count, once=True) as group:
@@ -81,8 +81,8 @@ class Depthwise(Routine):
             rows = [self._row(code, record, moved, y, channel) for y in ys]
             taps = weights + (block * record.group_count + group) * (width * self.span)
             self._group(code, sums, rows, taps)
-        target = record.target.of(self.finish.dtype) + channel
-        finisher.store(
+        target = record.target.of(self.epilogue.dtype) + channel
+        epilogue.store(
             [[total.value for total in row] for row in sums],
             constants,
             [target + (pixel + row) * record.channel_count for row in range(self.rows)],
@@ -127,7 +127,9 @@ class Depthwise(Routine):
             for column, values in enumerate(self._operands(code, [row(step) for row in rows])):
                 for totals, tap in users:
                     total, weight = totals[column], taps[column * self.span + tap]
-                    total.value = code.settle(self._multiply_add(code, total.value, values, weight))
+                    total.value = code.scheduling_barrier(
+                        self._multiply_add(code, total.value, values, weight)
+                    )
 
     def _operands(self, code: Code, sources: list[Pointer]) -> Iterator[Value]:
         """One pixel's vector for each column."""

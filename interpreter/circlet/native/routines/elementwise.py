@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.budget import Budget
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.memory import grid_offsets, merge_axes
 from circlet.native.routine import Address, Call, Routine
-from circlet.native.values import Pointer, Value
 from circlet.native.variant import Variant
 
 _PIECE = 8192  # elements in an item, at most
@@ -68,6 +69,7 @@ class Map(Routine):
 
 
 def map_call(
+    budget: Budget,
     function: Function,
     target: np.ndarray,
     operands: Sequence[np.ndarray],
@@ -84,7 +86,7 @@ def map_call(
         counts, steps = [1], [[1] for _ in arrays]
     starts = np.arange(0, counts[-1], _PIECE)
     grid = (*counts[:-1], len(starts))
-    offsets = [grid_offsets(grid, (*step[:-1], step[-1] * _PIECE)) for step in steps]
+    offsets = [grid_offsets(budget, grid, (*step[:-1], step[-1] * _PIECE)) for step in steps]
     lengths = np.resize(np.minimum(counts[-1] - starts, _PIECE), len(offsets[0]))
     pieces = np.stack([lengths, *offsets], 1).astype(np.int32)
     routine = Map(

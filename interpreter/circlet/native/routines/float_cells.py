@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Real, Routine
 from circlet.native.routines.elementwise import Function
 from circlet.native.routines.float_functions import logistic, tanh
-from circlet.native.values import Pointer, Value
 
 ACTIVATIONS: dict[str, Callable[[Code, Value], Value]] = {
     "NONE": lambda code, x: x,

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routines.elementwise import Function
-from circlet.native.values import Pointer, Value
 
 _LN2_HIGH = 0.693359375  # few bits, so that its multiples are exact
 _LN2_LOW = math.log(2) - _LN2_HIGH

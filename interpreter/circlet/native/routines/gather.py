@@ -28,7 +28,7 @@ class GatherSlices(ScalarRoutine):
         slice_bytes: Integer
 
     def loops(self) -> Callable[..., int]:
-        from circlet.native.jit import move, typed
+        from circlet.native.jit.scalar import move, typed
 
         components, longs = typed(self.index_dtype), typed("int64")
         known_bytes, is_flat = self.known_bytes, self.is_flat

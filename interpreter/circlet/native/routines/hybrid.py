@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.finish import round_to_int32
-from circlet.native.values import Pointer, Value
+from circlet.native.routines.epilogue import round_to_int32
 
 
 class _Grid(NamedTuple):

@@ -10,9 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routines.elementwise import Function
-from circlet.native.values import Pointer, Value
 
 
 class LinearSum(Function):

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.budget import Budget
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.memory import grid_offsets
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.values import Pointer, Value
 
 _WIDEST_CHUNK = 64
 
@@ -51,12 +52,12 @@ class PickPixels(Routine):
 
 
 def nearest_call(
-    target: np.ndarray, source: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    budget: Budget, target: np.ndarray, source: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> Call:
     """target = source[:, rows][:, :, columns], for contiguous NHWC arrays."""
     batch, height, width, channel_count = source.shape
     size = channel_count * source.itemsize
-    starts = np.add.outer(grid_offsets((batch,), (height,)), rows).ravel() * width * size
+    starts = np.add.outer(grid_offsets(budget, (batch,), (height,)), rows).ravel() * width * size
     tables = starts.astype(np.int32), (columns * size).astype(np.int32)
     chunk = min(1 << (size.bit_length() - 1), _WIDEST_CHUNK)
     record = PickPixels.Record(source, target, *tables, len(columns), size)

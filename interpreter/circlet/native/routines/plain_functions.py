@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routines.elementwise import Function
-from circlet.native.values import Pointer, Value
 
 
 def _floor_divide(code: Code, x: Value, y: Value) -> Value:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends import instruction_set
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.values import Pointer, Value
 
 
 def pool_lanes(channel_count: int, dtype: str) -> int:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value, concatenate
 from circlet.native.routines.elementwise import Function
-from circlet.native.routines.finish import pack_rows, round_to_int32
+from circlet.native.routines.epilogue import pack_rows, round_to_int32
 from circlet.native.routines.rescale import (
     load_rescalers,
     uniform_constants,
 )
-from circlet.native.values import Pointer, Value, concatenate
 
 _HEADER_WORDS = 16
 

@@ -1,4 +1,4 @@
-"""A fold over the middle axis of [outer, length, inner]."""
+"""A reduction over the middle axis of [outer, length, inner]."""
 
 import functools
 from collections.abc import Callable
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends import instruction_set
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Value
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.routines.folds import Fold
-from circlet.native.routines.overreach import load_within
-from circlet.native.values import Value
+from circlet.native.routines.reducers import Reducer
+from circlet.native.routines.tail_load import load_within
 
 Combine = Callable[[Value, Value], Value]
 
@@ -21,7 +21,7 @@ _STEPS_AT_ONCE = 4  # combined among themselves first, which hides the latency o
 
 
 class Reduce(Routine):
-    fold: Fold
+    reducer: Reducer
     lanes: int
 
     class Record(NamedTuple):
@@ -37,7 +37,7 @@ class ReduceColumns(Reduce):
     """An item is one vector of neighbouring results."""
 
     def emit(self, code: Code, record: Reduce.Record, begin: Value, end: Value) -> None:
-        finish = self.fold.prepare(code, record.parameters, record.length)
+        finish = self.reducer.prepare(code, record.parameters, record.length)
         vectors = (record.inner + self.lanes - 1) // self.lanes
         with code.loop(begin, end) as item:
             block, column = item // vectors, item % vectors * self.lanes
@@ -46,14 +46,14 @@ class ReduceColumns(Reduce):
             code.store(target, results, record.inner - column)
 
     def _walk(self, code: Code, record: Reduce.Record, block: Value, column: Value) -> Value:
-        fold, lanes, length, inner = self.fold, self.lanes, record.length, record.inner
-        source, size = record.source.of(fold.dtype), record.outer * length * inner
+        reducer, lanes, length, inner = self.reducer, self.lanes, record.length, record.inner
+        source, size = record.source.of(reducer.dtype), record.outer * length * inner
         first = block * length * inner + column
-        combine = functools.partial(fold.combine, code)
-        state = code.variable(code.constant(fold.identity, fold.state_dtype, lanes))
+        combine = functools.partial(reducer.combine, code)
+        state = code.variable(code.constant(reducer.identity, reducer.state_dtype, lanes))
 
         def lift(values: Value, step: Value) -> Value:
-            return fold.lift(code, values, step.to(fold.state_dtype))
+            return reducer.lift(code, values, step.to(reducer.state_dtype))
 
         steps_with_room = code.clamp((size - first - lanes + inner) // inner, 0, length)
         unchecked = steps_with_room & -_STEPS_AT_ONCE
@@ -73,8 +73,8 @@ class ReduceRows(Reduce):
     group: int
 
     def emit(self, code: Code, record: Reduce.Record, begin: Value, end: Value) -> None:
-        finish = self.fold.prepare(code, record.parameters, record.length)
-        combine = functools.partial(self.fold.combine, code)
+        finish = self.reducer.prepare(code, record.parameters, record.length)
+        combine = functools.partial(self.reducer.combine, code)
         with code.loop(begin, end) as item:
             row = code.at_most(item * self.group, record.outer - self.group)
             states = self._walk(code, record, row)
@@ -86,27 +86,27 @@ class ReduceRows(Reduce):
 
     def _walk(self, code: Code, record: Reduce.Record, row: Value) -> list[Value]:
         """One vector of states for each row of the group."""
-        fold, lanes, length = self.fold, self.lanes, record.length
-        rows = [record.source.of(fold.dtype) + row * length]
+        reducer, lanes, length = self.reducer, self.lanes, record.length
+        rows = [record.source.of(reducer.dtype) + row * length]
         while len(rows) < self.group:
             rows.append(rows[-1] + length)
-        states = [code.variable(code.constant(0, fold.state_dtype, lanes)) for _ in rows]
+        states = [code.variable(code.constant(0, reducer.state_dtype, lanes)) for _ in rows]
         last = (length - 1) & -lanes
         rest = length - last
 
         def lift(start: Value, count: Value | None) -> list[Value]:
-            places = code.vector(range(lanes), fold.state_dtype) + start.to(fold.state_dtype)
-            return [fold.lift(code, code.load(at + start, lanes, count), places) for at in rows]
+            places = code.vector(range(lanes), reducer.state_dtype) + start.to(reducer.state_dtype)
+            return [reducer.lift(code, code.load(at + start, lanes, count), places) for at in rows]
 
         has_room = (row + self.group - 1) * length + last + lanes <= record.outer * length
         with code.either(has_room) as branches:
             for branch, count in zip(branches, (None, rest), strict=True):
                 with branch:
                     for state, lifted in zip(states, lift(last, count), strict=True):
-                        state.value = code.keep(lifted, rest, fold.identity)
+                        state.value = code.keep(lifted, rest, reducer.identity)
         with code.loop(0, last, lanes) as start:
             for state, lifted in zip(states, lift(start, None), strict=True):
-                state.value = fold.combine(code, state.value, lifted)
+                state.value = reducer.combine(code, state.value, lifted)
         return [state.value for state in states]
 
 
@@ -129,22 +129,22 @@ def _reduce_each(vectors: list[Value], combine: Combine) -> Value:
 
 
 def reduce_call(
-    fold: Fold, target: np.ndarray, source: np.ndarray, parameters: np.ndarray | None = None
+    reducer: Reducer, target: np.ndarray, source: np.ndarray, parameters: np.ndarray | None = None
 ) -> Call:
     """For a contiguous source of shape [outer, length, inner] that is not empty."""
     outer, length, inner = source.shape
     word_lanes = instruction_set().code.lanes
-    lanes = 4 * word_lanes // fold.state_dtype.itemsize
+    lanes = 4 * word_lanes // reducer.state_dtype.itemsize
     widest, group = min(4 * lanes, _MOST_LANES), min(lanes, word_lanes)
     routine: Reduce
     if inner > 1:
         # A wider vector takes fewer walks, but may leave more of its lanes idle.
         widths = widest, min(2 * lanes, widest), lanes
         lanes = min(widths, key=lambda width: -(-inner // width) * (width + lanes // 2))
-        routine, items = ReduceColumns(fold, lanes), outer * -(-inner // lanes)
+        routine, items = ReduceColumns(reducer, lanes), outer * -(-inner // lanes)
     elif outer >= group and length * source.itemsize < _LONG_ROW:
-        routine, items = ReduceRows(fold, lanes, group), -(-outer // group)
+        routine, items = ReduceRows(reducer, lanes, group), -(-outer // group)
     else:
-        routine, items = ReduceRows(fold, widest, 1), outer
+        routine, items = ReduceRows(reducer, widest, 1), outer
     record = Reduce.Record(source, target, parameters, outer, length, inner)
     return Call(routine, record, items, source.size // 8)

@@ -3,9 +3,9 @@
 import functools
 from typing import Any, NamedTuple
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Value
 from circlet.native.routine import Call, Integer, Routine
-from circlet.native.values import Value
 
 
 class Repeated(Routine):

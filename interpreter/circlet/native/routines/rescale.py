@@ -14,10 +14,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from circlet.native.backends import instruction_set
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import split_multiplier
-from circlet.native.values import Pointer, Value
 
 # How many vectors of constants each form reads.
 CONSTANT_ROWS = {"rectified": 5, "signed": 5, "general": 9, "builtin": 3}

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Value
 from circlet.native.program import Program
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.values import Value
 
 
 class Scan(Routine):

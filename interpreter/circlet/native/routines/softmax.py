@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circlet.native import rounding
-from circlet.native.backends.portable import Code
-from circlet.native.fixed_point import two_over_one_plus
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.fixed_point import two_over_one_plus
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import INT32_MAX, multiply_high, rescale_twice, shift_away
 from circlet.native.routine import Address, Integer, Real, Routine, ScalarRoutine
 from circlet.native.routines.float_functions import decay
-from circlet.native.values import Pointer, Value
 
 _PEAK_LANES = 16
 
@@ -142,7 +142,7 @@ class WordSoftmax(ScalarRoutine):
         reciprocal_table: Address
 
     def loops(self) -> Callable[..., int]:
-        from circlet.native.jit import allow, typed
+        from circlet.native.jit.scalar import allow, typed
 
         allow(_largest, _bit_length, _interpolate)
         allow(rescale_twice, multiply_high, shift_away, rounding.wrap_32)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.values import Pointer, Value
 
 
 class Stage(Routine):

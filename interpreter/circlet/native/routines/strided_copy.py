@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from circlet.budget import Budget
 from circlet.native.memory import grid_offsets, merge_axes
 from circlet.native.routine import Address, Call, Integer, ScalarRoutine
 
@@ -29,7 +30,7 @@ class StridedCopy(ScalarRoutine):
         run: Integer
 
     def loops(self) -> Callable[..., int]:
-        from circlet.native.jit import move, typed
+        from circlet.native.jit.scalar import move, typed
 
         chunk, is_single, every = self.chunk, self.is_single, self.gathers_every
         longs, elements = typed("int64"), typed(f"u{chunk if every else 1}")
@@ -70,7 +71,7 @@ class StridedCopy(ScalarRoutine):
         return copy
 
 
-def copy_call(target: np.ndarray, source: np.ndarray) -> Call:
+def copy_call(budget: Budget, target: np.ndarray, source: np.ndarray) -> Call:
     """For views of one shape and element size that do not overlap."""
     with_bytes = (*target.shape, target.itemsize)
     counts, steps = merge_axes(with_bytes, (*target.strides, 1), (*source.strides, 1))
@@ -81,7 +82,7 @@ def copy_call(target: np.ndarray, source: np.ndarray) -> Call:
     axis = _inner_axis(counts)
     count = counts.pop(axis) if counts else 1
     target_step, source_step = (step.pop(axis) if step else 0 for step in steps)
-    starts = np.stack([grid_offsets(tuple(counts), tuple(step)) for step in steps], 1)
+    starts = np.stack([grid_offsets(budget, tuple(counts), tuple(step)) for step in steps], 1)
     chunk = 0 if run >= _LONG_RUN else min(1 << (run.bit_length() - 1), 64)
     every = source_step // run
     is_shuffled = (

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.budget import Budget
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value, concatenate
 from circlet.native.memory import grid_offsets, merge_axes
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.values import Pointer, Value, concatenate
 
 _TILE_SIDES = {1: 16, 2: 8, 4: 8, 8: 4}  # by the bytes of an element
 _LEAST_SIDE = 4
@@ -63,7 +64,7 @@ def _interleaving(rows: int, columns: int) -> list[int]:
     return [row * columns + column for column in range(columns) for row in range(rows)]
 
 
-def transpose_call(target: np.ndarray, source: np.ndarray) -> Call | None:
+def transpose_call(budget: Budget, target: np.ndarray, source: np.ndarray) -> Call | None:
     """From a transposed view into contiguous rows. None where a strided copy is as good."""
     size = target.itemsize
     strides = (tuple(stride // size for stride in array.strides) for array in (target, source))
@@ -83,7 +84,7 @@ def transpose_call(target: np.ndarray, source: np.ndarray) -> Call | None:
     strips = np.minimum(np.arange(0, short[0], side), max(short[0] - side, 0))
     outer_counts, *outer_steps = ((*n[:axis], *n[axis + 1 : -1]) for n in (counts, to, start))
     offsets = [
-        np.add.outer(grid_offsets(outer_counts, steps), strips * step).ravel()
+        np.add.outer(grid_offsets(budget, outer_counts, steps), strips * step).ravel()
         for steps, step in zip(outer_steps, short[1:], strict=True)
     ]
     record = TransposeTiles.Record(

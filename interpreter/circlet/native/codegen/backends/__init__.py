@@ -8,9 +8,9 @@ import llvmlite.binding as llvm
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from circlet.errors import UnsupportedError
-from circlet.native.backends.arm import Neon
-from circlet.native.backends.portable import Code
-from circlet.native.backends.x86 import Avx2, Avx512, Avx512Vbmi
+from circlet.native.codegen.backends.arm import Neon
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.backends.x86 import Avx2, Avx512, Avx512Vbmi
 from circlet.native.forking import unforked
 
 

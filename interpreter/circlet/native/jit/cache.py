@@ -17,7 +17,7 @@ from pathlib import Path
 import llvmlite
 import llvmlite.binding as llvm
 
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.routine import Routine, ScalarRoutine
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -113,7 +113,7 @@ def _environment() -> str:
 
 @functools.cache
 def _sources() -> list[Path]:
-    return sorted(Path(__file__).parent.rglob("*.py"))
+    return sorted(Path(__file__).parents[1].rglob("*.py"))
 
 
 def _has_source_changed() -> bool:

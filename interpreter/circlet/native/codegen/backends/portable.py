@@ -7,8 +7,8 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from circlet.native.flow import Flow
-from circlet.native.values import Operand, Pointer, Value, concatenate, llvm_type
+from circlet.native.codegen.flow import Flow
+from circlet.native.codegen.values import Operand, Pointer, Value, concatenate, llvm_type
 
 Choice = TypeVar("Choice", Value, Pointer)
 
@@ -28,9 +28,9 @@ class Code(Flow):
     dot_dtype: ClassVar[str | None] = None
     has_rescale: ClassVar[bool] = False
     register_class: ClassVar[str | None] = None  # of vectors, in LLVM's inline assembly
-    patience: ClassVar[int] = 200_000  # rounds of `pause` in about a fifth of a millisecond
+    spin_count: ClassVar[int] = 200_000  # rounds of `pause` in about a fifth of a millisecond
 
-    def settle(self, value: Value) -> Value:
+    def scheduling_barrier(self, value: Value) -> Value:
         """The value, computed by this point and before any later load.
 
         Left alone, LLVM does a tile's loads first and its arithmetic last, and spills.

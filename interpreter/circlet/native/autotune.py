@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Value
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.values import Value
 
-LARGEST_RACED = 3_000_000  # in a Call's cost: about 0.4 ms, past which sharing does no harm
+LARGEST_TUNED = 3_000_000  # in a Call's cost: about 0.4 ms, past which sharing does no harm
 _PERIOD = 64  # stints: one alone, one shared, and the rest for the winner
 
 
-class Race(Routine):
+class Autotune(Routine):
     """The items are those of both programs."""
 
     class Record(NamedTuple):
@@ -42,11 +42,13 @@ class Race(Routine):
         code.finish(status)
 
 
-def race_call(function: int, shared: int, alone: int, items: int, cost: int) -> Call:
-    stint = max(LARGEST_RACED // cost, 4)
-    return Call(Race(), Race.Record(function, shared, alone, stint, np.zeros(3, np.int64)), items)
+def autotune_call(function: int, shared: int, alone: int, items: int, cost: int) -> Call:
+    stint = max(LARGEST_TUNED // cost, 4)
+    return Call(
+        Autotune(), Autotune.Record(function, shared, alone, stint, np.zeros(3, np.int64)), items
+    )
 
 
-def is_faster_alone(race: Call) -> bool:
-    _, alone, shared = race.record.tally.tolist()
+def is_faster_alone(autotune: Call) -> bool:
+    _, alone, shared = autotune.record.tally.tolist()
     return alone < shared

@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.native.backends import instruction_set
-from circlet.native.backends.portable import Code
-from circlet.native.routines.finish import pack_rows
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
+from circlet.native.routines.epilogue import pack_rows
 from circlet.native.routines.rescale import Rescaler, rescale_constants
-from circlet.native.values import Pointer, Value
 from circlet.native.variant import Variant
 
 _HEADER_WORDS = 16  # keeps the vectors after it aligned
 
 
-class Fold(Variant):
+class Reducer(Variant):
     """Values are lifted to states, which combine in any order."""
 
     dtype: str
@@ -39,16 +39,16 @@ class Fold(Variant):
         return lambda states: states
 
 
-class Sum(Fold):
+class Sum(Reducer):
     """In the values' own type."""
 
 
-class FloatMean(Fold):
+class FloatMean(Reducer):
     def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
         return lambda totals: totals / length.to(self.dtype)
 
 
-class RescaledSum(Fold):
+class RescaledSum(Reducer):
     """In 32 bits, then through `rescale_twice`."""
 
     @property
@@ -78,7 +78,7 @@ class RescaledSum(Fold):
         return finish
 
 
-class Extreme(Fold):
+class Extreme(Reducer):
     """NaN wins."""
 
     is_largest: bool
@@ -93,7 +93,7 @@ class Extreme(Fold):
         return code.maximum(left, right) if self.is_largest else code.minimum(left, right)
 
 
-class Position(Fold):
+class Position(Reducer):
     """Where the first extreme lies. NaN loses.
 
     A state is a key with the value's merit in its high bits and the inverted position in the low

@@ -6,15 +6,15 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from circlet.native.backends.portable import Code, suffix
-from circlet.native.values import BOOL, Pointer, Value, concatenate, llvm_type
+from circlet.native.codegen.backends.portable import Code, suffix
+from circlet.native.codegen.values import BOOL, Pointer, Value, concatenate, llvm_type
 
 
 class Avx2(Code):
     """Has no `dot_bytes`: vpmaddubsw saturates, so it is not exact."""
 
     lanes = 8
-    patience = 10_000
+    spin_count = 10_000
     register_class = "v"
     _pack_name = "x86.avx2.{}"
 

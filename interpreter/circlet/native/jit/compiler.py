@@ -6,10 +6,10 @@ import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 
-from circlet.native.backends import InstructionSet
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends import InstructionSet
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import POINTER, Pointer, Value, pointer_to
 from circlet.native.routine import Address, Real, Routine, ScalarRoutine
-from circlet.native.values import POINTER, Pointer, Value, pointer_to
 
 _LONG = ir.IntType(64)
 
@@ -79,7 +79,7 @@ def _read_record(routine: Routine, fields: Pointer) -> Any:
 
 
 def _wrap_loops(routine: ScalarRoutine, code: Code, arguments: list[Any]) -> llvm.ModuleRef:
-    from circlet.native.jit import compile_loops  # imports numba
+    from circlet.native.jit.scalar import compile_loops  # imports numba
 
     name, assembly = compile_loops(routine)
     values = [argument.ir for argument in arguments]

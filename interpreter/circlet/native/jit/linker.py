@@ -5,9 +5,9 @@ import logging
 
 import llvmlite.binding as llvm
 
-from circlet.native import cache
-from circlet.native.backends import instruction_set
+from circlet.native.codegen.backends import instruction_set
 from circlet.native.forking import unforked
+from circlet.native.jit import cache
 from circlet.native.routine import Routine
 
 logger = logging.getLogger("circlet.compile")
@@ -27,7 +27,7 @@ def _link(routine: Routine) -> int:
     key = cache.key_of(routine)
     code = cache.read(key)
     if code is None:
-        from circlet.native.compiler import compile_routine
+        from circlet.native.jit.compiler import compile_routine
 
         logger.info("compiling %s", type(routine).__name__)
         code = compile_routine(routine, key, instruction_set())

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
-from circlet.native.linker import address_of
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
+from circlet.native.jit.linker import address_of
 from circlet.native.memory import aligned_zeros
 from circlet.native.records import c_function, invoke
 from circlet.native.routine import Address, Call, Integer, Routine
-from circlet.native.values import Pointer, Value
 
 # A mailbox's words. It takes two cache lines, since CPUs fetch them in pairs.
 _STATE, _FUNCTION, _RECORD, _BEGIN, _END, _STATUS, _ASLEEP, _DISMISSED, _LOCK = range(9)
@@ -94,7 +94,7 @@ class Serve(Routine):
             with code.forever() as leave_if:
                 has_worked = _work_if_posted(code, mailbox)
                 idle.value = code.select(has_worked, code.constant(0), idle.value + 1)
-                leave_if(idle.value > code.patience)
+                leave_if(idle.value > code.spin_count)
                 code.pause()
 
 
@@ -112,7 +112,7 @@ class Dismiss(Routine):
             _wake(code, mailbox, record.release)
 
 
-class Team:
+class ThreadPool:
     """The caller and its workers, for one interpreter. Workers start when first needed."""
 
     def __init__(self, threads: int) -> None:
@@ -125,7 +125,7 @@ class Team:
         return max(min(self.size, call.items, call.cost // LEAST_SHARE) - 1, 0)
 
     def share(self, call: Call, function: int, record: int) -> Call:
-        """`call` spread over the team, given the addresses of its routine and record."""
+        """`call` spread over the pool, given the addresses of its routine and record."""
         if self not in _started:
             _started.add(self)
             farewell = Dismiss.Record(self._mailboxes, self._release)
@@ -145,7 +145,7 @@ class Team:
             threading.Thread(target=invoke, args=arguments, name="circlet", daemon=True).start()
 
 
-_started: weakref.WeakSet[Team] = weakref.WeakSet()
+_started: weakref.WeakSet[ThreadPool] = weakref.WeakSet()
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", ctypes.pythonapi))
 
 
@@ -156,8 +156,8 @@ def _processor_count() -> int:
 
 
 def _restart_workers() -> None:
-    for team in _started:
-        team.start_workers()
+    for pool in _started:
+        pool.start_workers()
 
 
 if hasattr(os, "register_at_fork"):

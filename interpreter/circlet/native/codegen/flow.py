@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from circlet.native.values import POINTER, Pointer, Value, constant, llvm_type
+from circlet.native.codegen.values import POINTER, Pointer, Value, constant, llvm_type
 
 
 class Variable:

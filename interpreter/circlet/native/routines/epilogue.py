@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native.backends.portable import Code
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 from circlet.native.memory import aligned
 from circlet.native.rounding import multiply_high, wide_factors
 from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler, rescale_constants
-from circlet.native.values import Pointer, Value
 
 # Vectors of 32-bit lanes that a rule's constants take for one vector of channels, bias included.
 _ROWS = {"float": 1, "raw": 2, "wide": 6, "real": 3} | {
@@ -17,7 +17,7 @@ _ROWS = {"float": 1, "raw": 2, "wide": 6, "real": 3} | {
 }
 
 
-class Finish(NamedTuple):
+class Epilogue(NamedTuple):
     """The rule is one of:
 
     - "float": clamp.
@@ -39,18 +39,18 @@ class Finish(NamedTuple):
 
 
 def pack_constants(
-    finish: Finish, channels: np.ndarray, bias: np.ndarray, factors: tuple[np.ndarray, ...]
+    epilogue: Epilogue, channels: np.ndarray, bias: np.ndarray, factors: tuple[np.ndarray, ...]
 ) -> np.ndarray:
     """The constants for `channels` [vectors, lanes].
 
     `factors` is (multiplier, exponent) by channel; (ratio,) for "real"; else empty.
     """
     rows = [factor[channels] for factor in factors]
-    if finish.rule == "wide":
+    if epilogue.rule == "wide":
         rows = list(wide_factors(*rows))
-    elif finish.rule in CONSTANT_ROWS:
-        rows = rescale_constants(finish.rule, *rows)
-    return pack_rows([bias[channels].astype(finish.bias_dtype), *rows])
+    elif epilogue.rule in CONSTANT_ROWS:
+        rows = rescale_constants(epilogue.rule, *rows)
+    return pack_rows([bias[channels].astype(epilogue.bias_dtype), *rows])
 
 
 def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
@@ -58,19 +58,19 @@ def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
     return aligned(np.concatenate([np.ascontiguousarray(row).view(np.uint8) for row in rows], 1))
 
 
-class Finisher:
+class EpilogueWriter:
     """`limits` holds low and high as float32, or zero point, low and high as int32."""
 
-    def __init__(self, code: Code, finish: Finish, limits: Pointer) -> None:
+    def __init__(self, code: Code, epilogue: Epilogue, limits: Pointer) -> None:
         self.code = code
-        self.finish = finish
-        self.limits = limits.of(np.float32 if finish.rule == "float" else np.int32)
+        self.epilogue = epilogue
+        self.limits = limits.of(np.float32 if epilogue.rule == "float" else np.int32)
 
     def start(self, constants: Pointer, column: int, dtype: str) -> Value:
         """What the sums of a column begin with: its bias, unless that needs 64 bits."""
-        if self.finish.bias_dtype == "int64":
+        if self.epilogue.bias_dtype == "int64":
             return self.code.constant(0, dtype, self.code.lanes)
-        bias = self._column(constants, column).of(self.finish.bias_dtype)
+        bias = self._column(constants, column).of(self.epilogue.bias_dtype)
         return bias.load(self.code.lanes).to(dtype)
 
     def store(
@@ -81,25 +81,25 @@ class Finisher:
         count: Value | None,
         residual_distance: Value,
     ) -> None:
-        """Finish `sums[row][column]`; store `count` channels of each row at its target."""
+        """Complete `sums[row][column]`; store `count` channels of each row at its target."""
         columns = []
         for column, values in enumerate(zip(*sums, strict=True)):
             rule = self._rule(self._column(constants, column))
-            columns.append([self.code.settle(rule(value)) for value in values])
+            columns.append([self.code.scheduling_barrier(rule(value)) for value in values])
         rows = [list(row) for row in zip(*columns, strict=True)]
-        if self.finish.rule in ("float", "raw"):
+        if self.epilogue.rule in ("float", "raw"):
             pieces = self._plain(rows, targets, count, residual_distance)
         else:
             pieces = self._narrowed(rows)
         for row, start, piece in pieces:
             left = None if count is None else count - start
-            self.code.store(targets[row].of(self.finish.dtype) + start, piece, left)
+            self.code.store(targets[row].of(self.epilogue.dtype) + start, piece, left)
 
     def _column(self, constants: Pointer, column: int) -> Pointer:
-        return constants + column * self.finish.constant_bytes(self.code.lanes)
+        return constants + column * self.epilogue.constant_bytes(self.code.lanes)
 
     def _rule(self, constants: Pointer) -> Callable[[Value], Value]:
-        code, lanes, rule = self.code, self.code.lanes, self.finish.rule
+        code, lanes, rule = self.code, self.code.lanes, self.epilogue.rule
         if rule == "float":
             return lambda value: value
         if rule == "real":
@@ -111,7 +111,7 @@ class Finisher:
         longs = constants.of(np.int64)
         bias = longs.load(lanes)
         if rule == "raw":
-            return lambda value: (value.to(np.int64) + bias).to(self.finish.dtype)
+            return lambda value: (value.to(np.int64) + bias).to(self.epilogue.dtype)
         multiplier, bits = (longs + lanes).load(lanes), (longs + 2 * lanes).load(lanes)
 
         def wide(value: Value) -> Value:
@@ -124,11 +124,11 @@ class Finisher:
         self, rows: list[list[Value]], targets: list[Pointer], count: Value | None, distance: Value
     ) -> Iterator[tuple[int, int, Value]]:
         code = self.code
-        limits = [self.limits[0], self.limits[1]] if self.finish.rule == "float" else []
+        limits = [self.limits[0], self.limits[1]] if self.epilogue.rule == "float" else []
         for row, values in enumerate(rows):
             for column, value in enumerate(values):
                 start = column * code.lanes
-                if self.finish.adds_residual:
+                if self.epilogue.adds_residual:
                     residual = (targets[row] + distance).of(np.float32) + start
                     left = None if count is None else count - start
                     value = value + code.load(residual, code.lanes, left)
@@ -145,7 +145,7 @@ class Finisher:
                 group = rows[first : first + 4 // width]
                 vectors = [value for row in group for value in row[column : column + width]]
                 vectors += vectors[-1:] * (len(vectors) == 3)
-                narrow = self.code.narrow(vectors, zero_point, low, high, self.finish.dtype)
+                narrow = self.code.narrow(vectors, zero_point, low, high, self.epilogue.dtype)
                 for row in range(len(group)):
                     piece = narrow.part(row * width * lanes, width * lanes)
                     yield first + row, column * lanes, piece

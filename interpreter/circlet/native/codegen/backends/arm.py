@@ -6,14 +6,14 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from circlet.native.backends.portable import Code, suffix
-from circlet.native.values import Value, concatenate, llvm_type
+from circlet.native.codegen.backends.portable import Code, suffix
+from circlet.native.codegen.values import Value, concatenate, llvm_type
 
 
 class Neon(Code):
     registers = 32
     dot_dtype = "int8"
-    patience = 20_000
+    spin_count = 20_000
     register_class = "w"
     has_rescale = True
 

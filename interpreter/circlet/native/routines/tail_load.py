@@ -1,7 +1,7 @@
 """Loads that run past the end of a row, but never past the end of its array."""
 
-from circlet.native.backends.portable import Code
-from circlet.native.values import Pointer, Value
+from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.values import Pointer, Value
 
 
 def load_within(code: Code, array: Pointer, size: Value, start: Value, lanes: int) -> Value:

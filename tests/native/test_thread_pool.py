@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.native.team import Team
+from circlet.native.thread_pool import ThreadPool
 from comparison import Constant, Input, Output, random_values, single_operator
 
-pytestmark = pytest.mark.skipif(Team(2).size < 2, reason="there is only one processor")
+pytestmark = pytest.mark.skipif(ThreadPool(2).size < 2, reason="there is only one processor")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""What routines are written with: values, control flow and each instruction set."""
