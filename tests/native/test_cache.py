@@ -13,6 +13,7 @@ from locations import ROOT
 SCRIPT = """
 import logging, sys
 import numpy as np
+from circlet.budget import Budget
 from circlet.native.program import Program
 from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.float_functions import FloatFunction
@@ -20,9 +21,9 @@ from circlet.native.routines.strided_copy import copy_call
 
 logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
 values, results = np.arange(3, dtype=np.float32), np.zeros(3, np.float32)
-calls = [map_call(FloatFunction("square"), results, [values], np.float32([0, 9]))]
+calls = [map_call(Budget(print), FloatFunction("square"), results, [values], np.float32([0, 9]))]
 if "copy" in sys.argv:
-    calls.append(copy_call(values, results[::-1]))
+    calls.append(copy_call(Budget(print), values, results[::-1]))
 Program(calls).run()
 print(values.tolist(), results.tolist(), "numba" in sys.modules)
 """
@@ -209,6 +210,7 @@ with open({str(package / "native" / "program.py")!r}, "a") as file:
 SCALAR_ROUTINES = """
 import logging, sys
 import numpy as np
+from circlet.budget import Budget
 from circlet.native.program import Program
 from circlet.native.routines.gather import gather_call
 from circlet.native.routines.softmax import WordSoftmax
