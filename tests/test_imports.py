@@ -17,7 +17,7 @@ LAYERS = [
     {"interpreter"},
     {"custom", "fixed_axes", "forecast", "signatures", "tracing"},
     {"kernels", "values"},
-    {"runtime"},
+    {"runtime", "units"},
     {"model", "native"},
     {"budget"},
     {"limits"},

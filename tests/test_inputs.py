@@ -102,7 +102,9 @@ def test_predict_rounds_ties_away_from_zero_and_clamps():
     ],
 )
 def test_predict_clamps_to_the_tensors_range(type, least, most):
-    assert_results(echo(type, scale=1.0).predict([-1e30, 1e30]), [floats(least, most)])
+    assert_results(
+        echo(type, [4], scale=1.0).predict([-1e30, 1e30, 1, 2]), [floats(least, most, 1, 2)]
+    )
 
 
 def test_predict_by_channel_by_name_and_of_a_scalar():

@@ -9,6 +9,7 @@ from circlet.errors import InputError
 from circlet.model import TensorSpec
 from circlet.model.element_types import PACKED_BITS, integer_range
 from circlet.native.rounding import round_away
+from circlet.units import check_units
 
 _ACCEPTED_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
@@ -48,15 +49,29 @@ def to_type(value: Any, spec: TensorSpec, what: str, hint: str = "") -> np.ndarr
 
 
 def quantize(value: Any, spec: TensorSpec) -> Any:
-    """Real values as a quantised tensor stores them, rounded as QUANTIZE does, and clamped."""
+    """A caller's real values as a quantised tensor stores them, unless their units are wrong."""
     if spec.quantization is None:
         return value
+    real = as_real(value, spec)
+    check_units(real, spec)
+    return round_to_grid(real, spec)
+
+
+def as_real(value: Any, spec: TensorSpec) -> np.ndarray:
+    """What can be quantised."""
     what = f"input {spec.name!r}"
     array = _as_array(value, what)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} needs real numbers, not {array.dtype}")
     if np.isnan(array).any():
         raise InputError(f"{what} is quantised, so it cannot hold NaN")
+    return array
+
+
+def round_to_grid(array: np.ndarray, spec: TensorSpec) -> np.ndarray:
+    """Rounds as QUANTIZE does, and clamps."""
+    if spec.quantization is None:
+        return array
     scales, zero_points = spec.quantization.broadcast(array.shape)
     least, most = integer_range(spec.type)
     with np.errstate(all="ignore"):

@@ -80,8 +80,8 @@ def test_several_dynamic_axes(values):
     assert values(model, save("x.csv", "1,2\n3,4")) == [[[[1], [2]], [[3], [4]]]]
 
 
-def test_overflow_is_reported(cli):
-    assert "1 of 2 values lie outside" in cli("run", save_echo([2]), "1e40,inf").stderr
+def test_overflow_is_refused(cli):
+    assert "cannot hold 1e+40" in cli("run", save_echo([2]), "1e40,inf", status=1).stderr
 
 
 def test_a_number_that_is_a_file_too(error):

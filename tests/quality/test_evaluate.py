@@ -135,11 +135,3 @@ def test_the_sample_at_fault_is_named(tmp_path):
         InputError, match=r"^sample 77: .* is 3, expected a whole number from 0 to 2"
     ):
         evaluate(echo([1, 3]), save(tmp_path, x=x, y=y))
-
-
-def test_clamping_is_said_once(tmp_path, caplog):
-    x = np.zeros((200, 3))
-    x[70:] = 1000
-    evaluate(echo([1, 3], "int8", scale=1), save(tmp_path, x=x, y=np.zeros(200, int)))
-    [message] = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
-    assert message.startswith("first in sample 64 to sample 127: 174 of 192 values lie outside")

@@ -68,11 +68,12 @@ def test_diff_is_identical(spread):
 
 
 def test_errors_and_warnings_come_back(tmp_path, spread, caplog):
-    x = np.full((500, 3), 1000.0)
+    net, x = echo([1, 3], "int8", scale=1), np.tile([1000.0, 1, 2], (500, 1))
+    evaluate(net, save(tmp_path, x=x, y=[0] * 500), **spread)
+    assert caplog.text.count("were clamped") == caplog.text.count("500 of 1500 values") == 1
     x[[300, 400]] = np.nan
     with pytest.raises(InputError, match=r"^sample 300: "):
-        evaluate(echo([1, 3], "int8", scale=1), save(tmp_path, x=x, y=[0] * 500), **spread)
-    assert caplog.text.count("were clamped") == 1
+        evaluate(net, save(tmp_path, x=x, y=[0] * 500), **spread)
 
 
 def test_local_functions_reach_a_cluster_but_no_process(tmp_path, cluster):

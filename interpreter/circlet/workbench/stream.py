@@ -11,13 +11,15 @@ from circlet.errors import InputError
 from circlet.files.cases import Run
 from circlet.model import TensorSpec
 from circlet.model.checks import located
-from circlet.values import dequantize, quantize
+from circlet.units import Fit
+from circlet.values import as_real, dequantize, round_to_grid
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.inputs import InputOptions, store
+from circlet.workbench.inputs import InputOptions
 from circlet.workbench.progress import Report
 from circlet.workbench.readers import check_options_apply, read_series
 from circlet.workbench.shapes import check_rows, fit_shape
 from circlet.workbench.sources import Source, describe, mismatch
+from circlet.workbench.storing import judge, needs_quantizing, store, store_unjudged
 
 logger = logging.getLogger("circlet.inputs")
 
@@ -101,14 +103,20 @@ class _Frames:
         self._hop = 0 if self.is_constant else hop or self._length
         later, rest = divmod(len(values) - self._length, self._hop or 1)
         self.count = later + 1
+        if needs_quantizing(self._values, spec):
+            with located(describe(source)):
+                judge(Fit.of(self._window(number), spec) for number in range(self.count))
         if rest:
             unit = "rows" if values.ndim > 1 else "values"
             logger.info("%s: the last %d %s fill no frame", describe(source), rest, unit)
 
     def __getitem__(self, number: int) -> np.ndarray:
+        frame = self._window(number)
+        return frame if self._is_stored else store_unjudged(frame, self.spec)
+
+    def _window(self, number: int) -> np.ndarray:
         start = number * self._hop
-        frame = self._values[start : start + self._length].reshape(self.spec.shape)
-        return frame if self._is_stored else store(frame, self.spec)
+        return self._values[start : start + self._length].reshape(self.spec.shape)
 
 
 def _rows_in_frame(values: np.ndarray, spec: TensorSpec) -> int:
@@ -125,9 +133,12 @@ def _rows_in_frame(values: np.ndarray, spec: TensorSpec) -> int:
 def _zeros(spec: TensorSpec) -> np.ndarray:
     if spec.dtype == object:
         return np.full(spec.shape, b"", object)
-    return quantize(np.zeros(spec.shape, spec.dtype), spec)
+    return round_to_grid(np.zeros(spec.shape, spec.dtype), spec)
 
 
 def _hand_on(array: np.ndarray, output: TensorSpec, spec: TensorSpec) -> np.ndarray:
     """The two ends of a carried state may have different scales."""
-    return store(quantize(dequantize(array, output), spec), spec)
+    real = dequantize(array, output)
+    return store_unjudged(
+        round_to_grid(as_real(real, spec), spec) if spec.quantization else real, spec
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from circlet.interpreter import Interpreter
 from circlet.model import Subgraph, TensorSpec
 from circlet.model.element_types import integer_range
+from circlet.units import Fit
 from circlet.values import dequantize
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.progress import Report
@@ -26,6 +27,7 @@ from circlet.workbench.quality.roles import Keys
 from circlet.workbench.quality.samples import sample_of, store_for_both
 from circlet.workbench.shapes import long_axes
 from circlet.workbench.sources import Source
+from circlet.workbench.storing import add_up, judge
 
 logger = logging.getLogger("circlet.diff")
 
@@ -67,14 +69,18 @@ def diff_models(
     pairs = list(dict.fromkeys([*((ours, theirs) for theirs, ours in partners.items()), *outputs]))
     both = [options.for_model(net.model) for net in (first, second)]
     totals = {pair: _Sums() for pair in pairs}
+    fits: list[Fit] = []
 
-    def merge(results: list[_Sums]) -> None:
+    def merge(measured: tuple[list[_Sums], list[Fit]]) -> None:
+        results, more = measured
+        fits[:] = add_up(fits + more)
         for pair, sums in zip(pairs, results, strict=True):
             totals[pair].merge(sums)
 
     how = Pass(limit, jobs, dask, report)
     measure = _Measure((first, second), both, order, pairs, set(outputs))
     run_pass(measure, merge, data, [first, second], how)
+    judge(fits)
     graphs = first.model.subgraphs[0], second.model.subgraphs[0]
     return _summarize(how.count(data), *graphs, partners, outputs, totals)
 
@@ -107,19 +113,20 @@ class _Measure:
     pairs: list[tuple[int, int]]
     outputs: set[tuple[int, int]]
 
-    def __call__(self, batch: Batch) -> list[_Sums]:
+    def __call__(self, batch: Batch) -> tuple[list[_Sums], list[Fit]]:
         first, second = self.nets
-        stored = [
+        read = [
             store_for_both(values, (spec, second.inputs[position]), self.options)
             for values, spec, position in zip(batch.columns, first.inputs, self.order, strict=True)
         ]
+        stored = [both for both, _ in read]
         inputs = [both[0] for both in stored], [stored[k][1] for k in np.argsort(self.order)]
         totals = [_Sums() for _ in self.pairs]
         for index in range(len(batch.names)):
             ours, theirs = (self._trace(side, sample_of(inputs[side], index)) for side in (0, 1))
             for pair, sums in zip(self.pairs, totals, strict=True):
                 self._add(sums, pair, ours[pair[0]], theirs[pair[1]])
-        return totals
+        return totals, [fit for _, fits in read for fit in fits]
 
     def _trace(self, side: int, inputs: Sequence[np.ndarray]) -> dict:
         self.nets[side].reset()

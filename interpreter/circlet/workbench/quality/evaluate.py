@@ -11,6 +11,7 @@ from circlet.errors import InputError
 from circlet.files.datasets.columns import Values, stacked
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
+from circlet.units import Fit
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.progress import Report
 from circlet.workbench.quality.classes import Accuracy, Tally, choose_scores, number_classes
@@ -19,6 +20,7 @@ from circlet.workbench.quality.metrics import Errors, ErrorSums
 from circlet.workbench.quality.passes import Batch, Pass, run_pass
 from circlet.workbench.quality.roles import DataSet, Keys
 from circlet.workbench.quality.samples import (
+    fit_batch,
     read_batch,
     real_batch,
     real_expected,
@@ -26,6 +28,7 @@ from circlet.workbench.quality.samples import (
     store_batch,
 )
 from circlet.workbench.shapes import long_axes
+from circlet.workbench.storing import add_up, judge
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ def evaluate(
     measure = _Measure(net, options, [positions[k] for k in found.expected], scored)
     total, how = _Totals([ErrorSums() for _ in found.expected]), Pass(limit, jobs, dask, report)
     run_pass(measure, total.merge, found, [net], how)
+    judge(total.fits)
     errors = zip(measure.compared, total.errors, strict=True)
     return Evaluation(
         how.count(found),
@@ -105,9 +109,11 @@ def _used(data: DataSet) -> dict[str, list[str]]:
 @dataclass
 class _Totals:
     errors: list[ErrorSums]
+    fits: list[Fit] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
     def merge(self, other: "_Totals") -> None:
+        self.fits = add_up(self.fits + other.fits)
         self.tally.merge(other.tally)
         for ours, theirs in zip(self.errors, other.errors, strict=True):
             ours.merge(theirs)
@@ -122,9 +128,9 @@ class _Measure:
 
     def __call__(self, batch: Batch) -> _Totals:
         net, columns = self.net, iter(batch.columns)
-        inputs = [
-            store_batch(read_batch(next(columns), spec, self.options), spec) for spec in net.inputs
-        ]
+        read = [read_batch(next(columns), spec, self.options) for spec in net.inputs]
+        inputs = list(map(store_batch, read, net.inputs))
+        fits = [fit for each in map(fit_batch, read, net.inputs) for fit in each]
         results = []
         for index in range(len(batch.names)):
             net.reset()
@@ -133,7 +139,7 @@ class _Measure:
         def real(position: int) -> Values:
             return real_batch(stacked([each[position] for each in results]), net.outputs[position])
 
-        totals = _Totals([self._compare(next(columns), real(k), k) for k in self.compared])
+        totals = _Totals([self._compare(next(columns), real(k), k) for k in self.compared], fits)
         if self.scored is not None:
             spec, scores = net.outputs[self.scored], real(self.scored)
             if isinstance(scores, list):

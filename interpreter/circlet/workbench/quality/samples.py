@@ -10,11 +10,13 @@ import numpy as np
 from circlet.errors import InputError
 from circlet.files.datasets.columns import Values, stacked
 from circlet.model import Shape, TensorSpec
+from circlet.units import MANY_VALUES, Fit, check_units
 from circlet.values import dequantize, to_type
-from circlet.workbench.inputs import InputOptions, store
+from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pictures import has_channels_first, stored_pixels
 from circlet.workbench.readers import from_written, read_values, real_or_stored
 from circlet.workbench.shapes import batched, fit_shape, long_axes
+from circlet.workbench.storing import needs_quantizing, store_unjudged
 
 
 class Real(NamedTuple):
@@ -48,8 +50,21 @@ def read_batch(values: Values, spec: TensorSpec, options: InputOptions) -> Value
 
 def store_batch(values: Values, spec: TensorSpec) -> Values:
     if isinstance(values, list):
-        return [store(array, spec) for array in values]
-    return store(values, batched(spec))
+        return [store_unjudged(array, spec) for array in values]
+    return store_unjudged(values, batched(spec))
+
+
+def fit_batch(values: Values, spec: TensorSpec) -> list[Fit]:
+    """Refuses a sample in the wrong units. Small ones are left to be judged all together."""
+    if isinstance(values, list):
+        return [fit for array in values for fit in fit_batch(array[np.newaxis], spec)]
+    if not needs_quantizing(values, spec):
+        return []
+    fit = Fit.of(values, batched(spec))
+    if (fit.far or fit.is_faint) and values[0].size >= MANY_VALUES:
+        for sample in values:
+            check_units(sample, spec)
+    return [fit]
 
 
 def real_batch(values: Values, spec: TensorSpec) -> Values:
@@ -64,8 +79,11 @@ def sample_of(columns: Sequence[Values], index: int) -> list[np.ndarray]:
 
 def store_for_both(
     values: Values, specs: Sequence[TensorSpec], options: Sequence[InputOptions]
-) -> list[Values]:
-    """Stored values mean something to one model only. The other gets their real values."""
+) -> tuple[list[Values], list[Fit]]:
+    """Stored values mean something to one model only. The other gets their real values.
+
+    Clamping those, or random ones, is a difference between the models and no fault of the data.
+    """
     read: dict[int, Values] = {}
     errors = []
     for side in (0, 1):
@@ -73,19 +91,21 @@ def store_for_both(
             read[side] = read_batch(values, specs[side], options[side])
         except InputError as error:
             errors.append(error)
+    judged = [] if isinstance(values[0], Real) else list(read)
     integers = [side for side, batch in read.items() if np.asarray(batch[0]).dtype.kind in "iu"]
     stored = [side for side in integers if specs[side].quantization]
     if stored and (errors or len(integers) == 2 or options[0].raw):
         lead, other = stored[0], specs[1 - stored[0]]
         is_plain = other.dtype.kind != "f" and not other.quantization  # it takes them as they are
         passed = read[lead] if is_plain else real_batch(read[lead], specs[lead])
-        read[1 - lead] = read_batch(passed, other, InputOptions())
+        read[1 - lead], judged = read_batch(passed, other, InputOptions()), []
     elif errors:
         if integers or not read:
             raise errors[0]
         [(lead, real)] = read.items()
         read[1 - lead] = read_batch(real, specs[1 - lead], InputOptions())
-    return [store_batch(read[side], specs[side]) for side in (0, 1)]
+    fits = [fit for side in judged for fit in fit_batch(read[side], specs[side])]
+    return [store_batch(read[side], specs[side]) for side in (0, 1)], fits
 
 
 def may_be_stored_elsewhere(dtype: np.dtype, spec: TensorSpec) -> bool:
