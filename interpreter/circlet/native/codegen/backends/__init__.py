@@ -10,7 +10,7 @@ from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 from circlet.errors import UnsupportedError
 from circlet.native.codegen.backends.arm import Neon
 from circlet.native.codegen.backends.portable import Code
-from circlet.native.codegen.backends.x86 import Avx2, Avx512, Avx512Vbmi
+from circlet.native.codegen.backends.x86 import Avx2, Avx512, Avx512Vbmi, AvxVnni
 from circlet.native.forking import unforked
 
 
@@ -28,6 +28,7 @@ _WHOLE_DOTS = ("fast-dpwssd",)  # or else LLVM splits vpdpwssd in two, to shorte
 _BEST_FIRST = (
     InstructionSet("avx512", Avx512Vbmi, "x86-64-v4", (*_AVX512, "avx512vbmi"), _WHOLE_DOTS),
     InstructionSet("avx512", Avx512, "x86-64-v4", _AVX512, _WHOLE_DOTS),
+    InstructionSet("avxvnni", AvxVnni, "x86-64-v3", (*_AVX2, "avxvnni"), _WHOLE_DOTS),
     InstructionSet("avx2", Avx2, "x86-64-v3", _AVX2),
     InstructionSet("neon", Neon, "", ("dotprod",)),
     InstructionSet("generic", Code, "", ()),

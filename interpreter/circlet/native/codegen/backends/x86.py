@@ -1,4 +1,4 @@
-"""The vocabulary on AVX2 and on AVX-512 with VNNI."""
+"""The vocabulary on AVX2, and on AVX2 or AVX-512 with VNNI."""
 
 from collections.abc import Sequence
 
@@ -45,19 +45,26 @@ class Avx2(Code):
         return first.like(packed, dtype)
 
 
-class Avx512(Avx2):
-    lanes = 16
-    registers = 32
+class AvxVnni(Avx2):
     dot_dtype = "uint8"
-    _pack_name = "x86.avx512.{}.512"
 
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         pairs = left.view(np.int16).ir, right.view(np.int16).ir
-        return sums.like(self.intrinsic("x86.avx512.vpdpwssd.512", sums.ir.type, sums.ir, *pairs))
+        return self._dot("vpdpwssd", sums, *pairs)
 
     def dot_bytes(self, sums: Value, activations: Value, weights: Value) -> Value:
         quads = activations.view(np.uint8).ir, weights.view(np.int8).ir
-        return sums.like(self.intrinsic("x86.avx512.vpdpbusd.512", sums.ir.type, sums.ir, *quads))
+        return self._dot("vpdpbusd", sums, *quads)
+
+    def _dot(self, instruction: str, sums: Value, left: ir.Value, right: ir.Value) -> Value:
+        name = f"x86.avx512.{instruction}.{32 * self.lanes}"  # LLVM's name for either encoding
+        return sums.like(self.intrinsic(name, sums.ir.type, sums.ir, left, right))
+
+
+class Avx512(AvxVnni):
+    lanes = 16
+    registers = 32
+    _pack_name = "x86.avx512.{}.512"
 
     def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
         words = ((indices | (indices << 16)) + (1 << 16)).view(np.uint16)
