@@ -19,6 +19,8 @@ Address = Annotated[Any, "address"]  # a numpy array or None; a Pointer to bytes
 Integer = Annotated[Any, "integer"]  # an int; an int64 Value
 Real = Annotated[Any, "real"]  # a float; a float64 Value
 
+LARGEST_ITEM = 2**23  # in a Call's cost: a few milliseconds. A run can stop only between items.
+
 
 class Routine(Variant):
     """A routine written in the vector vocabulary.

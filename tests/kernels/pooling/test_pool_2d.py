@@ -105,3 +105,10 @@ def test_refusals(shape, taps, strides, message):
     x = Input(np.zeros(shape, np.float32))
     with pytest.raises(circlet.ModelError, match=message):
         circlet.Interpreter(pool("MAX_POOL_2D", x, taps, strides)).run(x.values)
+
+
+def test_the_maxima_of_large_windows_share_their_columns():
+    values = np.random.default_rng(0).normal(size=(1, 300, 300, 1)).astype(np.float32)
+    model = pool("MAX_POOL_2D", Input(values), (290, 280))
+    windows = np.lib.stride_tricks.sliding_window_view(values, (290, 280), (1, 2))
+    assert_gives(model, [values], [windows.max((4, 5))])

@@ -12,7 +12,7 @@ from circlet.kernels.linear.tiling import dense_tile, sliding_tile
 from circlet.kernels.window import Window, pointwise
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import grid_offsets
-from circlet.native.routine import Call
+from circlet.native.routine import LARGEST_ITEM, Call
 from circlet.native.routines.dense import Dense
 from circlet.native.routines.pixel_terms import PixelTerms
 from circlet.native.routines.repeated import repeat
@@ -184,9 +184,10 @@ class _Plan:
         )
         routine = self._routine(residual is not None, terms is not None)
         items = -(-self.pixel_count // chunk) * self.blocks
-        vectors = self.pixel_count * self.blocks * self.tile.columns
-        cost = vectors * (len(self.steps) * self.span + 6)
-        self._launch_batches(Call(routine, record, items, cost))
+        self._launch_batches(Call(routine, record, items, self.blocks * self._block_cost()))
+
+    def _block_cost(self) -> int:
+        return self.pixel_count * self.tile.columns * (len(self.steps) * self.span + 6)
 
     def _routine(self, adds_residual: bool, has_pixel_terms: bool) -> Dense:
         return Dense(
@@ -210,7 +211,7 @@ class _Plan:
         """Pixels that stay cached while every block passes: more where there are more weights."""
         cached = min(max(self.packed[0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
         size = max(self.source.nbytes, len(self.pixels) * self.width) / self.batches
-        chunks = math.ceil(size / cached)
+        chunks = math.ceil(max(size / cached, self._block_cost() / LARGEST_ITEM))
         threads = self.recorder.threads
         if chunks > 1 or (self.blocks % threads and self.blocks < 4 * threads):
             chunks += -chunks % threads

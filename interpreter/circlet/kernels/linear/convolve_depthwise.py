@@ -13,9 +13,10 @@ from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.depthwise import Depthwise
+from circlet.native.routines.row_pieces import cut_row
 from circlet.runtime import Node, Recorder
 
-_LONGEST_SPAN = 5
+_LONGEST_SPAN = 7
 
 
 def convolve_depthwise(
@@ -97,6 +98,8 @@ class _Plan:
         )
         _, height, width, channels = self.source.shape
         padding = np.full(tile.columns * lanes, self.scaling.source_zero_point, self.source.dtype)
+        pixel_cost = -(-self.channels // lanes) * (len(groups) * (span + depth) + 8)
+        piece, pieces = cut_row(across.outputs, pixel_cost, tile.rows)
         record = Depthwise.Record(
             source=self.source,
             padding=aligned(padding),
@@ -114,10 +117,12 @@ class _Plan:
             target=target,
             target_height=down.outputs,
             target_width=across.outputs,
+            piece=piece,
         )
         routine = self._routine(tile, span, depth)
-        cost = target.size // lanes * (len(groups) * (span + depth) + 8)
-        self.recorder.launch(Call(routine, record, len(self.source) * down.outputs, cost))
+        rows = len(self.source) * down.outputs
+        cost = rows * across.outputs * pixel_cost
+        self.recorder.launch(Call(routine, record, rows * pieces, cost))
 
     def _routine(self, tile: Tile, span: int, depth: int) -> Depthwise:
         return Depthwise(

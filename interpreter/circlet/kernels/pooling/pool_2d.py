@@ -5,10 +5,14 @@ import numpy as np
 from circlet.kernels.activation import finish_activation, stored_range
 from circlet.kernels.checks import require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
-from circlet.kernels.window import Window, slide_2d
+from circlet.kernels.window import Window, pointwise, slide_2d
 from circlet.native.routine import Call
 from circlet.native.routines.pool import Pool, pool_lanes
+from circlet.native.routines.row_pieces import cut_row
 from circlet.runtime import Context, Node, Recorder, register
+
+_TAP_COST = 4  # a tap is up to four vectors, and waits for the tap before it
+_WINDOW_COST = 3  # to start and finish one, in taps
 
 
 def configure_kernel_pool_2d(op: Node, context: Context) -> None:
@@ -23,24 +27,55 @@ def configure_kernel_pool_2d(op: Node, context: Context) -> None:
 
 def execute_kernel_pool_2d(op: Node, recorder: Recorder) -> None:
     (down, across, limits), source, target = op.prepared, op.inputs[0].array, op.output.array
-    taps = min(down.taps, down.size) * min(across.taps, across.size)
-    sum_dtype = None if op.name == "MAX_POOL_2D" else _sum_dtype(source.dtype, taps)
+    if op.name == "MAX_POOL_2D" and _is_cheaper_by_axis(down, across):
+        columns = recorder.scratch((len(source), down.outputs, *source.shape[2:]), source.dtype)
+        whole_rows = source.reshape(len(source), down.size, 1, -1)
+        recorder.launch(_pool(op.name, whole_rows, columns, down, pointwise(1), limits))
+        source, down = columns, pointwise(down.outputs)
+    recorder.launch(_pool(op.name, source, target, down, across, limits))
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
+
+
+def _is_cheaper_by_axis(down: Window, across: Window) -> bool:
+    """A window's maximum is that of its columns' maxima, which overlapping windows share."""
+    height, width = _taps_inside(down), _taps_inside(across)
+    by_axis = (height + _WINDOW_COST) * across.size + width * across.outputs
+    return by_axis < height * width * across.outputs
+
+
+def _pool(
+    name: str,
+    source: np.ndarray,
+    target: np.ndarray,
+    down: Window,
+    across: Window,
+    limits: np.ndarray,
+) -> Call:
+    channels, taps = source.shape[3], _taps_inside(down) * _taps_inside(across)
+    sum_dtype = None if name == "MAX_POOL_2D" else _sum_dtype(source.dtype, taps)
+    lanes = pool_lanes(channels, sum_dtype or source.dtype.name)
+    pixel_cost = -(-channels // lanes) * (taps + _WINDOW_COST) * _TAP_COST
+    piece, pieces = cut_row(across.outputs, pixel_cost)
     record = Pool.Record(
         source=source,
         height=down.size,
         width=across.size,
-        channel_count=source.shape[3],
+        channel_count=channels,
         row_ranges=_tap_ranges(down),
         column_ranges=_tap_ranges(across),
         limits=limits,
         target=target,
         target_height=down.outputs,
         target_width=across.outputs,
+        piece=piece,
     )
-    lanes = pool_lanes(source.shape[3], sum_dtype or source.dtype.name)
-    routine = Pool(source.dtype.name, sum_dtype, lanes, op.name == "L2_POOL_2D")
-    recorder.launch(Call(routine, record, len(target) * down.outputs, target.size * taps // 8))
-    finish_activation(recorder, op.output, op.options.fused_activation_function)
+    routine = Pool(source.dtype.name, sum_dtype, lanes, name == "L2_POOL_2D")
+    rows = len(source) * down.outputs
+    return Call(routine, record, rows * pieces, rows * across.outputs * pixel_cost)
+
+
+def _taps_inside(window: Window) -> int:
+    return min(window.taps, window.size)
 
 
 def _tap_ranges(window: Window) -> np.ndarray:

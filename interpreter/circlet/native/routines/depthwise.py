@@ -17,10 +17,11 @@ from circlet.native.codegen.flow import Variable
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
 from circlet.native.routines.epilogue import Epilogue, EpilogueWriter
+from circlet.native.routines.row_pieces import row_pieces
 
 
 class Depthwise(Routine):
-    """An item is one output row. The last block of channels overlaps the one before it."""
+    """An item is a piece of an output row. The last block of channels overlaps the one before."""
 
     source_dtype: str
     sum_dtype: str  # weights have it too; an int32 holds four int8, or an int16 and a zero
@@ -50,14 +51,15 @@ class Depthwise(Routine):
         target: Address
         target_height: Integer
         target_width: Integer  # at least `rows`
+        piece: Integer  # a multiple of `rows`
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         width = self.columns * code.lanes
         block_count = (record.channel_count + (width - 1)) // width
-        with code.loop(begin, end) as row:
+        with row_pieces(code, begin, end, record.piece, record.target_width) as (row, first, stop):
             batch, y = row // record.target_height, row % record.target_height
             image = record.source + batch * record.height * record.width * record.pixel_bytes
-            with code.loop(0, record.target_width, self.rows, once=True) as x:
+            with code.loop(first, stop, self.rows, once=True) as x:
                 x = code.at_most(x, record.target_width - self.rows)
                 corner = _Corner(image, y * record.stride_height, x * self.stride)
                 with code.loop(0, block_count, once=True) as block:

@@ -8,6 +8,7 @@ from circlet.native.codegen.backends import instruction_set
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
+from circlet.native.routines.row_pieces import row_pieces
 
 
 def pool_lanes(channel_count: int, dtype: str) -> int:
@@ -17,7 +18,7 @@ def pool_lanes(channel_count: int, dtype: str) -> int:
 
 
 class Pool(Routine):
-    """An item is one output row."""
+    """An item is a piece of an output row."""
 
     dtype: str
     sum_dtype: str | None  # None takes the maximum
@@ -35,16 +36,17 @@ class Pool(Routine):
         target: Address
         target_height: Integer
         target_width: Integer
+        piece: Integer
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         image_size = record.height * record.width * record.channel_count
         limits = [record.limits.of(self.dtype)[side] for side in (0, 1)]
         last = record.channel_count - self.lanes
-        with code.loop(begin, end) as row:
+        with row_pieces(code, begin, end, record.piece, record.target_width) as (row, first, stop):
             image = record.source.of(self.dtype) + row // record.target_height * image_size
             rows = record.row_ranges.of(np.int64) + 2 * (row % record.target_height)
             top, bottom = rows[0], rows[1]
-            with code.loop(0, record.target_width, once=True) as x:
+            with code.loop(first, stop, once=True) as x:
                 columns = record.column_ranges.of(np.int64) + 2 * x
                 window = top, bottom, columns[0], columns[1]
                 target = record.target.of(self.dtype)
