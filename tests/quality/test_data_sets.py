@@ -74,17 +74,17 @@ def test_raw_file_of_another_type_is_no_batch(tmp_path):
     (tmp_path / "0").mkdir()
     np.zeros(4, "f4").tofile(tmp_path / "0" / "a.bin")
     with pytest.raises(InputError, match=r"a\.bin: it has 16 values"):
-        evaluate(echo([1, 4], "int8", scale=1, signature=[-1, 4]), tmp_path)
+        evaluate(echo([1, 4], "int8", scale=1, signature=[-1, 4]), tmp_path, labels=list("0123"))
 
 
 @pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
 def test_archive_is_streamed(tmp_path, write):
-    write(tmp_path / "data.npz", x=np.zeros((2000, 4096), "f4"), y=np.zeros(2000, int))
+    write(tmp_path / "data.npz", x=np.zeros((2000, 4096), "f4"), y=np.arange(2000) % 2 * 4095)
     net = echo([1, 4096])
     evaluate(net, tmp_path / "data.npz", limit=1)
     tracemalloc.start()
     try:
-        assert evaluate(net, tmp_path / "data.npz").accuracy.correct == 2000
+        assert evaluate(net, tmp_path / "data.npz").accuracy.correct == 1000
         assert tracemalloc.get_traced_memory()[1] < 2000 * 4096 * 4 / 8
     finally:
         tracemalloc.stop()

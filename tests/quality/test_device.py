@@ -18,6 +18,14 @@ def negations(*names):
     return Interpreter(graph.build())
 
 
+def test_a_file_that_names_no_tensor_is_not_passed_over(tmp_path):
+    net = Interpreter(INT8)
+    run_files(net, [], seed=0, dump=tmp_path / "dump")
+    np.save(tmp_path / "dump" / "lgoits.npy", np.zeros(10, "int8"))
+    with pytest.raises(InputError, match=r"name no tensor, such as lgoits\.npy"):
+        diff_device(net, tmp_path / "dump")
+
+
 def test_a_dump_of_run_and_its_first_difference(tmp_path):
     net = Interpreter(INT8)
     run_files(net, [INT8.with_name("sample.png")], dump=tmp_path)

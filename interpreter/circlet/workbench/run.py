@@ -1,6 +1,5 @@
 """A run of a model on files, and the classes that it found."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +11,14 @@ from circlet.files.access import check_new_folder
 from circlet.files.arrays import archive_keys, write_npz
 from circlet.files.cases import Run
 from circlet.interpreter import Interpreter
-from circlet.model import TensorSpec
+from circlet.model import Shape, TensorSpec
 from circlet.values import dequantize
 from circlet.workbench.dump import run_and_dump
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.kinds import Kind, may_be_scores, tensor_kinds
 from circlet.workbench.progress import Report
-from circlet.workbench.shapes import batched
+from circlet.workbench.shapes import batched, long_axes
 from circlet.workbench.sources import Source, assign_inputs
 from circlet.workbench.stream import Stream, run_stream
 
@@ -28,6 +28,8 @@ class Output(NamedTuple):
     values: np.ndarray  # real ones, unless stored ones were asked for
     stored: np.ndarray
     labels: Sequence[str] = ()  # those that are embedded in the model
+    kind: Kind = Kind.NUMBERS
+    classes: int = 0  # how many a sample would have scores for; 0 if it cannot be a row of such
 
 
 class ClassScore(NamedTuple):
@@ -63,10 +65,12 @@ def run_files(
         results = run_and_dump(entry, read_inputs(sources, entry.inputs, options), Path(dump))
     else:
         results = entry.run(read_inputs(sources, entry.inputs, options))
-    outputs = []
+    outputs, kinds = [], tensor_kinds(net.model.subgraphs[entry.subgraph])
     for spec, stored in zip(entry.outputs, results, strict=True):
         values = stored if options.raw else dequantize(stored, batched(spec) if stream else spec)
-        outputs.append(Output(spec.name, values, stored, options.embedded_labels(net.model, spec)))
+        kind, labels = kinds[spec.index], options.embedded_labels(net.model, spec)
+        classes = _row_length(stored.shape, spec, bool(stream)) if may_be_scores(kind, spec) else 0
+        outputs.append(Output(spec.name, values, stored, labels, kind, classes))
     return outputs
 
 
@@ -79,9 +83,11 @@ def top_classes(
     outputs: Sequence[Output], labels: Sequence[str] | None = None, count: int = 5
 ) -> list[Ranking | None]:
     """A ranking for each output that has one score for each label, and None for the others."""
-    rankings = [_rank(output.values, labels or output.labels, count) for output in outputs]
+    rankings = [_rank(output, labels or output.labels, count) for output in outputs]
     if labels and all(ranking is None for ranking in rankings):
-        shapes = ", ".join(f"{output.name!r} {list(output.values.shape)}" for output in outputs)
+        shapes = ", ".join(f"{o.name!r} {list(o.values.shape)} ({o.kind.value})" for o in outputs)
+        if not any(output.classes for output in outputs):
+            raise InputError(f"labels need an output with a score for each class, not {shapes}")
         raise InputError(
             f"there are {len(labels)} labels, the first {labels[0]!r} and the last {labels[-1]!r}, "
             f"but no output has that many scores: {shapes}; give each class one line, with no "
@@ -107,12 +113,18 @@ def _stack(runs: Iterable[Run], specs: Sequence[TensorSpec]) -> list[np.ndarray]
     return [stack[: number + 1] for stack in stacks]
 
 
-def _rank(values: np.ndarray, labels: Sequence[str], count: int) -> Ranking | None:
-    # Besides the batch and the classes there may be axes of length 1, as after a 1x1 convolution.
-    sample = values.shape[1:] if values.ndim > 1 and values.size != len(labels) else values.shape
-    if values.dtype.kind not in "iuf" or not math.prod(sample) == len(labels) == max((1, *sample)):
+def _row_length(shape: Shape, spec: TensorSpec, is_stream: bool) -> int:
+    """Besides samples and classes there may be axes of length 1, as after a 1x1 convolution."""
+    is_column = long_axes(shape) == spec.shape_signature[:1] == shape[:1]
+    has_samples = is_stream or (len(shape) > 1 and not is_column)
+    row = long_axes(shape[has_samples:])
+    return max(row, default=1) if len(row) <= 1 else 0
+
+
+def _rank(output: Output, labels: Sequence[str], count: int) -> Ranking | None:
+    if not labels or len(labels) != output.classes:
         return None
-    rows = values.reshape(-1, len(labels))
+    rows = output.values.reshape(-1, len(labels))
     orders = np.argsort(-rows.astype(np.float64), kind="stable")[:, :count]
     return [
         [ClassScore(number, labels[number], row[number].item()) for number in order]

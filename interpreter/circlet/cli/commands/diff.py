@@ -15,6 +15,7 @@ from circlet.cli.options import (
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.errors import InputError
+from circlet.files.labels import read_labels
 from circlet.interpreter import Interpreter
 from circlet.model.package import MANIFEST
 from circlet.workbench.inputs import InputOptions
@@ -29,6 +30,7 @@ from circlet.workbench.sources import Source, assign_inputs
 @click.argument("first", type=PATH, metavar="A")
 @click.argument("second", type=PATH, metavar="B")
 @click.argument("inputs", nargs=-1, metavar="[DATA | INPUT...]")
+@click.option("--labels", type=PATH, metavar="FILE", help="Rank the output with these classes.")
 @click.option("--tolerance", type=float, metavar="X", help="Allowed in a device's stored values.")
 @click.option("--signature", metavar="KEY", help="The entry point that a device ran.")
 @html_option
@@ -41,6 +43,7 @@ def command(
     first: Path,
     second: Path,
     inputs: tuple[str, ...],
+    labels: Path | None,
     tolerance: float | None,
     signature: str | None,
     html: Path | None,
@@ -65,14 +68,14 @@ def command(
       circlet diff int8.tflite device_dump
     """
     is_dump = second.is_dir() and not (second / MANIFEST).exists()
-    if is_dump and (keys != Keys() or limit or jobs > 1 or dask):
+    if is_dump and (keys != Keys() or labels or limit or jobs > 1 or dask):
         raise click.UsageError("a dump holds one run, so the options for data sets do not apply")
     if not is_dump and (tolerance, signature, resizable) != (None, None, False):
         raise click.UsageError(
             "--tolerance, --signature and --resizable are for a folder, and B is a model"
         )
     net = Interpreter(first, resizable=resizable)
-    check_page(html, data_files([first, second, *inputs, *_sources(inputs, net)], keys))
+    check_page(html, data_files([first, second, labels, *inputs, *_sources(inputs, net)], keys))
     result: ModelDiff | DeviceDiff
     if is_dump:
         result = diff_device(
@@ -84,6 +87,7 @@ def command(
                 *(net, Interpreter(second), inputs, options),
                 seed=seed,
                 keys=keys,
+                labels=read_labels(labels) if labels else (),
                 limit=limit,
                 jobs=jobs,
                 dask=dask,

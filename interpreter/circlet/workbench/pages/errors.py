@@ -23,11 +23,19 @@ def output_errors(outputs: Iterable[tuple[str, Errors]]) -> Section:
             "Top-5 match": figure(errors.top5_match, ".2%"),
             "SQNR": figure(errors.sqnr_db, ".1f", " dB"),
             "Cosine": figure(errors.cosine, ".6f"),
-            "Values that differ": f"{errors.differing:,} of {errors.values:,}",
+            **_counts(errors),
         }.items()
         if cell != "-"
     ]
     return Section("Outputs", ["Output", "Metric", "Value"], rows)
+
+
+def _counts(errors: Errors) -> dict[str, str]:
+    if not errors.values:
+        return {"Values compared": "none"}
+    counts = {"Values that differ": f"{errors.differing:,} of {errors.values:,}"}
+    share = {"Values that match": f"{1 - errors.differing / errors.values:.2%}"}
+    return share | counts if errors.mae is None else counts
 
 
 def figure(value: float | None, form: str = ".4g", unit: str = "") -> str:

@@ -4,7 +4,7 @@ import logging
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,7 @@ from circlet.errors import ExecutionError, InputError
 from circlet.files.datasets.columns import Column, listed_column
 from circlet.files.tables import is_number, parse_number
 from circlet.model import TensorSpec
+from circlet.workbench.kinds import Kind, tells_class
 from circlet.workbench.quality.roles import DataSet, is_one_hot
 from circlet.workbench.shapes import long_axes
 
@@ -42,7 +43,7 @@ class Accuracy:
     output: str
     correct: int
     top1: float
-    top5: float | None  # None with fewer than five scores
+    top5: float | None  # None with five scores or fewer
     ties: int  # samples whose best score is shared; the lowest class is taken
     classes: list[ClassResult]  # those that are true or predicted somewhere
     confusion: np.ndarray  # true by predicted, in the order of `classes`
@@ -99,7 +100,7 @@ class Tally:
             )
         ]
         correct, total = int(confusion.trace()), self.pairs.total()
-        top5 = self.top5 / total if math.prod(spec.shape) >= 5 else None
+        top5 = self.top5 / total if math.prod(spec.shape) > 5 else None
         return Accuracy(
             spec.name, correct, correct / total, top5, self.ties, classes, confusion, self.mistakes
         )
@@ -125,22 +126,32 @@ def _decide(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
     return (values > 0.5).astype(np.int64)
 
 
-def choose_scores(outputs: Sequence[TensorSpec]) -> int:
+def choose_scores(outputs: Sequence[TensorSpec], kinds: Mapping[int, Kind]) -> int:
     """The position of the output that tells the class."""
-    vectors = [
-        position
-        for position, spec in enumerate(outputs)
-        if len(long_axes(spec.shape)) <= 1 and spec.dtype.kind in "biuf"
-    ]
+    vectors = [k for k, spec in enumerate(outputs) if tells_class(kinds[spec.index], spec)]
     if len(vectors) != 1:
-        listed = ", ".join(f"{spec.name!r} {list(spec.shape)}" for spec in outputs)
+        listed = ", ".join(f"{s.name!r} {list(s.shape)} ({kinds[s.index].value})" for s in outputs)
         advice = "choose with --output" if vectors else "compare values with --expected"
         raise InputError(f"classes need one output with a row of scores, not {listed}: {advice}")
     return vectors[0]
 
 
+def check_order(accuracy: Accuracy) -> None:
+    """Of names that were only sorted. Classes that take each other's places show a wrong guess."""
+    counts = accuracy.confusion
+    taken = {k: int(row.argmax()) for k, row in enumerate(counts) if row.max() > row[k]}
+    while (closed := {k: other for k, other in taken.items() if other in taken}) != taken:
+        taken = closed
+    for true, other in taken.items():
+        raise InputError(
+            "the model does not seem to number its classes in their names' sorted order, since "
+            f"{accuracy.classes[true].label!r} would mostly be taken for "
+            f"{accuracy.classes[other].label!r}: give their order with --labels"
+        )
+
+
 def number_classes(
-    data: DataSet, column: Column, spec: TensorSpec, labels: Sequence[str]
+    data: DataSet, column: Column, spec: TensorSpec, kind: Kind, labels: Sequence[str]
 ) -> tuple[Column, Sequence[str]]:
     """The column as class numbers, and the classes' names."""
     count = math.prod(spec.shape)
@@ -162,6 +173,14 @@ def number_classes(
         raise InputError(
             f"{data.name_of(index)}: its class in {column.name!r} is {values[index]}, "
             f"expected a whole number from 0 to {count - 1}; for other targets give --expected"
+        )
+    highest = max(int(values.max()), 1)
+    is_covered = long_axes(column.shape) or 2 * (highest + 1) > math.prod(spec.shape)
+    if kind is Kind.NUMBERS and not is_covered:
+        raise InputError(
+            f"the classes in {column.name!r} only go up to {highest}, and nothing shows that the "
+            f"{count} values of output {spec.name!r} are scores of classes. If they are, name all "
+            "classes with --labels; if not, compare values with --expected"
         )
     return listed_column(column.name, values.astype(np.int64)), labels
 

@@ -16,6 +16,7 @@ from circlet.values import dequantize
 from circlet.workbench.conformance import find_difference, float_slack
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.kinds import Kind
 from circlet.workbench.quality.dumped_files import Place, match_files, read_dumped
 from circlet.workbench.quality.metrics import Errors, ErrorSums
 from circlet.workbench.shapes import fit_shape, long_axes
@@ -137,7 +138,7 @@ def _judge(
     if long_axes(theirs.shape) in (long_axes(ours.shape), long_axes([ours.size])):
         theirs, sums = theirs.reshape(ours.shape), ErrorSums()
         reference, actual = (dequantize(each, spec)[np.newaxis] for each in (ours, theirs))
-        sums.add(reference, actual, ranks=False)
+        sums.add(reference, actual, Kind.NUMBERS)
         errors = sums.errors()
     return find_difference(theirs, ours, 0, _tolerance(ours, tolerance)), errors
 

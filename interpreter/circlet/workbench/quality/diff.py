@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from circlet.errors import InputError
 from circlet.interpreter import Interpreter
-from circlet.model import Subgraph, TensorSpec
+from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.element_types import integer_range
 from circlet.units import Fit
 from circlet.values import dequantize
 from circlet.workbench.inputs import InputOptions
+from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
 from circlet.workbench.quality.diff_data import open_data
 from circlet.workbench.quality.losses import TensorPair, with_losses
@@ -53,6 +55,7 @@ def diff_models(
     *,
     seed: int | None = None,
     keys: Keys | None = None,
+    labels: Sequence[str] = (),
     limit: int | None = None,
     jobs: int = 1,
     dask: str | None = None,
@@ -68,6 +71,7 @@ def diff_models(
     partners = _with_outputs(partners, outputs, second.model.subgraphs[0])
     pairs = list(dict.fromkeys([*((ours, theirs) for theirs, ours in partners.items()), *outputs]))
     both = [options.for_model(net.model) for net in (first, second)]
+    kinds = _pair_kinds(first.model, both[0], pairs, outputs, labels)
     totals = {pair: _Sums() for pair in pairs}
     fits: list[Fit] = []
 
@@ -78,7 +82,7 @@ def diff_models(
             totals[pair].merge(sums)
 
     how = Pass(limit, jobs, dask, report)
-    measure = _Measure((first, second), both, order, pairs, set(outputs))
+    measure = _Measure((first, second), both, order, kinds)
     run_pass(measure, merge, data, [first, second], how)
     judge(fits)
     graphs = first.model.subgraphs[0], second.model.subgraphs[0]
@@ -91,6 +95,29 @@ def _with_outputs(
     if left := len(set(second.outputs) - {theirs for _, theirs in outputs}):
         logger.warning("%d of the second model's outputs have no partner in the first", left)
     return {theirs: ours for ours, theirs in outputs} | partners
+
+
+def _pair_kinds(
+    model: Model,
+    options: InputOptions,
+    pairs: Sequence[tuple[int, int]],
+    outputs: Sequence[tuple[int, int]],
+    labels: Sequence[str],
+) -> dict[tuple[int, int], Kind]:
+    """Those of the reference. Only outputs are ranked."""
+    graph = model.subgraphs[0]
+    own = tensor_kinds(graph)
+    kinds = {pair: own[pair[0]] if own[pair[0]] is Kind.INDICES else Kind.NUMBERS for pair in pairs}
+    for pair in outputs:
+        spec = graph.tensors[pair[0]]
+        names = labels or options.embedded_labels(model, spec)
+        kinds[pair] = with_labels(own[spec.index], spec, names)
+    rows = [
+        long_axes(graph.tensors[k].shape)[-1:] for k, m in outputs if kinds[k, m] is Kind.SCORES
+    ]
+    if labels and (len(labels),) not in rows:
+        raise InputError(f"there are {len(labels)} labels, but no output has that many scores")
+    return kinds
 
 
 @dataclass
@@ -110,8 +137,7 @@ class _Measure:
     nets: tuple[Interpreter, Interpreter]
     options: Sequence[InputOptions]
     order: list[int]  # of the second model's inputs
-    pairs: list[tuple[int, int]]
-    outputs: set[tuple[int, int]]
+    pairs: dict[tuple[int, int], Kind]
 
     def __call__(self, batch: Batch) -> tuple[list[_Sums], list[Fit]]:
         first, second = self.nets
@@ -138,7 +164,7 @@ class _Measure:
             return
         specs = [self.nets[side].model.subgraphs[0].tensors[pair[side]] for side in (0, 1)]
         ours, theirs = (real[np.newaxis] for real in map(dequantize, stored, specs))
-        sums.errors.add(ours, theirs, ranks=pair in self.outputs)
+        sums.errors.add(ours, theirs, self.pairs[pair])
         side = 1 if specs[1].quantization else 0
         sums.saturated += _count_saturated(stored[side], specs[side])
 

@@ -1,6 +1,5 @@
 """Which tensor each file of a dump holds."""
 
-import logging
 import re
 from collections import defaultdict
 from functools import cache
@@ -16,8 +15,6 @@ from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.checks import located
 from circlet.model.element_types import PACKED_BITS
 from circlet.values import to_type
-
-logger = logging.getLogger("circlet.diff")
 
 Place = tuple[int, int]  # a subgraph, and a tensor in it
 
@@ -45,8 +42,9 @@ def match_files(folder: Path, model: Model, start: int) -> dict[Place, Path]:
     if not files:
         raise InputError(f"{folder}: it has no .npy or .bin file named by a tensor's index or name")
     if strays:
-        logger.warning(
-            "%d files name no tensor and are left out, such as %s", len(strays), strays[0]
+        raise InputError(
+            f"{folder}: {len(strays)} of its files name no tensor, such as {strays[0]}, and so "
+            "would go unchecked: rename them, or move them out"
         )
     return files
 

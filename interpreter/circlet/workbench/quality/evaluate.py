@@ -1,7 +1,7 @@
 """A model's accuracy or error over a data set."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,8 +13,15 @@ from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.units import Fit
 from circlet.workbench.inputs import InputOptions
+from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
-from circlet.workbench.quality.classes import Accuracy, Tally, choose_scores, number_classes
+from circlet.workbench.quality.classes import (
+    Accuracy,
+    Tally,
+    check_order,
+    choose_scores,
+    number_classes,
+)
 from circlet.workbench.quality.datasets import open_data_set
 from circlet.workbench.quality.metrics import Errors, ErrorSums
 from circlet.workbench.quality.passes import Batch, Pass, run_pass
@@ -68,22 +75,28 @@ def evaluate(
             f"{data}: there is nothing to hold the results against: name the classes with "
             "--classes or the expected outputs with --expected"
         )
-    scored = None
+    own, scored, names = tensor_kinds(net.model.subgraphs[0]), None, labels
+    known = {spec: labels or options.embedded_labels(net.model, spec) for spec in specs}
+    kinds = {spec.index: with_labels(own[spec.index], spec, known[spec]) for spec in specs}
     if found.classes:
-        scored = positions[choose_scores(specs)]
-        spec = net.outputs[scored]
-        labels = labels or options.embedded_labels(net.model, spec)
-        numbers, labels = number_classes(found, found.classes, spec, labels)
+        spec = specs[chosen := choose_scores(specs, kinds)]
+        scored, labels = positions[chosen], known[spec]
+        numbers, names = number_classes(found, found.classes, spec, kinds[spec.index], labels)
         found = replace(found, classes=numbers)
-    measure = _Measure(net, options, [positions[k] for k in found.expected], scored)
+        if kinds[spec.index] is Kind.NUMBERS:
+            kinds[spec.index] = Kind.SCORES
+    measure = _Measure(net, options, [positions[k] for k in found.expected], scored, kinds)
     total, how = _Totals([ErrorSums() for _ in found.expected]), Pass(limit, jobs, dask, report)
     run_pass(measure, total.merge, found, [net], how)
     judge(total.fits)
+    accuracy = None if scored is None else total.tally.accuracy(net.outputs[scored], names)
+    if accuracy and names and not labels:
+        check_order(accuracy)
     errors = zip(measure.compared, total.errors, strict=True)
     return Evaluation(
         how.count(found),
         _used(found),
-        None if scored is None else total.tally.accuracy(net.outputs[scored], labels),
+        accuracy,
         [OutputErrors(net.outputs[position].name, sums.errors()) for position, sums in errors],
     )
 
@@ -125,6 +138,7 @@ class _Measure:
     options: InputOptions
     compared: list[int]  # the outputs with expected values
     scored: int | None  # the output that tells the class
+    kinds: Mapping[int, Kind]  # by tensor index
 
     def __call__(self, batch: Batch) -> _Totals:
         net, columns = self.net, iter(batch.columns)
@@ -156,9 +170,10 @@ class _Measure:
                     f"output {spec.name!r} has shape {list(np.shape(ours))}, "
                     f"but the expected values have {list(theirs.shape)}"
                 )
+        kind = self.kinds[spec.index]
         if isinstance(actual, np.ndarray):
-            sums.add(np.stack([values.ravel() for values in wanted]), actual)
+            sums.add(np.stack([values.ravel() for values in wanted]), actual, kind)
         else:
             for ours, theirs in zip(actual, wanted, strict=True):
-                sums.add(theirs[np.newaxis], ours[np.newaxis])
+                sums.add(theirs[np.newaxis], ours[np.newaxis], kind)
         return sums

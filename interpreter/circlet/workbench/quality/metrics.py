@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from circlet.workbench.kinds import Kind
+from circlet.workbench.shapes import long_axes
+
 
 @dataclass(frozen=True)
 class Errors:
-    """A metric is None where it is not defined."""
+    """A metric is None where it is not defined, or has no meaning for the tensor."""
 
     values: int
     differing: int
@@ -33,19 +36,21 @@ class ErrorSums:
         self._sums: defaultdict[str, Any] = defaultdict(int)
         self._peak = 0.0
 
-    def add(self, reference: np.ndarray, actual: np.ndarray, ranks: bool = True) -> None:
+    def add(self, reference: np.ndarray, actual: np.ndarray, kind: Kind = Kind.SCORES) -> None:
         """Real values, with the samples along the first axis."""
         if not reference.size:
             return
+        *_, classes = 1, *long_axes(actual.shape[1:])
         reference, actual = reference.reshape(len(actual), -1), actual.reshape(len(actual), -1)
         same = reference == actual
-        if reference.dtype.kind in "biufc":
+        if reference.dtype.kind in "biufc" and kind is not Kind.INDICES:
             with np.errstate(all="ignore"):
                 same |= np.isnan(reference) & np.isnan(actual)
                 self._add_numbers(reference, actual, same)
             for count in (1, 5):
-                if ranks and count <= reference.shape[1] and reference.dtype.kind != "c":
-                    self._add_ranks(reference, actual, count)
+                if kind is Kind.SCORES and count < classes and reference.dtype.kind != "c":
+                    rows = reference.reshape(-1, classes), actual.reshape(-1, classes)
+                    self._add_ranks(*rows, count)
         self._count({"values": same.size, "differing": int(np.count_nonzero(~same))})
 
     def merge(self, other: "ErrorSums") -> None:
@@ -65,7 +70,7 @@ class ErrorSums:
             mse=mean("noise", "numbers"),
             max_error=self._peak if has_numbers else None,
             mape=mean("percent", "nonzero"),
-            mpeir=mean("peir", "samples"),
+            mpeir=mean("peir", "samples") if sums["numbers"] > sums["samples"] else None,
             top1_match=mean("top1", "ranked1"),
             top5_match=mean("top5", "ranked5"),
             sqnr_db=_decibels(sums["signal"], sums["noise"]) if has_numbers else None,
