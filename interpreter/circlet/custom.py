@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from circlet.errors import ExecutionError, InputError
 from circlet.kernels.control.subgraphs import compute_all
 from circlet.kernels.element_types import ANY
-from circlet.model import TensorSpec, read_flex_attributes, read_flexbuffer_map
+from circlet.model import TensorSpec, read_custom_options
 from circlet.runtime import Context, Node, Recorder
 from circlet.runtime.registry import MANY, Kernel
 from circlet.runtime.state import ArrayCell
@@ -33,8 +33,7 @@ class CustomOperator:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        is_flex = self.name.startswith("Flex") and self.raw_options
-        return (read_flex_attributes if is_flex else read_flexbuffer_map)(self.raw_options)
+        return read_custom_options(self.name, self.raw_options)
 
     def state(self, name: str, initial: ArrayLike) -> np.ndarray:
         """An array to update in place. It is reset, saved and restored with the model's state."""

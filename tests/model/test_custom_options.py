@@ -51,7 +51,12 @@ def test_flex_attributes_from_the_converter():
         (b"\x28\x01", {"a": True}),
         (b"\x25\0\0\xc0\x3f", {"a": 1.5}),
         (b"\x12\x02\xff\0", {"a": b"\xff\0"}),
-        (b"\x0a\x00", {}),
+        (b"\x0a\x00", {"a": []}),
+        (b"\x0a\x05\x1a\x03\x01\xac\x02", {"a": [1, 300]}),
+        (b"\x0a\x04\x18\x01\x18\x02", {"a": [1, 2]}),
+        (b"\x0a\x0a\x22\x08\0\0\xc0\x3f\0\0\0\xc0", {"a": [1.5, -2.0]}),
+        (b"\x0a\x06\x12\x01x\x12\x01y", {"a": [b"x", b"y"]}),
+        (b"\x3a\x00", {}),
     ],
 )
 def test_flex_attribute_values(stored, expected):

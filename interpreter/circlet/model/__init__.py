@@ -1,6 +1,10 @@
 """From a file's bytes to a checked, immutable Model. No other package sees flatbuffers."""
 
-from circlet.model.custom_options import read_flex_attributes, read_flexbuffer_map
+from circlet.model.custom_options import (
+    read_custom_options,
+    read_flex_attributes,
+    read_flexbuffer_map,
+)
 from circlet.model.element_types import UNSUPPORTED_TYPES
 from circlet.model.loader import load_model
 from circlet.model.operators import BUILTIN_NAMES, default_options
@@ -30,6 +34,7 @@ __all__ = [
     "TensorSpec",
     "default_options",
     "load_model",
+    "read_custom_options",
     "read_flex_attributes",
     "read_flexbuffer_map",
 ]

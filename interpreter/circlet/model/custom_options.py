@@ -10,11 +10,16 @@ from circlet.model.checks import WorkBudget, located
 _MAX_DEPTH = 16
 _NODE_ATTRIBUTE = 5  # field numbers of TensorFlow's NodeDef and its map entries
 _KEY, _VALUE = 1, 2
-_STRING, _INTEGER, _FLOAT, _BOOL, _TYPE = 2, 3, 4, 5, 6  # those of AttrValue
+_LIST, _STRING, _INTEGER, _FLOAT, _BOOL, _TYPE = range(1, 7)  # those of AttrValue and its lists
 _VARINT, _SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 # The flexbuffers module verifies nothing, so damage shows as whatever its next step raises.
 _DAMAGE = (ArithmeticError, AssertionError, LookupError, TypeError, ValueError, struct.error)
+
+
+def read_custom_options(name: str, data: bytes) -> dict[str, Any]:
+    """In the form that an operator of this name keeps them."""
+    return (read_flex_attributes if name.startswith("Flex") and data else read_flexbuffer_map)(data)
 
 
 def read_flexbuffer_map(data: bytes) -> dict[str, Any]:
@@ -29,7 +34,7 @@ def read_flexbuffer_map(data: bytes) -> dict[str, Any]:
 
 
 def read_flex_attributes(data: bytes) -> dict[str, Any]:
-    """A Flex operator's bool, int, float, bytes and type (TensorFlow's number) attributes."""
+    """Those that are bool, int, float, bytes, a type (TensorFlow's number) or a list of such."""
     with located("damaged Flex options"):
         match _read_flexbuffer(data, raw_strings=True):
             case [bytes(), bytes(node)]:
@@ -83,15 +88,29 @@ def _attribute(entry: int | bytes) -> tuple[str, Any]:
         raise ModelError("an attribute has no name")
     value: Any = None
     for number, stored in _fields(fields.get(_VALUE, b"")):
-        if isinstance(stored, int) and number in (_INTEGER, _TYPE):
-            value = (stored + 2**63) % 2**64 - 2**63
-        elif isinstance(stored, int) and number == _BOOL:
-            value = bool(stored)
-        elif isinstance(stored, bytes) and number == _FLOAT and len(stored) == 4:
-            (value,) = struct.unpack("<f", stored)
-        elif isinstance(stored, bytes) and number == _STRING:
-            value = stored
+        if number == _LIST:
+            value = [item for field in _fields(stored) for item in _values(*field)]
+        else:
+            value = next(_values(number, stored), value)
     return key.decode(errors="replace"), value
+
+
+def _values(number: int, stored: int | bytes) -> Iterator[Any]:
+    """What one field holds. A list packs its numbers into one."""
+    if number in (_INTEGER, _TYPE, _BOOL):
+        for value in _varints(stored) if isinstance(stored, bytes) else [stored]:
+            yield bool(value) if number == _BOOL else (value + 2**63) % 2**64 - 2**63
+    elif isinstance(stored, bytes) and number == _FLOAT and len(stored) % 4 == 0:
+        yield from struct.unpack(f"<{len(stored) // 4}f", stored)
+    elif isinstance(stored, bytes) and number == _STRING:
+        yield stored
+
+
+def _varints(packed: bytes) -> Iterator[int]:
+    position = 0
+    while position < len(packed):
+        value, position = _varint(packed, position)
+        yield value
 
 
 def _fields(message: int | bytes) -> Iterator[tuple[int, int | bytes]]:

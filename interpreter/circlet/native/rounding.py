@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-INT32_MAX = 2**31 - 1
+INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 
 
 def round_away(real: Any) -> np.ndarray:

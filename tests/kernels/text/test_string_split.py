@@ -8,28 +8,17 @@ from comparison import (
     assert_results,
     single_operator,
 )
+from flex_models import flex_options
 from movement_checks import (
     refuses,
 )
 
 OUTPUTS = ("int64", "string", "int64")
-KEEP_EMPTY = {"skip_empty": b"\x28\x00"}
+KEEP_EMPTY = {"skip_empty": False}
 
 
 def at_most(cuts):
-    return {"maxsplit": b"\x18" + (bytes([cuts]) if cuts >= 0 else b"\xff" * 9 + b"\x01")}
-
-
-def flex_options(name, attributes):
-    """The name and a NodeDef, as the converter writes them. Attributes are encoded AttrValues."""
-
-    def field(tag, content):
-        return bytes([tag, len(content)]) + content
-
-    entries = [field(0x0A, key.encode()) + field(0x12, value) for key, value in attributes.items()]
-    node = field(0x12, name.encode()) + b"".join(field(0x2A, entry) for entry in entries)
-    strings = b"".join(bytes([len(text)]) + text + b"\0" for text in (name.encode(), node))
-    return strings + bytes([2, len(strings), len(node) + 3, 0x14, 0x14, 4, 0x28, 1])
+    return {"maxsplit": cuts}
 
 
 def splitter(name, attributes):
@@ -85,7 +74,7 @@ def test_rows_make_a_sparse_matrix_in_each_run(name):
     [
         ([(1, 1), ()], {}, "has shape [1, 1], expected rank 1"),
         ([(1,), (2,)], {}, "has 2 strings, expected one"),
-        ([(1,), ()], {"maxsplit": b"\x12\x01a"}, "maxsplit is b'a', expected an integer"),
+        ([(1,), ()], {"maxsplit": "a"}, "maxsplit is b'a', expected a number"),
     ],
 )
 def test_refusals(shapes, attributes, message):

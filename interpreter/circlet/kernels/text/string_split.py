@@ -8,7 +8,8 @@ import numpy as np
 
 from circlet.budget import ELEMENT_WORK, STEP_WORK, Budget
 from circlet.kernels.checks import require, require_rank, require_type
-from circlet.model import read_flex_attributes
+from circlet.kernels.option_map import OptionMap
+from circlet.native.rounding import INT32_MIN
 from circlet.runtime import Context, Node, Recorder, register
 
 Splitter = Callable[[bytes, bytes], list[bytes]]
@@ -22,12 +23,11 @@ def configure_kernel_string_split(op: Node, context: Context) -> None:
     for output, kind in zip(op.outputs, ("int64", "string", "int64"), strict=True):
         require_type(output, [kind])
         output.is_dynamic = True
-    attributes = read_flex_attributes(op.operator.custom_options)
+    attributes = OptionMap(op.operator)
     if op.name == "FlexStringSplit":
-        op.prepared = partial(_split_at_any, skip_empty=attributes.get("skip_empty", True))
+        op.prepared = partial(_split_at_any, skip_empty=attributes.flag("skip_empty", True))
     else:
-        limit = attributes.get("maxsplit", -1)
-        require(isinstance(limit, int), f"maxsplit is {limit!r}, expected an integer")
+        limit = attributes.integer("maxsplit", INT32_MIN, default=-1)
         op.prepared = partial(_split_at_sequence, limit=limit)
 
 
