@@ -8,9 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from locations import DIGITS, ROOT
+from circlet.files.access import whole_folder
+from locations import DIGITS, ROOT, run_python
+from run_samples import save_echo
 
 MODEL, DATA = DIGITS / "digits.tflite", DIGITS / "held_out.npz"
+KILLED_WRITER = """
+import os, pathlib, sys
+from circlet.files.access import whole_folder
+with whole_folder(pathlib.Path(sys.argv[1])) as draft:
+    (draft / "case.json").touch()
+    os._exit(0)
+"""
 WRITERS = [
     (["inspect", MODEL, "--html"], ".html"),
     (["bench", MODEL, "--html"], ".html"),
@@ -48,6 +57,39 @@ def test_a_full_disk_leaves_no_folder(cli, monkeypatch, command, option):
     message = cli(command, MODEL, "--random", option, "out", status=1).stderr
     assert f"Error: out{os.sep}" in message and "No space left" in message
     assert os.listdir() == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_a_write_that_fails_midway_gives_the_reason(error):
+    import resource
+
+    model, limits = save_echo([100_000]), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        message = error(model, "--random", "--dump", "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert message.endswith("0_x.npy: cannot write there: File too large\n")
+    assert os.listdir() == [model]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_the_draft_of_a_killed_writer_is_cleared_away(cli, exists):
+    if exists:
+        os.mkdir("out")
+    run_python("-c", KILLED_WRITER, Path("out").absolute())
+    assert len(list(Path().rglob("case.json"))) == 1
+    assert "no case found" in cli("test", ".", status=1).stderr
+    cli("run", save_echo([1]), "2", "--dump", "out")
+    left = sorted(path.as_posix() for path in Path().rglob("*"))
+    assert left == ["echo.tflite", "out", "out/0_x.npy"]
+
+
+def test_the_draft_of_another_folder_is_kept(cli):
+    with whole_folder(Path("other")) as draft:
+        (draft / "kept").touch()
+        cli("run", save_echo([1]), "2", "--dump", "out")
+    assert os.listdir("other") == ["kept"]
 
 
 def test_top_classes_need_names(error):

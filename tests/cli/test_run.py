@@ -52,7 +52,7 @@ def test_bad_files(error):
     assert "allow_pickle" in error(model, save_array([{}], object))
     assert "empty.npy: cannot read it as a .npy file" in error(model, "empty.npy")
     assert "none of PNG" in error(model, "notes.md")
-    assert "No such file" in error(model, "absent.png")
+    assert "there is no such file" in error(model, "absent.png")
     assert "No such file" in error("absent.tflite", "x.npy")
 
 

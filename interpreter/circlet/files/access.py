@@ -1,15 +1,19 @@
 """Reading with errors that name the file, and writing that loses nothing."""
 
 import os
+import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from circlet.errors import CircletError, InputError
 from circlet.model.package import MANIFEST
+
+_DRAFT = re.compile(r"\.circlet-[0-9a-f]{16}")
 
 
 @contextmanager
@@ -20,8 +24,16 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except CircletError:
         raise
     except Exception as error:
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise InputError(f"{path}: cannot read it as {kind}: {reason}") from None
+        if os.path.isdir(path):
+            raise InputError(f"{path}: it is a folder, expected a file") from None
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise InputError(f"{path}: there is no such file") from None
+        attempt = "open it" if isinstance(error, PermissionError) else f"read it as {kind}"
+        raise InputError(f"{path}: cannot {attempt}: {_reason(error)}") from None
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
 def read_text(path: Path) -> str:
@@ -65,7 +77,7 @@ def _check_replaceable(path: Path, sources: Iterable[object]) -> None:
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".circlet-{secrets.token_hex(8)}"
+    draft = target.parent / _draft_name(target)
     try:
         # Not mkstemp: the result should have the permissions that the user's umask gives.
         file = draft.open("xb")
@@ -80,12 +92,12 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+        raise InputError(f"{path}: cannot write there: {_reason(error)}") from None
 
 
 def check_new_folder(path: Path) -> None:
     """Older files would be lost, or be taken for part of the result."""
-    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
+    if os.path.lexists(path) and not (path.is_dir() and all(map(is_draft, path.iterdir()))):
         raise InputError(f"{path}: cannot write there: expected a new or empty folder")
 
 
@@ -95,8 +107,9 @@ def whole_folder(path: Path) -> Iterator[Path]:
     check_new_folder(path)
     # One that exists is filled, not replaced: a shell may be in it.
     exists = path.exists()
-    draft = (path if exists else path.parent) / f".circlet-{secrets.token_hex(8)}"
+    draft = (path if exists else path.parent) / _draft_name(path)
     try:
+        _remove_older_drafts(draft)
         draft.mkdir(parents=True)
         yield draft
         if exists:
@@ -105,8 +118,27 @@ def whole_folder(path: Path) -> Iterator[Path]:
         else:
             draft.rename(path)
     except OSError as error:
-        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+        raise InputError(f"{path}: cannot write there: {_reason(error)}") from None
     except InputError as error:  # the draft's name would mean nothing to the user
         raise InputError(str(error).replace(str(draft), str(path))) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def is_draft(path: Path) -> bool:
+    """Whether it is an unfinished result, which a killed process may have left."""
+    return _DRAFT.fullmatch(path.name) is not None
+
+
+def _draft_name(target: Path) -> str:
+    """The first eight digits tell the target, and the last eight the attempt."""
+    checksum = zlib.crc32(os.fsencode(os.path.basename(os.path.realpath(target))))
+    return f".circlet-{checksum:08x}{secrets.token_hex(4)}"
+
+
+def _remove_older_drafts(draft: Path) -> None:
+    for older in list(filter(is_draft, draft.parent.glob(f"{draft.name[:-8]}*"))):
+        # Moved first, so that a writer that still lives fails, and cannot finish with a part.
+        with suppress(OSError):
+            if older.is_dir() and not older.is_symlink():
+                shutil.rmtree(older.rename(draft))

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -22,7 +23,9 @@ def read_npy(path: Path) -> np.ndarray:
 
 def write_npy(path: Path, array: np.ndarray) -> None:
     with whole_file(path) as file:
-        np.lib.format.write_array(file, _storable(path.name, array), allow_pickle=False)
+        # Given a real file, numpy writes from C and loses the reason for a failure.
+        writer = SimpleNamespace(write=file.write)
+        np.lib.format.write_array(writer, _storable(path.name, array), allow_pickle=False)
 
 
 def npz_keys(path: Path) -> list[str]:

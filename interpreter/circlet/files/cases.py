@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circlet.errors import InputError
-from circlet.files.access import whole_file
+from circlet.files.access import is_draft, whole_file
 from circlet.files.arrays import read_npz, write_npz
 from circlet.files.literals import read_json
 from circlet.model import Model
@@ -50,7 +50,7 @@ def find_cases(roots: Iterable[Path]) -> list[Path]:
     for root in roots:
         if not root.is_dir():
             raise InputError(f"{root}: it is not a folder")
-        found = sorted(path.parent for path in root.rglob("case.json"))
+        found = sorted(path.parent for path in root.rglob("case.json") if not is_draft(path.parent))
         if not found:
             raise InputError(f"{root}: no case found; a case is a folder with a case.json")
         folders |= {folder.resolve(): folder for folder in found}
