@@ -35,6 +35,8 @@ PLACES = {
     "rich": {"cli"},
     "PIL": {"files", "workbench"},
     "h5py": {"files"},
+    "soundfile": {"files"},
+    "soxr": {"files"},
     "distributed": {"workbench"},
     "pytest": {"testing"},
 }
@@ -89,7 +91,10 @@ def test_the_rule_refuses(part, source):
     ("module", "unwanted"),
     [
         ("circlet", {"numba", "click", "rich", "PIL"}),
-        ("circlet.cli.commands.run", {"numba", "rich", "PIL", "circlet.cli.commands.test"}),
+        (
+            "circlet.cli.commands.run",
+            {"numba", "rich", "PIL", "soundfile", "circlet.cli.commands.test"},
+        ),
     ],
 )
 def test_imports_stay_light(module, unwanted):

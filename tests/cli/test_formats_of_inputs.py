@@ -84,6 +84,40 @@ def test_overflow_is_refused(cli):
     assert "cannot hold 1e+40" in cli("run", save_echo([2]), "1e40,inf", status=1).stderr
 
 
+def test_an_array_of_pixels_is_not_taken_for_real_values(cli, values, error):
+    arguments = save_echo([1, 1, 1, 3]), save_array([[[0, 9, 255]]], "uint8")
+    assert "may be pixels that are not yet normalised" in error(*arguments)
+    assert values(*arguments, "--raw") == [[[[[0, 9, 255]]]]]
+
+
+def test_ordinary_files_get_no_note(cli):
+    assert cli("run", save_echo([2], "int8", scale=1), save_array([1, 2], "int8")).stderr == ""
+    for source in (save("x.csv", "Title\na,b\n1,2\n"), save_wav([[0, 0.5], [0, 0]])):
+        assert cli("run", save_echo([2]), source).stderr == ""
+
+
+@pytest.mark.parametrize("suffix", ["png", "npy", "npz", "csv", "json", "bin", "wav", "h5", "x"])
+def test_what_is_no_file_is_called_so(error, suffix):
+    name = f"x.{suffix}"
+    assert error(save_echo([2]), name) == f"Error: {name}: there is no such file\n"
+    Path(name).mkdir()
+    assert error("echo.tflite", name) == f"Error: {name}: it is a folder, expected a file\n"
+
+
+def test_only_commands_that_stream_recommend_it(cli):
+    Path("data/0").mkdir(parents=True)
+    model, long = save_echo([1, 2]), save("data/0/x.csv", "1,2,3,4")
+    for arguments, has_stream in [
+        (["run", model, long], True),
+        (["record", model, long, "-o", "case"], True),
+        (["eval", model, "data"], False),
+        (["diff", model, model, "data"], False),
+        (["bench", model, long], False),
+    ]:
+        message = cli(*arguments, status=1).stderr
+        assert "it has 4 values" in message and ("--stream" in message) == has_stream
+
+
 def test_a_number_that_is_a_file_too(error):
     assert "both a number and a file" in error(save_echo([1]), save("3", "4"))
 
@@ -130,39 +164,6 @@ def test_raw_size_must_fit(error):
     assert "it has 3 values" in error(save_echo([2]), save("x.raw", bytes(12)))
 
 
-@pytest.mark.parametrize("width", [1, 2, 3, 4])
-def test_sound(values, width):
-    sound = save_wav([-1, 0, 0.5], width)
-    assert values(save_echo([1, 3]), sound) == [[[-1, 0, 0.5]]]
-    assert values(save_echo([3], "int16"), sound) == [[-32768, 0, 16384]]
-    assert values(save_echo([3], "int8", scale=1 / 128), sound) == [[-1, 0, 0.5]]
-
-
-def test_float_sound_with_an_extensible_header_and_other_chunks(values, error):
-    header = struct.pack("<HHIIHHHHIH14x", 0xFFFE, 1, 8000, 32000, 4, 32, 22, 32, 0, 3)
-    chunks = (
-        b"LIST\1\0\0\0x\0fmt (\0\0\0" + header + b"data\10\0\0\0" + struct.pack("<2f", 0.25, -1)
-    )
-    content = b"RIFF" + struct.pack("<I", len(chunks) + 4) + b"WAVE" + chunks
-    assert values(save_echo([2]), save("x.wav", content)) == [[0.25, -1]]
-    assert "cut short" in error("echo.tflite", save("x.wav", content[:-4]))
-    assert "expected RIFF" in error("echo.tflite", save("x.wav", "ID3"))
-
-
-def test_channels(cli, values, error):
-    stereo = [[0.5, 0], [-1, 0.5], [0, 0]]
-    assert values(save_echo([1, 3, 2]), save_wav(stereo)) == [[stereo]]
-    assert values(save_echo([1, 3]), "x.wav") == [[[0.25, -0.25, 0]]]
-    assert "averaged" in cli("run", "echo.tflite", "x.wav").stderr
-    assert "1 channels, expected 2" in error(save_echo([1, 3, 2]), save_wav([0] * 6))
-
-
-def test_the_scale_of_sound_is_never_guessed(values, error):
-    arguments = save_echo([3], "int8", scale=256), save_wav([-1, 0, 0.5])
-    assert "--range" in error(*arguments)
-    assert values(*arguments, "--range", "-32768,32768") == [[-32768, 0, 16384]]
-
-
 @pytest.mark.parametrize("type", ["float32", "int8", "uint8", "int32", "bool", "string"])
 def test_random(values, type):
     model = save_echo([40], type, ["a", "b"])
@@ -182,9 +183,8 @@ def test_random_fills_only_what_remains(values, error):
 
 def test_prefixes(cli, error):
     model = save_echo([1, 2], "int16", ["a", "b"], scale=0.5)
-    save("in0", b"\1\0\2\0"), save("in1", b"\3\0\4\0extra")
-    result = cli("run", model, "--input-prefix", "in", "--output-prefix", "out")
-    assert "the last 5 bytes" in result.stderr
+    save("in0", b"\1\0\2\0"), save("in1", b"\3\0\4\0")
+    cli("run", model, "--input-prefix", "in", "--output-prefix", "out")
     assert {path.name: path.read_bytes() for path in Path().glob("out*")} == {
         "out0": b"\1\0\2\0",
         "out0.shape": b"1,2",
@@ -194,6 +194,8 @@ def test_prefixes(cli, error):
     assert "would replace" in error(model, "--input-prefix", "in", "--output-prefix", "in")
     save("in1", b"\3\0")
     assert "2 bytes, expected 4" in error(model, "--input-prefix", "in")
+    save("in1", np.float32([3, 4]).tobytes())
+    assert "8 bytes, expected 4 for 2 int16" in error(model, "--input-prefix", "in")
     cli("run", save_echo([]), "2", "--output-prefix", "scalar")
     assert Path("scalar0.shape").read_text() == "1"
 

@@ -5,7 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from graph_samples import add, assign, handle, read
 from locations import DIGITS, ROOT
@@ -35,15 +37,18 @@ def test_examples(cli, page):
         exec(example, {})
 
 
-def test_speech(cli, shared):
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_speech(cli, shared, rate):
     examples = shared / "cases" / "tflm-examples"
     for name, source in {
         "audio_preprocessor_int8.tflite": examples / "audio_preprocessor_int8/model.tflite",
         "micro_speech_quantized.tflite": examples / "micro_speech/model.tflite",
-        "yes_1000ms.wav": shared / "media/yes_1000ms.wav",
         "labels.txt": shared / "media/micro_speech_labels.txt",
     }.items():
         Path(name).symlink_to(source)
+    samples, _ = soundfile.read(shared / "media/yes_1000ms.wav")
+    spectrum = np.fft.rfft(samples) * rate / len(samples)  # of one second
+    soundfile.write("yes_1000ms.wav", np.fft.irfft(spectrum, rate), rate, "DOUBLE")
     [script] = blocks("streams.md", "sh")
     *_, last = [cli(*shlex.split(line)[1:]) for line in script.splitlines()]
     assert last.stdout.endswith("0.9961  yes (class 2)\n")

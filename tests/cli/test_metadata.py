@@ -95,7 +95,18 @@ def test_labels_are_never_read_from_disk(cli):
 def test_sample_rate(values, error):
     model = save_model(metadata({3: {0: 4, 1: {0: 8000, 1: 1}}}), [2])
     assert values(model, save_wav([0, 0.5], rate=8000)) == [[0, 0.5]]
-    assert "44100 Hz, but the model's is 8000 Hz" in error(model, save_wav([0, 0], rate=44100))
+    assert len(values(model, save_wav([0] * 12, rate=48000))[0]) == 2
+    assert values(model, save_wav([0, 0.5], rate=48000), "--rate", 48000) == [[0, 0.5]]
+
+
+def test_no_default_stands_in_for_damaged_metadata(values, error):
+    damaged = metadata(normalized([0], [2]))[:30]
+    arguments = save_model(damaged, [2, 2, 1], type="uint8", scale=1), save_picture([[200]])
+    assert "metadata is damaged: give --range" in error(*arguments)
+    assert values(*arguments, "--mean", 0, "--std", 2)[0][0][0] == [100]
+    arguments = save_model(damaged, [2]), save_wav([0, 0.5])
+    assert "metadata is damaged: give --rate" in error(*arguments)
+    assert values(*arguments, "--rate", 16000) == [[0, 0.5]]
 
 
 def test_damaged_metadata_is_reported_and_ignored(cli, error):

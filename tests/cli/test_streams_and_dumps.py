@@ -15,6 +15,13 @@ def test_state_carries_over(values):
     assert values(model, "--input-prefix", "in", "--stream") == [[[11, 22], [14, 26]]]
 
 
+def test_a_time_column_is_streamed_only_by_choice(cli, values):
+    model, table = save_echo([1, 2]), save("x.csv", "timestamp,x,y\n0,1,2\n20,3,4\n")
+    assert values(model, table, "--stream") == [[[[1, 2]], [[3, 4]]]]
+    assert "'timestamp' left out" in cli("run", model, table, "--stream").stderr
+    assert values(model, "x=x.csv:timestamp,y", "--stream") == [[[[0, 2]], [[20, 4]]]]
+
+
 def test_hop_counts_rows(cli, values):
     rows = np.arange(12).reshape(6, 2)
     arguments = save_echo([1, 3, 2], "int8", scale=0.5), save_array([rows]), "--stream", "--hop", 2

@@ -1,13 +1,15 @@
 import pickle
 import sys
 import tracemalloc
+import zipfile
 
 import h5py
 import numpy as np
 import pytest
 
 from circlet import InputError, Interpreter, UnsupportedError
-from circlet.workbench import Keys, evaluate
+from circlet.workbench import Keys, evaluate, run_files
+from model_builder import ModelBuilder
 from quality_samples import (
     INT8,
     WORDS,
@@ -195,6 +197,94 @@ def test_hdf5_reads_no_other_file(tmp_path, kind):
         evaluate(echo([1, 2]), tmp_path / "data.h5")
 
 
+@pytest.mark.parametrize(("count", "chunks"), [(10**11, (1, 2)), (4, (2, 2)), (4, None)])
+def test_hdf5_values_that_were_never_written(tmp_path, count, chunks):
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        x = file.create_dataset("x", (count, 2), "f4", chunks=chunks)
+        y = file.create_dataset("y", (count,), "i8", chunks=chunks and chunks[:1])
+        if chunks:
+            x[0], y[0] = 1, 1
+    with pytest.raises(InputError, match=rf"/y is declared as \[{count}\], but not all"):
+        evaluate(echo([1, 2]), tmp_path / "data.h5", limit=5)
+
+
+def save_declared(path, **headers):
+    """An archive whose arrays end after 2,048 values."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for key, shape in headers.items():
+            with archive.open(f"{key}.npy", "w") as member:
+                header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                member.write(bytes(4 * 2048))
+    return path
+
+
+def test_a_limit_bounds_the_classes_that_are_read(tmp_path, monkeypatch):
+    data = save_declared(tmp_path / "data.npz", x=(10**11, 2), y=(10**11,))
+    with pytest.raises(InputError, match="'y' ends in sample 2048"):
+        evaluate(echo([1, 2]), data, limit=5)
+    monkeypatch.setattr("circlet.workbench.quality.roles._CLASSES_SURVEYED", 1500)
+    assert evaluate(echo([1, 2]), data, limit=5).accuracy.correct == 5
+
+
+def test_an_array_that_cannot_fit_is_not_unpacked(tmp_path):
+    data = save_declared(tmp_path / "data.npz", x=(2, 10**8))
+    with pytest.raises(InputError, match=r"has shape \[100000000\], but input 'x' takes"):
+        evaluate(echo([1, 2]), data)
+    with pytest.raises(InputError, match=r"has shape \[2, 100000000\], but input 'x' takes"):
+        run_files(echo([1, 2]), [data])
+
+
+def test_the_test_data_of_an_nnpackage(tmp_path):
+    for name, arrays in {"input": [[[5, 7]], [[1, 2]]], "expected": [[[4, 5.5]]]}.items():
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file.create_group("name").attrs["0"] = "a"
+            for position, array in enumerate(arrays):
+                file[f"value/{position}"] = np.array(array, ">f4")
+    net, keys = Interpreter(difference_model()), Keys(expected=[str(tmp_path / "expected.h5")])
+    result = evaluate(net, tmp_path / "input.h5", keys=keys)
+    assert (result.samples, result.outputs[0].errors.max_error) == (1, 0.5)
+    assert run_files(net, [tmp_path / "input.h5"])[0].values.tolist() == [[4, 5]]
+
+
+def test_one_run_takes_one_sample_of_hdf5(tmp_path):
+    net, sample = echo([1, 2]), [np.float32([[1, 2]])]
+    data = save_one_layout(tmp_path / "data.h5", [sample], is_raw=True)
+    assert run_files(net, [data])[0].values.tolist() == [[1, 2]]
+    with pytest.raises(InputError, match="it has 2 samples, expected one"):
+        run_files(net, [save_one_layout(data, [sample, sample])])
+    with h5py.File(data, "w") as file:
+        file["a"], file["b"] = [[1.0, 2]], [[3.0, 4]]
+    assert run_files(net, [f"{data}:b"])[0].values.tolist() == [[3, 4]]
+
+
+def test_samples_beside_the_folders_are_not_left_out(tmp_path):
+    folder = save_pictures(tmp_path, "0123456789")
+    next(folder.glob("3/*")).rename(folder / "stray.png")
+    with pytest.raises(InputError, match=r"1 files such as stray\.png are in none"):
+        confusion(folder)
+
+
+def test_columns_go_to_the_inputs_of_their_names(tmp_path):
+    graph = ModelBuilder()
+    graph.outputs(*[graph.input([1], name=name) for name in ("time", "b")])
+    (tmp_path / "data.csv").write_text("b,time,y\n1,5,5\n2,7,7.5\n")
+    result = evaluate(Interpreter(graph.build()), tmp_path / "data.csv", output="time")
+    assert result.outputs[0].errors.max_error == 0.5
+
+
+@pytest.mark.parametrize("text", ["id,label\n7,1\n8,0\n", "0\n1\n0\n", "1\n0\n"])
+def test_a_table_of_classes_alone(tmp_path, text):
+    (tmp_path / "y.csv").write_text(text)
+    data, keys = save(tmp_path, x=[[0.0, 1], [1, 0]]), Keys(classes=str(tmp_path / "y.csv"))
+    assert evaluate(echo([1, 2]), data, keys=keys).accuracy.correct == 2
+
+
+def test_an_index_is_not_taken_for_classes(tmp_path):
+    with pytest.raises(InputError, match="nothing to hold the results against"):
+        evaluate(echo([1, 2]), save(tmp_path, x=[[0.0, 1], [1, 0]], index=[0, 1]))
+
+
 def test_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     (tmp_path / "data.h5").touch()
@@ -213,6 +303,10 @@ def test_missing_extra(tmp_path, monkeypatch):
         (",a,b,target\n0,0.5,2,1\n1,3,1,0\n2,1,0.25,1\n", Keys()),
         ("1\t0.5\t2\n0\t3\t1\n1\t1\t0.25\n", Keys(classes="1")),
         ("id,b,kind,a\n7,2,1,0.5\n8,1,0,3\n9,0.25,1,1\n", Keys(["a", "b"], "kind")),
+        ("time,a,b,label\n9:00,0.5,2,1\n9:01,3,1,0\n9:02,1,0.25,1\n", Keys()),
+        ("0,1,label\n0.5,2,1\n3,1,0\n1,0.25,1\n", Keys()),
+        ("0,1,2\n0.5,2.0,1\n3.0,1.0,0\n1.0,0.25,1\n", Keys(classes="3")),
+        ("time,b,label\n0.5,2,1\n3,1,0\n1,0.25,1\n", Keys(["time,b"])),
         ("0.5,2,0,1\n3,1,1,0\n1,0.25,0,1\n", Keys(classes="3-4")),
     ],
 )
@@ -229,6 +323,8 @@ def test_tables_as_people_save_them(tmp_path, text, keys):
         ("a,b,label\n1,2,1\n\n3,x,0\n", "line 4 has 'x'"),
         ("a,b,label\n1,2,1\n3,1,0\n3,1,?\n", r"line 4: its class '\?' is no whole number"),
         ("a,label\n1,0\n", "1 columns are left for the model's inputs, expected 2"),
+        ("id,a,label\n1,1,0\n", "1 columns are left for the model's inputs, expected 2"),
+        ("0,1,2\n3,4,1\n", "line 1 may be values, or the header"),
         ("1,2,cat\n1,2,Cat\n", "is one of 1 names for 2 classes"),
         ("1,2,3,4,5\n", "5 columns are left for the model's inputs, expected 2"),
     ],

@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
+from circlet.errors import InputError
 from circlet.files.literals import is_typed
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pictures import Normalization
+from circlet.workbench.shapes import TooLongError
 from circlet.workbench.stream import Stream
 
 Numbers = tuple[float, ...]
@@ -62,7 +64,10 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
         carried = {name: output for name, _, output in (pair.partition("=") for pair in carry)}
         if len(carried) < len(carry):
             raise click.UsageError("--carry names an input twice")
-        command(stream=Stream(hop, carried) if stream else None, **rest)
+        try:
+            command(stream=Stream(hop, carried) if stream else None, **rest)
+        except TooLongError as error:
+            raise InputError(f"{error}; --stream runs a long input frame by frame") from None
 
     return gather
 
@@ -79,11 +84,24 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
         type=click.Choice(["nhwc", "nchw"], case_sensitive=False),
         help="A picture's axes, where the input's shape allows both.",
     )
+    @click.option(
+        "--rate",
+        type=click.IntRange(1000),
+        metavar="HZ",
+        help="The model's sample rate, to which sound is resampled.",
+    )
     @functools.wraps(command)
     def gather(
-        raw: bool, ends: Numbers, mean: Numbers, std: Numbers, layout: str | None, **rest: Any
+        raw: bool,
+        ends: Numbers,
+        mean: Numbers,
+        std: Numbers,
+        layout: str | None,
+        rate: int | None,
+        **rest: Any,
     ) -> None:
-        command(options=InputOptions(raw, _normalization(ends, mean, std), layout), **rest)
+        options = InputOptions(raw, _normalization(ends, mean, std), layout, rate=rate)
+        command(options=options, **rest)
 
     return gather
 

@@ -11,19 +11,19 @@ from circlet.files.access import reading, whole_file
 
 
 def read_raw(path: Path, dtype: np.dtype, count: int = -1) -> np.ndarray:
-    """Flat. With a `count`, only so many values from the start."""
+    """Flat. With a `count`, the file must have just so many values."""
     with reading(path, "raw bytes"):
         content = path.read_bytes()
-    if len(content) < count * dtype.itemsize:
+    if count >= 0 and len(content) != count * dtype.itemsize:
         raise InputError(
             f"{path}: it has {len(content)} bytes, "
             f"expected {count * dtype.itemsize} for {count} {dtype} values"
         )
-    if count < 0 and len(content) % dtype.itemsize:
+    if len(content) % dtype.itemsize:
         raise InputError(f"{path}: its {len(content)} bytes are no whole number of {dtype} values")
     if dtype.kind == "b":
-        return np.frombuffer(content, np.uint8, count) != 0
-    return np.frombuffer(content, dtype.newbyteorder("<"), count).astype(dtype)
+        return np.frombuffer(content, np.uint8) != 0
+    return np.frombuffer(content, dtype.newbyteorder("<")).astype(dtype)
 
 
 def prefixed_paths(prefix: str, count: int, suffix: str = "") -> list[Path]:

@@ -1,70 +1,77 @@
-"""WAV files. Python's `wave` reads neither floats nor, before 3.12, most 24-bit files."""
+"""WAV files, as samples from -1 to 1."""
 
-import struct
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import soundfile
 
+from circlet.errors import InputError
 from circlet.files.access import reading
 
-_PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
-_UNKNOWN_SIZES = (0x7FFFF000, 0xFFFFFFFF)  # what sox and ffmpeg write into a pipe
+_MOST_STRETCH = 100  # by resampling, which could else turn a small file into gigabytes
+# Not all that libsndfile knows: a FLAC file of silence unpacks without bound.
+_FORMATS = ("WAV", "WAVEX", "RF64")
 _BLOCK_SAMPLES = 2**16
+_LOUDEST = 32  # floats may pass full scale, but by 30 dB they are in another unit
+# Into a pipe, programs write a length of about 2 or 4 GiB. sox rounds it down to whole frames.
+_PLACEHOLDERS = (range(2**31 - 2**17, 2**31 + 1), range(2**32 - 2**17, 2**32))
+# libsndfile reads what there is, and tells only its log of the rest.
+_SHORTFALL = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 
 
 class Sound(NamedTuple):
-    data: memoryview
-    encoding: int
-    width: int  # of a sample, in bytes
+    path: Path
     channels: int
     rate: int
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """float64 [time, channels], from -1 to 1. All at once would dwarf the file."""
-        size = _BLOCK_SAMPLES * self.width * self.channels
-        for start in range(0, len(self.data) or 1, size):
-            samples = _decode(self.data[start : start + size], self.encoding, self.width)
-            yield samples.reshape(-1, self.channels)
+    def blocks(self, rate: int) -> Iterator[np.ndarray]:
+        """float64 [time, channels] at `rate`. All at once would dwarf the file."""
+        if rate > _MOST_STRETCH * self.rate:
+            raise InputError(
+                f"{self.path}: its sample rate is {self.rate} Hz, too low to resample to {rate} Hz"
+            )
+        if rate == self.rate:
+            yield from self._decoded()
+            return
+        import soxr
+
+        resampler = soxr.ResampleStream(self.rate, rate, self.channels, "float64")
+        yield from map(resampler.resample_chunk, self._decoded())
+        yield resampler.resample_chunk(np.empty((0, self.channels)), last=True)
+
+    def _decoded(self) -> Iterator[np.ndarray]:
+        with _open(self.path) as file:
+            while len(block := file.read(_BLOCK_SAMPLES, always_2d=True)):
+                if not (peak := np.abs(block).max()) <= _LOUDEST:
+                    raise InputError(
+                        f"{self.path}: its samples reach {peak:g}, expected sound from -1 to 1"
+                    )
+                yield block
 
 
 def read_wav(path: Path) -> Sound:
-    with reading(path, "a WAV file"):
-        header, data = _format_and_data(memoryview(path.read_bytes()))
-        encoding, channels, rate, _, stride = struct.unpack_from("<HHIIH", header)
-        if encoding == _EXTENSIBLE:
-            [encoding] = struct.unpack_from("<H", header, 24)
-        if not channels or not stride or stride % channels:
-            raise ValueError(f"it has {channels} channels in {stride} bytes")
-        width = stride // channels
-        if width not in {_PCM: (1, 2, 3, 4), _FLOAT: (4, 8)}.get(encoding, ()):
-            raise ValueError(
-                f"it has encoding {encoding} in {8 * width} bits, expected PCM or floats"
-            )
-        return Sound(data[: len(data) - len(data) % stride], encoding, width, channels, rate)
+    with _open(path) as file:
+        if file.format not in _FORMATS:
+            raise ValueError(f"it is {file.format}; convert it")
+        if shortfall := _SHORTFALL.search(file.extra_info):
+            declared, present = map(int, shortfall.groups())
+            if not any(declared in sizes for sizes in _PLACEHOLDERS):
+                raise ValueError(f"it is cut short: it has {present} of {declared} bytes of sound")
+        if not file.frames:
+            raise ValueError("its header says that there is no sound in it")
+        return Sound(path, file.channels, file.samplerate)
 
 
-def _format_and_data(content: memoryview) -> tuple[memoryview, memoryview]:
-    if content[:4] != b"RIFF" or content[8:12] != b"WAVE":
-        raise ValueError(f"it starts with {bytes(content[:12])!r}, expected RIFF and WAVE")
-    chunks: dict[bytes, memoryview] = {}
-    position = 12
-    while position + 8 <= len(content) and not {b"fmt ", b"data"} <= chunks.keys():
-        name, size = struct.unpack_from("<4sI", content, position)
-        chunks[name] = content[position + 8 : position + 8 + size]
-        if len(chunks[name]) < size and size not in _UNKNOWN_SIZES:
-            raise ValueError(f"it is cut short: a chunk has {len(chunks[name])} of {size} bytes")
-        position += 8 + size + size % 2
-    if not {b"fmt ", b"data"} <= chunks.keys():
-        raise ValueError("it lacks the format or the data")
-    return chunks[b"fmt "], chunks[b"data"]
-
-
-def _decode(data: memoryview, encoding: int, width: int) -> np.ndarray:
-    if encoding == _FLOAT:
-        return np.frombuffer(data, f"<f{width}").astype(np.float64)
-    stored = np.frombuffer(data, np.uint8).reshape(-1, width)
-    if width == 1:  # the only unsigned width
-        return stored / 128 - 1
-    return np.pad(stored, ((0, 0), (4 - width, 0))).view("<i4") / 2**31
+@contextmanager
+def _open(path: Path) -> Iterator[soundfile.SoundFile]:
+    # Python opens it, since libsndfile calls every failure to do so a "system error".
+    with reading(path, "a WAV file"), path.open("rb") as content:
+        try:
+            with soundfile.SoundFile(content.fileno(), closefd=False) as file:
+                yield file
+        except soundfile.LibsndfileError as error:
+            raise ValueError(error.error_string) from None

@@ -2,9 +2,8 @@
 
 import csv
 import itertools
-import logging
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +12,10 @@ import numpy as np
 
 from circlet.errors import InputError
 from circlet.files.access import reading
+from circlet.files.headings import names_answer, names_order, rises_evenly
+from circlet.files.lines import find_delimiter, table_lines
 
-logger = logging.getLogger("circlet.inputs")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _HEAD_LINES = 50
 _NUMBER = re.compile(
@@ -22,10 +23,12 @@ _NUMBER = re.compile(
 )
 _MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
 # What stands in a number's place, and is no heading: a gap, a spreadsheet's error, a mistyping.
-_FAILED_NUMBER = re.compile(r"n/?a|null|none|#\S+|[\W\d]*|.*\d[.,\uff0e]\d+\W*", re.IGNORECASE)
-_QUOTED = re.compile(r'"[^"]*"')
-# Passes over whole quoted cells, and over quotes inside a word such as 5".
-_OPEN_QUOTE = re.compile(r'(?:[^"]++|(?<=[^,;|\s])"|"(?:[^"]|"")*+")*+"')
+_FAILED_NUMBER = re.compile(
+    r"n/?a|null|none|#\S+|(about|approx|ca)?[\W\d]*|.*\d[.,\uff0e]\d+\W*", re.IGNORECASE
+)
+_SPAN = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
+_GAP = re.compile(r"n/?a|null|none|#N/A|#\S+[!?]|\?", re.IGNORECASE)
+_ORDINAL = re.compile(r"\d[\d\WTZ]*")  # a number, a date or a time
 _TRUTHS = {"true": 1, "false": 0}
 
 
@@ -39,37 +42,102 @@ class Table:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with closing(_lines(path)) as lines:
+        self._comments: dict[int, str] = {}
+        with closing(table_lines(path, self._comments)) as lines:
             head = list(itertools.islice(lines, _HEAD_LINES))
-        self._delimiter = _find_delimiter([text for _, text, _ in head])
+        self._delimiter = find_delimiter([text for _, text, _ in head])
         rows = [row for line, text, _ in head if (row := self._split(line, text)).cells]
         above = list(itertools.takewhile(lambda row: not _is_data(row, rows[-1]), rows))
         if not (body := rows[len(above) :]):
             found = f"; line {rows[-1].line} has {rows[-1].cells[0][:40]!r}" if rows else ""
             raise InputError(f"{path}: there is no row of numbers in it{found}")
-        self._first = body[0]
         if self._delimiter == "," and _may_be_one_column(above, body):
             raise InputError(
                 f"{path}: line {body[0].line} may be two numbers, or one with a decimal comma; "
                 "save it with decimal points, or with a heading for each column"
             )
-        has_header = bool(above) and len(above[-1].cells) == len(self._first.cells)
-        # An empty margin, or the index that pandas writes under an empty heading.
-        self._margin = _count_empty(above[-1] if has_header else max(body, key=_count_filled))
-        self.headings = above[-1].cells[self._margin :] if has_header else []
-        if not above and _may_be_numbered_header(body):
-            logger.warning("%s: line %d is read as numbers, not as a header", path, body[0].line)
-        self.width = len(self._first.cells) - self._margin
+        if _is_pandas_header(body):
+            above, body = [*above, body[0]], body[1:]
+        self._check_last_column(above, body[0], {line: text for line, text, _ in head})
+        self._start(above, body)
         self._marks = {mark for row in body for cell in row.cells if (mark := self._mark(cell))}
 
+    def _check_last_column(self, above: list[Row], first: Row, texts: dict[int, str]) -> None:
+        """If it is empty, the header above it would pass for a title."""
+        width = texts[first.line].count(self._delimiter) + 1
+        is_headed = bool(above) and len(above[-1].cells) == width > len(first.cells)
+        if is_headed and self._delimiter != " " and texts[first.line].endswith(self._delimiter):
+            raise InputError(
+                f"{self.path}: line {first.line} has no value under {above[-1].cells[-1][:40]!r}"
+            )
+
+    def _start(self, above: list[Row], body: list[Row]) -> None:
+        self._body, self._first = body, body[0]
+        headers = [row for row in above or self._commented() if _are_alike(row, self._first)]
+        has_header = bool(above and headers) and headers[-1] is above[-1]
+        # An empty margin, or the index that pandas writes under an empty heading.
+        self._margin = _count_empty(above[-1] if has_header else max(body, key=_count_filled))
+        self._has_index = has_header and self._margin > 0
+        self._orders = set(range(self._margin))
+        self._headers = [row.cells[self._margin :] for row in headers]
+        self.width = len(self._first.cells) - self._margin
+
+    def _commented(self) -> list[Row]:
+        """np.savetxt writes its header as a comment, where a quote need not be closed."""
+        text = self._comments.get(self._first.line - 1, "")
+        return [self._split(self._first.line - 1, text.replace('"', ""))] if text else []
+
     @property
-    def first_line(self) -> int:
-        return self._first.line
+    def headings(self) -> list[str]:
+        return self._headers[-1] if self._headers else []
+
+    def names(self, position: int) -> list[str]:
+        """A column may have several headings, such as its name and its unit."""
+        return [cells[position] for cells in self._headers]
+
+    def head(self, position: int) -> list[float]:
+        """A column's first values; none if there is text among them."""
+        rows = (row.cells for row in self._body if _are_alike(row, self._first))
+        cells = [row[self._margin + position] for row in rows]
+        return [float(parse_number(cell)) for cell in cells] if all(map(is_number, cells)) else []
+
+    def find(self, key: str) -> list[int]:
+        """The positions of a heading, a number from 1, a span such as 2-65, or a list of them."""
+        if len(named := [k for k in range(self.width) if key in self.names(k)]) == 1:
+            return named
+        if span := _SPAN.fullmatch(key):
+            first, last = int(span[1]), int(span[2] or span[1])
+            if 1 <= first <= last <= self.width:
+                return list(range(first - 1, last))
+        if "," in key:
+            return [position for part in key.split(",") for position in self.find(part.strip())]
+        known = f", or one of {', '.join(self.headings[:20])}" if self.headings else ""
+        raise InputError(
+            f"{self.path}: there is no single column {key!r}; give 1 to {self.width}{known}"
+        )
+
+    def settle_header(self, fits: Callable[[int], bool] | None = None) -> None:
+        """Decides a first row that may be pandas' 0,1,2, by whether a number of rows `fits`."""
+        if self._headers or not _is_numbered(self._body):
+            return
+        if self.width == 1 and rises_evenly(self.head(0)):
+            return
+        count = sum(1 for _ in self.rows())
+        if fits is None or (fits(count) and fits(count - 1)):
+            raise InputError(
+                f"{self.path}: line {self._first.line} may be values, or the header 0,1,2... that "
+                "pandas writes; delete it if it is a header, or else put headings above it"
+            )
+        if fits(count - 1):
+            self._start(self._body[:1], self._body[1:])
+
+    def numbers(self, positions: Sequence[int]) -> Iterator[list[int | float]]:
+        return ([self.number(cells[k], line) for k in positions] for line, cells in self.rows())
 
     def rows(self) -> Iterator[Row]:
         """Those below the title and the header, each with `width` cells."""
         gaps: dict[int, int] = {}  # a line for each number of blank ones above a value
-        for line, text, blanks in _lines(self.path):
+        for line, text, blanks in table_lines(self.path):
             if line < self._first.line or not (cells := self._split(line, text).cells):
                 continue
             if self.width == 1 and line > self._first.line:
@@ -80,18 +148,32 @@ class Table:
                     "may be a missing value; fill it in or remove it"
                 )
             if len(cells) != len(self._first.cells) or (
-                any(cells[: self._margin]) and not self.headings
+                any(cells[: self._margin]) and not self._has_index
             ):
                 raise InputError(
                     f"{self.path}: line {line} has {_count_filled(Row(line, cells))} values, "
                     f"expected {self.width} as on line {self._first.line}"
                 )
+            self._check_order(Row(line, cells))
             yield Row(line, cells[self._margin :])
+
+    def leave_out_order(self, position: int) -> None:
+        self._orders.add(self._margin + position)
+
+    def _check_order(self, row: Row) -> None:
+        """A time or index is not read, but it gives away a row of totals."""
+        for column in self._orders:
+            cell = row.cells[column]
+            if not re.search(r"\d", cell) and _ORDINAL.fullmatch(self._first.cells[column]):
+                raise InputError(
+                    f"{self.path}: line {row.line} has {cell[:40]!r} for a time or index; "
+                    "remove the line if it is no sample"
+                )
 
     def number(self, cell: str, line: int) -> int | float:
         if cell.isdecimal() and len(cell) < 20:
             return int(cell)
-        if not _NUMBER.fullmatch(cell):
+        if not _NUMBER.fullmatch(cell) or cell[-3:].lower() == "nan":  # a missing value
             found = repr(cell[:40]) if cell else "an empty cell"
             raise InputError(f"{self.path}: line {line} has {found}, expected a plain number")
         if mark := self._mark(cell):
@@ -128,14 +210,6 @@ class Table:
         return Row(line, cells)
 
 
-def read_table(path: Path) -> np.ndarray:
-    """All of a table that holds only numbers, as [rows, columns]."""
-    table = Table(path)
-    if table.first_line > 1:
-        logger.info("%s: the numbers start on line %d", path, table.first_line)
-    return exact_array([[table.number(cell, line) for cell in row] for line, row in table.rows()])
-
-
 def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
@@ -158,47 +232,13 @@ def exact_array(numbers: object) -> np.ndarray:
     return array.astype(np.float64) if array.dtype == object else array
 
 
-def _lines(path: Path) -> Generator[tuple[int, str, int], None, None]:
-    """The number and text of each row that is no comment, and the blank lines just above it."""
-    with reading(path, "UTF-8 text"), path.open(encoding="utf-8-sig") as file:
-        lines, blanks = enumerate(file, start=1), 0
-        for line, text in lines:
-            if "\0" in text:
-                raise ValueError("it has zero bytes, as UTF-16 does")
-            if re.match(r"\s*#(\s|#+\s|$)", text):
-                continue
-            while '"' in text and _OPEN_QUOTE.match(text):
-                text += _up_to_quote(lines, f"{path}: line {line}", len(text))
-            if text.strip(' ,;|"\t\n\x1a') or text == '""\n':
-                yield line, text.rstrip("\n"), blanks
-                blanks = 0
-            else:
-                blanks += 1
-
-
-def _up_to_quote(lines: Iterator[tuple[int, str]], place: str, size: int) -> str:
-    """The further lines of a cell with line breaks."""
-    text = ""
-    for _, more in lines:
-        text += more
-        if size + len(text) > csv.field_size_limit():
-            break
-        if '"' in more.replace('""', ""):
-            return text
-    raise InputError(f"{place} opens a quote that is not closed")
-
-
-def _find_delimiter(head: Sequence[str]) -> str:
-    """By the last line, since a title may have any punctuation."""
-    last = _QUOTED.sub("0", head[-1]).strip() if head else ""
-    return next((mark for mark in ";\t|," if mark in last), " " if " " in last else ",")
-
-
 def _is_data(row: Row, last: Row) -> bool:
     """A row with one mistyped cell must be reported, not skipped as a header."""
     are_numbers = [is_number(cell) for cell in row.cells if cell]
-    if not row.cells[0] and last.cells[0] and row.cells[1:] == _pandas_headings(len(last.cells)):
+    if _is_partly_numbered(row, last):
         return False
+    if _are_alike(row, last) and all(_GAP.fullmatch(cell) for cell in row.cells):
+        return True
     if len(row.cells) == len(last.cells) == 1 and _FAILED_NUMBER.fullmatch(row.cells[0]):
         return True
     return all(are_numbers) or (any(are_numbers) and len(row.cells) == len(last.cells))
@@ -211,14 +251,32 @@ def _may_be_one_column(above: Sequence[Row], body: Sequence[Row]) -> bool:
     return len(above[-1].cells) == 1 if above else any(re.search(r",0\d", text) for text in texts)
 
 
-def _may_be_numbered_header(body: Sequence[Row]) -> bool:
+def _is_numbered(body: Sequence[Row]) -> bool:
     """pandas heads the columns of an array 0, 1, 2 and so on."""
-    first = body[0].cells
-    return len(body) > 1 and len(first) > 2 and first == _pandas_headings(len(first) + 1)
+    return len(body) > 1 and _counts_from_zero(body[0].cells)
 
 
-def _pandas_headings(width: int) -> list[str]:
-    return [str(column) for column in range(width - 1)]
+def _is_pandas_header(body: Sequence[Row]) -> bool:
+    """Above a column of fractions, a value would have a decimal mark too. 0,1 may be chance."""
+    if not _is_numbered(body) or len(body[0].cells) < 3:
+        return False
+    columns = zip(*(row.cells for row in body[1:]), strict=False)
+    return any(all(re.search(r"\d[.,]\d", cell) for cell in column) for column in columns)
+
+
+def _is_partly_numbered(row: Row, last: Row) -> bool:
+    """Such headings, beside that of an index or of the classes."""
+    cells = row.cells[1:] if last.cells[0] and not row.cells[0] else row.cells
+    numbered = [cell for cell in cells if not (names_order(cell) or names_answer(cell))]
+    return _are_alike(row, last) and len(numbered) < len(row.cells) and _counts_from_zero(numbered)
+
+
+def _counts_from_zero(cells: Sequence[str]) -> bool:
+    return all(cell == str(position) for position, cell in enumerate(cells))
+
+
+def _are_alike(row: Row, other: Row) -> bool:
+    return len(row.cells) == len(other.cells)
 
 
 def _count_empty(row: Row) -> int:

@@ -1,6 +1,5 @@
 """One reader for each kind of input. In what they give, floats are real and integers stored."""
 
-import logging
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -12,18 +11,23 @@ import numpy as np
 from circlet.errors import InputError
 from circlet.files.access import read_text
 from circlet.files.arrays import read_npy, read_npz
+from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, hdf5_columns, read_hdf5
+from circlet.files.datasets.numpy_files import npz_columns
+from circlet.files.features import read_features
 from circlet.files.literals import literal_array, parse_typed, read_json
 from circlet.files.raw import read_raw
-from circlet.files.tables import read_table
+from circlet.files.tables import TABLE_SUFFIXES
 from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.workbench.input_options import InputOptions
+from circlet.workbench.number_types import from_bytes, from_written, real_or_stored
 from circlet.workbench.pictures import read_picture
 from circlet.workbench.random_values import random_generator, random_values
+from circlet.workbench.shapes import sample_shape
 from circlet.workbench.sounds import read_sound
 from circlet.workbench.sources import Member, Prefixed, Random, Source, Typed, choose_member
 
-logger = logging.getLogger("circlet.inputs")
+_CHEAP_BYTES = 2**26
 
 
 class Values(NamedTuple):
@@ -49,6 +53,11 @@ def read_series(source: Source, spec: TensorSpec, options: InputOptions) -> np.n
     """For a stream, where a raw file is not cut to the input's size."""
     if isinstance(source, Prefixed):
         return _read_bytes(source.path, spec, options).array
+    if isinstance(source, Path):
+        is_table = source.suffix.lower() in TABLE_SUFFIXES and spec.dtype != object
+        source = Member(source, "") if is_table else choose_member(source, spec.name)
+    if isinstance(source, Member):
+        return _read_member(source.path, source.key, spec, options, is_series=True).array
     return read_values(source, spec, options).array
 
 
@@ -58,52 +67,50 @@ def check_options_apply(sources: Sequence[Source], options: InputOptions) -> Non
     is_for_sound = given and given.ends and not options.layout and _read_sound in readers
     if (given or options.layout) and _read_picture not in readers and not is_for_sound:
         raise InputError("--range, --mean, --std and --layout are for pictures, and there is none")
-
-
-def real_or_stored(array: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
-    """Refuses an array whose type does not show which of the two it holds."""
-    if spec.quantization and raw and array.dtype.kind == "f":
-        raise InputError(
-            f"input {spec.name!r} is {array.dtype}, but with --raw it must be {spec.type} values"
-        )
-    if spec.quantization and not raw and array.dtype.kind in "biu":
-        if array.dtype != spec.dtype:
-            raise InputError(
-                f"input {spec.name!r} is quantised {spec.type}, and {array.dtype} values may be "
-                "real or stored: save real ones as floats, or give --raw for stored ones"
-            )
-        logger.info("input %r is %s already, so it is not quantised again", spec.name, spec.type)
-    return array
-
-
-def from_written(numbers: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
-    """Text has no types, so 3 and 3.0 mean the same: a real value unless `raw`."""
-    if spec.dtype.kind in "fc" or (spec.quantization and not raw):
-        return numbers.astype(np.float64)
-    if numbers.dtype.kind == "f":
-        is_whole = (np.rint(numbers) == numbers) & (np.abs(numbers) <= 2**53)
-        if not is_whole.all():
-            raise InputError(
-                f"it has {numbers[~is_whole][0]}, but input {spec.name!r} takes {spec.type} values"
-            )
-        numbers = numbers.astype(np.int64)
-    is_truth = spec.dtype.kind == "b" and np.isin(numbers, (0, 1)).all()
-    return numbers.astype(bool) if is_truth else numbers
+    if options.rate and _read_sound not in readers:
+        raise InputError("--rate is for .wav files, and there is none")
 
 
 def _read_array(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
     return Values(real_or_stored(read_npy(path), spec, options.raw), True)
 
 
-def _read_member(path: Path, key: str, spec: TensorSpec, options: InputOptions) -> Values:
-    is_json = path.suffix.lower() == ".json"
-    members = read_json(path) if is_json else read_npz(path, key)
+def _read_member(
+    path: Path, key: str, spec: TensorSpec, options: InputOptions, is_series: bool = False
+) -> Values:
+    suffix = path.suffix.lower()
+    if suffix in TABLE_SUFFIXES:
+        return _read_table(path, spec, options, key, is_series)
+    if suffix != ".json" and not is_series:
+        _check_before_unpacking(path, key, spec)
+    members: Any
+    if suffix in HDF5_SUFFIXES:
+        members = {} if (stored := read_hdf5(path, key)) is None else {key: stored}
+    else:
+        members = read_json(path) if suffix == ".json" else read_npz(path, key)
     with located(str(path)):
         if not isinstance(members, dict) or key not in members:
             raise InputError(f"it has no key {key!r}")
-        if is_json:
+        if suffix == ".json":
             return _from_literal(members[key], spec, options)
-        return Values(real_or_stored(members[key], spec, options.raw), True)
+        if type(member := members[key]) is bytes:
+            return Values(from_bytes(member, spec), True)
+        return Values(real_or_stored(np.asarray(member), spec, options.raw), True)
+
+
+def _check_before_unpacking(path: Path, key: str, spec: TensorSpec) -> None:
+    """A small archive may hold gigabytes, which an input of another shape would only refuse."""
+    columns = npz_columns(path) if path.suffix.lower() == ".npz" else hdf5_columns(path)
+    for column in (each for each in columns if each.name == key):
+        shape = (column.count, *column.shape)
+        size = math.prod(shape) * column.dtype.itemsize
+        samples = (column.shape, shape, column.shape[1:])
+        is_unfit = all(sample_shape(sample, spec) is None for sample in samples)
+        if is_unfit and size > max(_CHEAP_BYTES, 2 * path.stat().st_size):
+            raise InputError(
+                f"{path}: {key!r} has shape {list(shape)}, "
+                f"but input {spec.name!r} takes {list(spec.shape_signature)}"
+            )
 
 
 def _read_json(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
@@ -138,10 +145,12 @@ def _read_text(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
     return Values(np.array([line.strip() for line in text.split("\n") if line.strip()], object))
 
 
-def _read_table(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
+def _read_table(
+    path: Path, spec: TensorSpec, options: InputOptions, key: str = "", is_series: bool = False
+) -> Values:
     if spec.dtype == object:
         raise InputError(f"{path}: input {spec.name!r} takes strings, as .txt, .json or .npy")
-    numbers = read_table(path)
+    numbers = read_features(path, key, spec.shape_signature, is_series)
     with located(str(path)):
         return Values(from_written(numbers, spec, options.raw))
 
@@ -151,10 +160,7 @@ def _read_bytes(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
 
 
 def _read_prefixed(path: Path, spec: TensorSpec) -> Values:
-    values = read_raw(path, _raw_type(spec), math.prod(spec.shape))
-    if (extra := path.stat().st_size - values.nbytes) > 0:
-        logger.warning("%s: the last %d bytes are beyond input %r", path, extra, spec.name)
-    return Values(values.reshape(spec.shape), True)
+    return Values(read_raw(path, _raw_type(spec), math.prod(spec.shape)).reshape(spec.shape), True)
 
 
 def _raw_type(spec: TensorSpec) -> np.dtype:
@@ -164,8 +170,7 @@ def _raw_type(spec: TensorSpec) -> np.dtype:
 
 
 def _read_sound(path: Path, spec: TensorSpec, options: InputOptions) -> Values:
-    ends = options.normalization.ends if options.normalization else ()
-    return Values(read_sound(path, spec, options.annotation(spec), ends, options.raw))
+    return Values(read_sound(path, spec, options))
 
 
 def _read_picture(path: Path, spec: TensorSpec, options: InputOptions) -> Values:

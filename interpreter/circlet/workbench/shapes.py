@@ -10,6 +10,10 @@ from circlet.errors import InputError
 from circlet.model import Shape, TensorSpec
 
 
+class TooLongError(InputError):
+    """There are more values than one run takes, so a stream may be meant."""
+
+
 def long_axes(shape: Sequence[int]) -> tuple[int, ...]:
     """Shapes that agree in these hold their values in the same order."""
     return tuple(length for length in shape if length != 1)
@@ -19,6 +23,20 @@ def batched(spec: TensorSpec) -> TensorSpec:
     """With an axis for samples or frames in front."""
     grid = spec.quantization and replace(spec.quantization, axis=spec.quantization.axis + 1)
     return replace(spec, shape=(), quantization=grid)
+
+
+def sample_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
+    """How the tensor takes a sample of this shape, if it does. Axes of 1 may be left out."""
+    lengths = spec.shape_signature
+    for padded in (shape, (1, *shape), (*shape, 1), (1, *shape, 1)):
+        pairs = zip(lengths, padded, strict=False)
+        if len(padded) == len(lengths) and all(wanted in (-1, got) for wanted, got in pairs):
+            return padded
+    return spec.shape if long_axes(shape) == long_axes(spec.shape) else None
+
+
+def may_be_picture(spec: TensorSpec) -> bool:
+    return len(spec.shape) in (3, 4) and bool({spec.shape[-1], spec.shape[-3]} & {1, 3, 4})
 
 
 def fit_shape(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
@@ -32,8 +50,8 @@ def fit_shape(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
     shape = tuple(count if length < 0 else length for length in lengths)
     if values.size != math.prod(shape):
         wanted = f"a multiple of {fixed}" if is_dynamic else fixed
-        hint = "; --stream runs a long input frame by frame" if values.size > fixed else ""
-        raise InputError(f"it has {_amount(values)}, but {_declared(spec)} takes {wanted}{hint}")
+        kind = TooLongError if values.size > fixed else InputError
+        raise kind(f"it has {_amount(values)}, but {_declared(spec)} takes {wanted}")
     if np.squeeze(values).ndim > 1:
         check_rows(np.squeeze(values).shape[1:], shape, spec, may_flatten=not is_dynamic)
     return values.reshape(shape)

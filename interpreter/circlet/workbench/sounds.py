@@ -1,58 +1,70 @@
-"""A recording as a model's input: its channels and its scale. It is never resampled."""
+"""A recording as a model's input: its rate, its channels and its scale."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
 
 from circlet.errors import InputError
-from circlet.files.sound import read_wav
 from circlet.model import TensorSpec
-from circlet.model.annotations import Annotation
+from circlet.workbench.input_options import InputOptions
+from circlet.workbench.shapes import long_axes
 
-logger = logging.getLogger("circlet.inputs")
-
+_USUAL_RATE = 16000
 _WIDEST_PLAIN_RANGE = 4
 
 
-def read_sound(
-    path: Path, spec: TensorSpec, annotation: Annotation, ends: tuple[float, ...], raw: bool
-) -> np.ndarray:
+def read_sound(path: Path, spec: TensorSpec, options: InputOptions) -> np.ndarray:
     """[time, channels]: real values as floats, or stored ones as integers."""
+    from circlet.files.sound import read_wav
+
     sound = read_wav(path)
-    rate = sound.rate
-    if annotation.sample_rate not in (0, rate):
+    rate = options.rate_of(spec)
+    if not rate and sound.rate != _USUAL_RATE:
         raise InputError(
-            f"{path}: its sample rate is {rate} Hz, but the model's is {annotation.sample_rate} Hz"
+            f"{path}: its sample rate is {sound.rate} Hz, and the model does not state its own: "
+            f"give the rate that the model was trained at with --rate (often {_USUAL_RATE})"
         )
-    if not annotation.sample_rate:
-        logger.info("%s is taken at its own %d Hz; the model does not state a rate", path, rate)
-    wanted = annotation.channels or _channels(sound.channels, spec)
-    blocks = sound.blocks()
+    wanted = options.annotation(spec).channels or _channels(sound.channels, spec)
+    if wanted not in (1, sound.channels):
+        raise InputError(f"{path}: it has {sound.channels} channels, expected {wanted}")
+    if len(long_axes(spec.shape)) > 1 + (wanted > 1):
+        raise InputError(
+            f"{path}: input {spec.name!r} {list(spec.shape_signature)} has more axes than time and "
+            "channels, so it likely takes features such as a spectrogram: give those as .npy"
+        )
+    blocks = sound.blocks(rate or _USUAL_RATE)
     if wanted != sound.channels:
-        if wanted != 1:
-            raise InputError(f"{path}: it has {sound.channels} channels, expected {wanted}")
-        logger.warning("%s: its %d channels are averaged into one", path, sound.channels)
         blocks = (block.mean(axis=1, keepdims=True) for block in blocks)
-    return np.concatenate([_scaled(block, spec, ends, raw) for block in blocks])
+    ends = options.normalization.ends if options.normalization else ()
+    return np.concatenate([_scaled(block, spec, ends, options.raw) for block in blocks])
 
 
 def _scaled(
     samples: np.ndarray, spec: TensorSpec, ends: tuple[float, ...], raw: bool
 ) -> np.ndarray:
     real_type = np.float64 if spec.type == "float64" else np.float32
+    if spec.type == "int16" and not ends and (raw or not spec.quantization):
+        return _whole(samples, spec, (-32768, 32768)).astype(np.int16)
+    if ends and spec.dtype.kind in "iu" and not spec.quantization:
+        return _whole(samples, spec, ends)
     if ends:
-        samples = (ends[0] + ends[1]) / 2 + samples * (ends[1] - ends[0]) / 2
-        is_plain_integer = spec.dtype.kind in "iu" and not spec.quantization
-        return np.rint(samples).astype(np.int64) if is_plain_integer else samples.astype(real_type)
-    if spec.type == "int16" and (raw or not spec.quantization):
-        return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+        return _spread(samples, ends).astype(real_type)
     if spec.dtype.kind != "f" and not _is_for_unit_range(spec):
         raise InputError(
             f"the model does not say how sound maps to its {spec.type} input {spec.name!r}: "
             "give the real values of full scale with --range LO,HI (often -1,1 or -32768,32768)"
         )
     return samples.astype(real_type)
+
+
+def _spread(samples: np.ndarray, ends: tuple[float, ...]) -> np.ndarray:
+    return (ends[0] + ends[1]) / 2 + samples * (ends[1] - ends[0]) / 2
+
+
+def _whole(samples: np.ndarray, spec: TensorSpec, ends: tuple[float, ...]) -> np.ndarray:
+    """Resampling overshoots a loud peak, and full scale may be one step past the type's end."""
+    steps, most = np.rint(_spread(samples.clip(-1, 1), ends)), np.iinfo(spec.dtype).max
+    return np.where(steps == most + 1, most, steps).astype(np.int64)
 
 
 def _channels(count: int, spec: TensorSpec) -> int:

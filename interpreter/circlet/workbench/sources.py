@@ -8,6 +8,7 @@ from pathlib import Path
 
 from circlet.errors import InputError
 from circlet.files.arrays import npz_keys
+from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, ONE_GROUP, hdf5_keys
 from circlet.files.literals import is_typed, read_json
 from circlet.model import TensorSpec
 
@@ -20,7 +21,7 @@ class Typed:
 
 @dataclass(frozen=True)
 class Member:
-    """One array of an .npz file or of a JSON object."""
+    """One array of an archive or of a JSON object, or some columns of a table."""
 
     path: Path
     key: str
@@ -31,7 +32,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Prefixed:
-    """Raw bytes as ONE's drivers read them: those beyond the declared shape are left."""
+    """Raw bytes as ONE's drivers read them: in the declared shape, whatever the file's suffix."""
 
     path: Path
 
@@ -47,7 +48,7 @@ class Random:
 
 Source = Path | Typed | Member | Prefixed | Random
 
-_MEMBER = re.compile(r"(.+?\.(?:npz|json)):(.+)", re.IGNORECASE | re.DOTALL)
+_MEMBER = re.compile(r"(.+?\.(?:npz|json|h5|hdf5|csv|tsv|txt)):(.+)", re.IGNORECASE | re.DOTALL)
 
 
 def assign_inputs(
@@ -116,14 +117,17 @@ def _keys(path: Path) -> list[str] | None:
     """None unless the file holds arrays by name."""
     if path.suffix.lower() == ".npz":
         return npz_keys(path)
+    if path.suffix.lower() in HDF5_SUFFIXES:
+        return hdf5_keys(path)
     if path.suffix.lower() == ".json" and isinstance(value := read_json(path), dict):
         return list(value)
     return None
 
 
 def _numbered(keys: Sequence[str]) -> list[str]:
-    """In order, if they are those that `np.savez` or `-o` gives to arrays without names."""
-    choices = ([f"{stem}_{k}" for k in range(len(keys))] for stem in ("arr", "output"))
+    """In order, if they are those that `np.savez`, `-o` or ONE gives to arrays without names."""
+    stems = ("arr_", "output_", f"{ONE_GROUP}/")
+    choices = ([f"{stem}{k}" for k in range(len(keys))] for stem in stems)
     return next((numbered for numbered in choices if set(numbered) == set(keys)), [])
 
 

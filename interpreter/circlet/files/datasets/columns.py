@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,15 @@ def listed_column(name: str, values: Values) -> Column:
     return Column(name, len(values), values.shape[1:], values.dtype, batches)
 
 
+def first_samples(column: Column, count: int) -> Column:
+    def batches(size: int) -> Generator[Values, None, None]:
+        with closing(column.batches(size)) as whole:
+            for start, values in zip(range(0, count, size), whole, strict=False):
+                yield values[: count - start]
+
+    return replace(column, count=min(count, column.count), batches=batches)
+
+
 def stacked(arrays: Sequence[np.ndarray]) -> Values:
     """Where they are alike."""
     is_even = len({(array.shape, array.dtype) for array in arrays}) == 1
@@ -45,5 +55,7 @@ def stacked(arrays: Sequence[np.ndarray]) -> Values:
 
 
 def check_sample_size(path: Path, name: str, shape: Sequence[int], dtype: np.dtype) -> None:
+    if not dtype.itemsize:
+        raise InputError(f"{path}: {name!r} has the type {dtype}, which holds nothing")
     if not 0 <= (size := math.prod(shape) * dtype.itemsize) < SAMPLE_BYTES:
         raise InputError(f"{path}: a sample of {name!r} has {size:,} bytes, expected under 2 GiB")

@@ -1,12 +1,9 @@
 """A folder with a file for each sample, in a subfolder for each class if there are classes."""
 
-import logging
 import os
 from pathlib import Path
 
 from circlet.errors import InputError
-
-logger = logging.getLogger("circlet.data")
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -24,12 +21,15 @@ def list_samples(folder: Path) -> tuple[list[Path], list[str] | None]:
     loose = [path for path in files if path.parent == folder]
     if len(loose) == len(files):
         return files, None
-    if loose:
-        logger.warning(
-            "%s: files in no class's folder are left out: %d, such as %s",
-            *(folder, len(loose), loose[0].name),
-        )
     files = [path for path in files if path.parent != folder]
+    suffixes = {path.suffix.lower() for path in files}
+    # A README or a list beside the classes' folders is no sample.
+    strays = [path for path in loose if len(loose) > len(files) or path.suffix.lower() in suffixes]
+    if strays:
+        raise InputError(
+            f"{folder}: it has subfolders, but {len(strays)} files such as {strays[0].name} are in "
+            "none; put each sample in its class's folder, or move the subfolders away"
+        )
     return files, [path.parts[len(folder.parts)] for path in files]
 
 

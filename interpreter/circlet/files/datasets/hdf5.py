@@ -1,5 +1,9 @@
-"""HDF5: ONE's layout, where input j of sample i is /value/i/j, and plain arrays of samples."""
+"""HDF5: plain arrays of samples, and ONE's two layouts.
 
+Input j of sample i is /value/i/j. An nnpackage's test data is one sample, with input j at /value/j.
+"""
+
+import math
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +18,7 @@ from circlet.files.arrays import in_native_order
 from circlet.files.datasets.columns import Column, Values, check_sample_size, stacked
 from circlet.files.extras import import_extra
 
+HDF5_SUFFIXES = (".h5", ".hdf5")
 ONE_GROUP = "value"
 
 
@@ -23,12 +28,28 @@ def hdf5_columns(path: Path) -> list[Column]:
     with _open(path) as file:
         for name in file:
             item = _member(file, name)
-            if isinstance(item, _h5py().Dataset) and item.shape:
+            if _is_array(item) and item.shape:
                 columns.append(_array_column(path, name, item))
-            elif name == ONE_GROUP and len(item):
-                first = _member(item, "0")
-                columns += [_one_column(path, item, str(k)) for k in range(len(first))]
+            elif name == ONE_GROUP and not _is_array(item) and len(item):
+                width = len(_sample(item, 0))
+                columns += [_one_column(path, item, str(k)) for k in range(width)]
     return columns
+
+
+def hdf5_keys(path: Path) -> list[str]:
+    return [column.name for column in hdf5_columns(path)]
+
+
+def read_hdf5(path: Path, key: str) -> np.ndarray | bytes | None:
+    """The whole array with this key, if it is there. ONE's raw data has no type."""
+    if (column := next((each for each in hdf5_columns(path) if each.name == key), None)) is None:
+        return None
+    is_of_one = key.startswith(f"{ONE_GROUP}/")
+    if column.count > 1 if is_of_one else not column.count:
+        raise InputError(f"{path}: it has {column.count} samples, expected one; see circlet eval")
+    check_sample_size(path, key, (column.count, *column.shape), column.dtype)
+    [values] = column.batches(column.count)
+    return values[0] if is_of_one else np.asarray(values)
 
 
 def _h5py() -> ModuleType:
@@ -41,12 +62,37 @@ def _open(path: Path) -> Iterator[Any]:
         yield file
 
 
+def _is_array(item: Any) -> bool:
+    return isinstance(item, _h5py().Dataset)
+
+
+def _sample(samples: Any, index: int) -> Any:
+    """The group that holds a sample's inputs."""
+    item = _member(samples, str(index))
+    return samples if index == 0 and _is_array(item) else item
+
+
+def _stored(array: Any) -> Any:
+    """For what was declared but never written, HDF5 makes up any number of zeros."""
+    if array.chunks:
+        grid = zip(array.shape, array.chunks, strict=True)
+        is_whole = array.id.get_num_chunks() >= math.prod(-(-size // step) for size, step in grid)
+    else:
+        is_whole = array.id.get_storage_size() > 0 or not math.prod(array.shape)
+    if not is_whole:
+        raise InputError(
+            f"{array.file.filename}: {array.name} is declared as {list(array.shape)}, "
+            "but not all of its values were written"
+        )
+    return array
+
+
 def _member(group: Any, name: str) -> Any:
     """HDF5 has three ways to point at other files. A data set must not read those."""
     link = group.get(name, getlink=True)
     if isinstance(link, _h5py().HardLink):
         item = group[name]
-        if not isinstance(item, _h5py().Dataset) or not (item.external or item.is_virtual):
+        if not _is_array(item) or not (item.external or item.is_virtual):
             return item
     problem = "is missing" if link is None else "is a link or is stored in another file"
     raise InputError(f"{group.file.filename}: {group.name.rstrip('/')}/{name} {problem}")
@@ -58,7 +104,7 @@ def _array_column(path: Path, name: str, array: Any) -> Column:
     def batches(size: int) -> Generator[Values, None, None]:
         check_sample_size(path, name, shape, dtype)
         with _open(path) as file:
-            stored = _member(file, name)
+            stored = _stored(_member(file, name))
             for start in range(0, count, size):
                 with reading(path, f"HDF5, from sample {start} of {name!r} on"):
                     values = in_native_order(stored[start : start + size])
@@ -68,17 +114,20 @@ def _array_column(path: Path, name: str, array: Any) -> Column:
 
 
 def _one_column(path: Path, group: Any, position: str) -> Column:
-    count, is_raw, name = len(group), "rawData" in group.attrs, f"{ONE_GROUP}/{position}"
-    width, first = len(_member(group, "0")), _member(_member(group, "0"), position)
+    is_raw, name = "rawData" in group.attrs, f"{ONE_GROUP}/{position}"
+    count = 1 if _is_array(_member(group, "0")) else len(group)
+    width, first = len(_sample(group, 0)), _member(_sample(group, 0), position)
+    if not _is_array(first) or first.shape is None:
+        raise InputError(f"{path}: {first.name} is no array")
 
     def read(samples: Any, index: int) -> np.ndarray:
         with reading(path, f"HDF5, at sample {index}"):
-            sample = _member(samples, str(index))
+            sample = _sample(samples, index)
             if len(sample) != width:
                 raise ValueError(f"it has {len(sample)} inputs, expected {width} as in sample 0")
             array = _member(sample, position)
             check_sample_size(path, name, array.shape, array.dtype)
-            return in_native_order(np.asarray(array[()]))
+            return in_native_order(np.asarray(_stored(array)[()]))
 
     def batches(size: int) -> Generator[Values, None, None]:
         with _open(path) as file:

@@ -1,5 +1,6 @@
 """Which arrays of an .npz, .npy or HDF5 file are inputs, classes and expected outputs."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -9,10 +10,10 @@ import numpy as np
 from circlet.errors import InputError
 from circlet.files.datasets.columns import Column
 from circlet.files.datasets.hdf5 import ONE_GROUP
+from circlet.files.headings import CLASS_NAMES, names_order
 from circlet.model import TensorSpec
 from circlet.workbench.quality.roles import (
     ARCHIVES,
-    CLASS_NAMES,
     INPUT_NAMES,
     TARGET_NAMES,
     DataSet,
@@ -22,12 +23,8 @@ from circlet.workbench.quality.roles import (
     is_one_hot,
     own_keys,
 )
-from circlet.workbench.quality.samples import (
-    may_be_picture,
-    may_be_stored_elsewhere,
-    sample_shape,
-)
-from circlet.workbench.shapes import long_axes
+from circlet.workbench.quality.samples import may_be_stored_elsewhere
+from circlet.workbench.shapes import long_axes, may_be_picture, sample_shape
 
 
 class Archive:
@@ -70,11 +67,7 @@ class Archive:
         return kind(f"{self.path}: {problem}; it has {listed or 'no array'}")
 
     def _fitting(self, spec: TensorSpec) -> list[str]:
-        def fits(shape: tuple[int, ...]) -> bool:
-            planar = [shape[-1:] + shape[:-1]] if may_be_picture(spec) else []
-            return any(sample_shape(each, spec) is not None for each in (shape, *planar))
-
-        keys = [key for key, column in self.unused.items() if fits(column.shape)]
+        keys = [key for key, column in self.unused.items() if _fits(column.shape, spec)]
         return [key for key in keys if self.unused[key].shape] or keys
 
     def _only(self, keys: list[str], names: Sequence[str]) -> str:
@@ -92,6 +85,15 @@ def open_archive(
         if keys.inputs or archive.has_fitting(inputs):
             raise archive.error(f"give one --input KEY for each of the inputs {wanted}")
         raise archive.error(f"it has no samples for the inputs {wanted}", NoSamplesError)
+    for column, spec in zip(columns, inputs, strict=True):
+        # Before a sample is unpacked. Those of ONE's layout may be bare bytes, of another shape.
+        if math.prod(column.shape) > spec.dtype.itemsize * math.prod(spec.shape) and not _fits(
+            column.shape, spec
+        ):
+            raise InputError(
+                f"{path}: a sample of {column.name!r} has shape {list(column.shape)}, "
+                f"but input {spec.name!r} takes {list(spec.shape_signature)}"
+            )
     if not outputs:
         return DataSet(columns)
     if keys.classes is not None or keys.expected:
@@ -100,13 +102,22 @@ def open_archive(
             columns, classes, _by_output(map(archive.take, own_keys(keys.expected)), outputs)
         )
     names = {spec.name for spec in outputs}
-    archive.unused = {key: c for key, c in archive.unused.items() if c.count == columns[0].count}
+    archive.unused = {
+        key: column
+        for key, column in archive.unused.items()
+        if column.count == columns[0].count and (key in names or not names_order(key))
+    }
     named = {k: archive.take(s.name) for k, s in enumerate(outputs) if s.name in archive.unused}
     classes = archive.take_classes(outputs)
     is_found = names & archive.columns.keys() or (classes and has_single_score(outputs))
     found = named if is_found else dict(enumerate(archive.take_tensors(outputs, TARGET_NAMES)))
     usable = {k: c for k, c in found.items() if not may_be_stored_elsewhere(c.dtype, outputs[k])}
     return DataSet(columns, classes, usable if classes else found)
+
+
+def _fits(shape: tuple[int, ...], spec: TensorSpec) -> bool:
+    planar = [shape[-1:] + shape[:-1]] if may_be_picture(spec) else []
+    return any(sample_shape(each, spec) is not None for each in (shape, *planar))
 
 
 def _may_be_classes(column: Column, outputs: Sequence[TensorSpec]) -> bool:

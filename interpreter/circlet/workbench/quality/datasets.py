@@ -13,6 +13,7 @@ from circlet.errors import InputError
 from circlet.files.datasets.columns import Column, listed_column
 from circlet.files.datasets.folders import list_samples
 from circlet.files.datasets.sheets import Sheet
+from circlet.files.features import without_order
 from circlet.model import TensorSpec
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.quality.archives import Archive, open_archive
@@ -25,9 +26,9 @@ from circlet.workbench.quality.roles import (
     is_file,
     own_keys,
 )
-from circlet.workbench.quality.samples import may_be_picture
 from circlet.workbench.quality.sheets import open_sheet, sheet_classes, sheet_columns
 from circlet.workbench.readers import check_options_apply
+from circlet.workbench.shapes import may_be_picture
 
 
 def is_data_set(path: Path) -> bool:
@@ -51,9 +52,10 @@ def open_data_set(
         raise InputError(f"{path}: expected a data set: a folder, or a file named {kinds}")
     if path.is_dir():
         data = _open_folder(path, inputs, keys, options)
+        data = data if outputs else replace(data, classes=None)
     else:
-        if not any(map(may_be_picture, inputs)):
-            check_options_apply([], options)
+        has_pixels = any(map(may_be_picture, inputs))
+        check_options_apply([], InputOptions(rate=options.rate) if has_pixels else options)
         if path.suffix.lower() in SHEETS:
             data = open_sheet(path, inputs, outputs, keys, options.raw)
         else:
@@ -90,32 +92,37 @@ def _with_other_files(
     data: DataSet, outputs: Sequence[TensorSpec], keys: Keys, raw: bool
 ) -> DataSet:
     if outputs and keys.classes and is_file(keys.classes):
-        data = replace(data, classes=_classes_file(Path(keys.classes)))
+        data = replace(data, classes=_classes_file(Path(keys.classes), data.count))
     if outputs and (files := [Path(key) for key in keys.expected if is_file(key)]):
         if len(files) < len(keys.expected):
             raise InputError("--expected takes either keys or files, not both")
         specs = [outputs] if len(files) == 1 else [[spec] for spec in outputs]
         if len(specs) != len(files):
             raise InputError(f"there are {len(files)} expected files for {len(outputs)} outputs")
-        groups = map(partial(_expected_file, raw=raw), files, specs)
+        groups = map(partial(_expected_file, raw=raw, count=data.count), files, specs)
         data = replace(data, expected=dict(enumerate(itertools.chain(*groups))))
     return data
 
 
-def _classes_file(path: Path) -> Column:
+def _answers_sheet(path: Path, count: int) -> tuple[Sheet, list[int]]:
+    """With all of its columns but for an index beside them."""
+    sheet = Sheet(path, count)
+    positions = list(range(sheet.table.width))
+    return sheet, without_order(sheet.table, positions, "remove or rename it") or positions
+
+
+def _classes_file(path: Path, count: int) -> Column:
     if path.suffix.lower() in SHEETS:
-        sheet = Sheet(path)
-        return replace(sheet_classes(sheet, list(range(sheet.table.width))), name=str(path))
+        return replace(sheet_classes(*_answers_sheet(path, count)), name=str(path))
     archive = Archive(path)
     if len(archive.columns) != 1:
         raise archive.error("expected one array of classes")
     return replace(*archive.columns.values(), name=str(path))
 
 
-def _expected_file(path: Path, specs: Sequence[TensorSpec], raw: bool) -> list[Column]:
+def _expected_file(path: Path, specs: Sequence[TensorSpec], raw: bool, count: int) -> list[Column]:
     if path.suffix.lower() in SHEETS:
-        sheet = Sheet(path)
-        columns = sheet_columns(sheet, range(sheet.table.width), specs, raw)
+        columns = sheet_columns(*_answers_sheet(path, count), specs, raw)
     elif not (columns := (archive := Archive(path)).take_tensors(specs, TARGET_NAMES)):
         wanted = ", ".join(f"{spec.name!r} {list(spec.shape_signature)}" for spec in specs)
         raise archive.error(f"expected one array for each of the outputs {wanted}")

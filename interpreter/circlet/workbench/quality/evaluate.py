@@ -25,7 +25,7 @@ from circlet.workbench.quality.classes import (
 from circlet.workbench.quality.datasets import open_data_set
 from circlet.workbench.quality.metrics import Errors, ErrorSums
 from circlet.workbench.quality.passes import Batch, Pass, run_pass
-from circlet.workbench.quality.roles import DataSet, Keys
+from circlet.workbench.quality.roles import DataSet, Keys, for_limit
 from circlet.workbench.quality.samples import (
     fit_batch,
     read_batch,
@@ -70,6 +70,7 @@ def evaluate(
     positions = _choose_outputs(net.outputs, output)
     specs = [net.outputs[position] for position in positions]
     found = open_data_set(Path(data), net.inputs, specs, keys or Keys(), options)
+    found = for_limit(found, limit)
     if not found.classes and not found.expected:
         raise InputError(
             f"{data}: there is nothing to hold the results against: name the classes with "

@@ -2,26 +2,28 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Column
-from circlet.files.datasets.hdf5 import hdf5_columns
+from circlet.files.datasets.columns import Column, first_samples
+from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, hdf5_columns
 from circlet.files.datasets.numpy_files import npy_columns, npz_columns
+from circlet.files.tables import TABLE_SUFFIXES
 from circlet.model import TensorSpec
 
-SHEETS = (".csv", ".tsv", ".txt")
+SHEETS = TABLE_SUFFIXES
 ARCHIVES: Mapping[str, Callable[[Path], list[Column]]] = {
     ".npz": npz_columns,
     ".npy": npy_columns,
-    **dict.fromkeys((".h5", ".hdf5"), hdf5_columns),
+    **dict.fromkeys(HDF5_SUFFIXES, hdf5_columns),
 }
 INPUT_NAMES = ("x", "input", "inputs")
-CLASS_NAMES = ("class", "classes", "label", "labels")
 TARGET_NAMES = ("target", "targets", "y")
+
+_CLASSES_SURVEYED = 2**21
 
 
 class NoSamplesError(InputError):
@@ -51,6 +53,13 @@ class DataSet:
     @property
     def columns(self) -> list[Column]:
         return [*self.inputs, *self.expected.values(), *filter(None, [self.classes])]
+
+
+def for_limit(data: DataSet, limit: int | None) -> DataSet:
+    """Classes are held whole. Those past the limit only help to number and check the others."""
+    if limit is None or data.classes is None:
+        return data
+    return replace(data, classes=first_samples(data.classes, max(limit, _CLASSES_SURVEYED)))
 
 
 def is_file(key: str | None) -> bool:

@@ -1,6 +1,5 @@
 """From a batch of a data set to the values that tensors store, converted all at once."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,13 +8,14 @@ import numpy as np
 
 from circlet.errors import InputError
 from circlet.files.datasets.columns import Values, stacked
-from circlet.model import Shape, TensorSpec
+from circlet.model import TensorSpec
 from circlet.units import MANY_VALUES, Fit, check_units
 from circlet.values import dequantize, to_type
 from circlet.workbench.inputs import InputOptions
+from circlet.workbench.number_types import from_bytes, from_written, real_or_stored
 from circlet.workbench.pictures import has_channels_first, stored_pixels
-from circlet.workbench.readers import from_written, read_values, real_or_stored
-from circlet.workbench.shapes import batched, fit_shape, long_axes
+from circlet.workbench.readers import read_values
+from circlet.workbench.shapes import batched, fit_shape, may_be_picture, sample_shape
 from circlet.workbench.storing import needs_quantizing, store_unjudged
 
 
@@ -23,20 +23,6 @@ class Real(NamedTuple):
     """A sample that circlet made itself, so that no option on reading applies."""
 
     array: np.ndarray
-
-
-def sample_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
-    """How the tensor takes a sample of this shape, if it does. Axes of 1 may be left out."""
-    lengths = spec.shape_signature
-    for padded in (shape, (1, *shape), (*shape, 1), (1, *shape, 1)):
-        pairs = zip(lengths, padded, strict=False)
-        if len(padded) == len(lengths) and all(wanted in (-1, got) for wanted, got in pairs):
-            return padded
-    return spec.shape if long_axes(shape) == long_axes(spec.shape) else None
-
-
-def may_be_picture(spec: TensorSpec) -> bool:
-    return len(spec.shape) in (3, 4) and bool({spec.shape[-1], spec.shape[-3]} & {1, 3, 4})
 
 
 def read_batch(values: Values, spec: TensorSpec, options: InputOptions) -> Values:
@@ -116,7 +102,7 @@ def may_be_stored_elsewhere(dtype: np.dtype, spec: TensorSpec) -> bool:
 def real_expected(value: np.ndarray | bytes, spec: TensorSpec, raw: bool) -> np.ndarray:
     """One sample's expected output, as real values."""
     what = f"the expected output {spec.name!r}"
-    array = _from_bytes(value, spec) if type(value) is bytes else np.asarray(value)
+    array = from_bytes(value, spec) if type(value) is bytes else np.asarray(value)
     if spec.dtype == object:
         return to_type(array, spec, what)
     if array.dtype.kind not in "biufc":
@@ -140,21 +126,11 @@ def _read_sample(item: Any, spec: TensorSpec, options: InputOptions) -> np.ndarr
     if isinstance(item, Real):
         return _shaped(item.array[np.newaxis], spec)[0, ...]
     if isinstance(item, bytes):
-        return _from_bytes(item, spec)
+        return from_bytes(item, spec)
     array, has_shape = read_values(item, spec, options)
     return (
         _shaped(array[np.newaxis], spec)[0, ...] if has_shape else fit_shape(array, _single(spec))
     )
-
-
-def _from_bytes(content: bytes, spec: TensorSpec) -> np.ndarray:
-    size = math.prod(spec.shape) * spec.dtype.itemsize
-    if len(content) != size or spec.dtype == object:
-        raise InputError(
-            f"it has {len(content)} raw bytes, expected {size} for {spec.name!r}, "
-            f"which is {spec.type} {list(spec.shape)}"
-        )
-    return np.frombuffer(content, spec.dtype).reshape(spec.shape)
 
 
 def _shaped(batch: np.ndarray, spec: TensorSpec) -> np.ndarray:

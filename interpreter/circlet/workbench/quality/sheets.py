@@ -11,9 +11,11 @@ import numpy as np
 from circlet.errors import InputError
 from circlet.files.datasets.columns import Column
 from circlet.files.datasets.sheets import Sheet
+from circlet.files.features import without_order
+from circlet.files.headings import CLASS_NAMES, names_answer
 from circlet.model import TensorSpec
+from circlet.workbench.number_types import from_written
 from circlet.workbench.quality.roles import (
-    CLASS_NAMES,
     TARGET_NAMES,
     DataSet,
     Keys,
@@ -21,7 +23,6 @@ from circlet.workbench.quality.roles import (
     has_single_score,
     own_keys,
 )
-from circlet.workbench.readers import from_written
 
 
 def open_sheet(
@@ -30,11 +31,14 @@ def open_sheet(
     sheet = Sheet(path)
     size = sum(math.prod(spec.shape) for spec in inputs)
     features, classes, expected = (
-        [position for key in own_keys(group) for position in sheet.find(key)]
+        [position for key in own_keys(group) for position in sheet.table.find(key)]
         for group in (keys.inputs, [keys.classes], keys.expected)
     )
+    features = features or _named_after(sheet, inputs)
     named = {*features, *classes, *expected}
     rest = [k for k in range(sheet.table.width) if k not in named]
+    if not (features and (classes or expected)):
+        rest = without_order(sheet.table, rest, "name the columns with --input and --classes")
     if not (classes or expected):
         classes = [k for k in rest if _heading(sheet, k) in CLASS_NAMES]
         rest = [k for k in rest if k not in classes]
@@ -44,11 +48,12 @@ def open_sheet(
         target, is_class = _find_target(sheet, rest, outputs)
         (classes if is_class else expected).append(target)
         rest.remove(target)
+    rest = [k for k in rest if not names_answer(_heading(sheet, k))]
     if not features and len(rest) != size:
         kind = NoSamplesError if keys == Keys() else InputError
         raise kind(
             f"{path}: {len(rest)} columns are left for the model's inputs, expected {size}; "
-            "name the columns with --input, --classes or --expected"
+            "name the columns with --input, --classes or --expected, as a time or index must be"
         )
     return DataSet(
         sheet_columns(sheet, features or rest, inputs, raw),
@@ -58,6 +63,13 @@ def open_sheet(
         ),
         lambda index: f"line {sheet.lines[index]}",
     )
+
+
+def _named_after(sheet: Sheet, inputs: Sequence[TensorSpec]) -> list[int]:
+    """Inputs of one value each go by their names, if all are headings."""
+    headings = sheet.table.headings
+    are_named = all(math.prod(s.shape) == 1 == headings.count(s.name) for s in inputs)
+    return [headings.index(spec.name) for spec in inputs] if are_named else []
 
 
 def _heading(sheet: Sheet, position: int) -> str:
