@@ -29,6 +29,13 @@ def test_fft_auto_scale_even_where_the_peak_wraps(rng):
     assert_like_micro(model, *frames[:, None])
 
 
+def test_fft_auto_scale_finds_the_peak_of_a_long_frame(rng):
+    frames = random_values(rng, (16, 101), "int16") >> rng.integers(8, 16, (16, 1), np.int16)
+    frames[range(16), rng.integers(0, 101, 16)] = -(2 ** np.arange(16))
+    model = custom("SignalFftAutoScale", [frames[0]], [([101], "int16"), ([], "int32")])
+    assert_like_micro(model, *frames[:, None])
+
+
 def energy(parts, start, end):
     outputs = [([parts.size // 2], "uint32")]
     return custom("SignalEnergy", [parts], outputs, start_index=start, end_index=end)
@@ -65,7 +72,9 @@ def test_square_root(rng):
     roots = any_magnitude(rng, 100, np.uint32).astype(np.uint64)
     ends = np.uint64([0, 2**32 - 1, 2**32, 2**64 - 1])
     halfway = roots * roots + roots
-    values = np.concatenate([any_magnitude(rng, 300, np.uint64), halfway, halfway + 1, ends])
+    values = np.concatenate(
+        [any_magnitude(rng, 5000, np.uint64), halfway, halfway + 1, roots**2 - 1, ends]
+    )
     assert_like_micro(square_root(values), *([values, np.int32(bits)] for bits in (0, 3, 31)))
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import assert_like_micro
+from comparison import assert_gives, assert_like_micro
 from signal_models import assert_refused, custom
 
 CODES = {"float32": 0, "int32": 2, "int16": 7}
-LENGTHS = [4, 6, 8, 10, 12, 16, 18, 30, 50, 64, 120, 400, 480, 512, 4096]
+LENGTHS = [4, 6, 8, 10, 12, 16, 18, 30, 50, 64, 120, 400, 480, 512, 4096, 33750]
 
 
 def transform(name, values, length):
@@ -39,6 +39,15 @@ def test_forward_like_micro(length, dtype):
 def test_inverse_like_micro(length, dtype):
     values = samples(np.random.default_rng(length), length + 2, dtype)
     assert_like_micro(transform("SignalIrfft", values, length), [values])
+
+
+@pytest.mark.parametrize("length", [2, 14, 202])
+def test_floats_take_any_even_length(length):
+    values = samples(np.random.default_rng(length), length + 2, "float32")
+    signal = np.fft.irfft(values.astype(np.float64).view(np.complex128)).astype(np.float32)
+    assert_gives(transform("SignalIrfft", values, length), [values], [signal])
+    spectrum = np.fft.rfft(signal.astype(np.float64)).view(np.float64).astype(np.float32)
+    assert_gives(transform("SignalRfft", signal, length), [signal], [spectrum])
 
 
 def test_refusals():

@@ -23,11 +23,13 @@ def test_weak_bins_stay_accurate_beside_a_loud_tone():
     assert_like_litert(rfft_2d(values, Constant([1, 512])), [values])
 
 
-def test_lengths_need_not_be_powers_of_two():
-    values = np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
-    rows, columns = (np.exp(-2j * np.pi * np.outer(range(n), range(n)) / n) for n in (3, 5))
-    expected = (rows @ values @ columns)[:, :3].astype(np.complex64)
-    assert_gives(rfft_2d(values, Constant([3, 5])), [values], [expected])
+@pytest.mark.parametrize(
+    "lengths", [(3, 5), (1, 1), (2, 2), (7, 14), (45, 3), (1, 400), (22, 127), (4, 2 * 8209)]
+)
+def test_lengths_need_not_be_powers_of_two(lengths):
+    values = np.random.default_rng(0).normal(size=(2, *lengths)).astype(np.float32)
+    expected = np.fft.rfft2(values.astype(np.float64)).astype(np.complex64)
+    assert_gives(rfft_2d(values, Constant(lengths)), [values], [expected])
 
 
 def test_no_samples_give_a_spectrum_of_zeros():

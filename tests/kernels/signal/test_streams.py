@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import assert_results, random_values
+from comparison import assert_like_micro, assert_results, random_values
 from peers import run_micro
 from signal_models import assert_refused, assert_reset_replays, assert_streams_like_micro, custom
 
@@ -91,6 +91,15 @@ def test_overlap_add(seed, dtype, code):
     outputs = [([*channels, count * step], dtype)]
     model = custom("SignalOverlapAdd", runs[0], outputs, T=code, frame_step=step)
     assert_streams_like_micro(model, runs)
+
+
+@pytest.mark.parametrize(("count", "size", "step"), [(3, 100, 7), (3, 100, 70), (66_000, 64, 37)])
+def test_overlap_add_of_long_frames_and_sequences(count, size, step):
+    runs = random_values(np.random.default_rng(0), (2, 1, 2, count, size), "int16")
+    model = custom(
+        "SignalOverlapAdd", runs[0], [([2, count * step], "int16")], frame_step=step, T=7
+    )
+    assert_like_micro(model, *runs)
 
 
 def test_each_batch_size_is_a_stream_of_its_own():

@@ -6,6 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from circlet.kernels.checks import require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.option_map import OptionMap
+from circlet.kernels.signal.fourier import Fourier
+from circlet.native.routines.fft import Magnitude
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -23,15 +25,14 @@ def configure_kernel_audio_spectrogram(op: Node, context: Context) -> None:
 
 def execute_kernel_audio_spectrogram(op: Node, recorder: Recorder) -> None:
     size, stride, length, is_squared = op.prepared
-    recorder.budget.check_temporary("the spectrum", op.output.shape, np.dtype(np.complex128))
+    fourier, target = Fourier(op, recorder), op.output.array
     windows = sliding_window_view(op.inputs[0].array.T, size, axis=1)[:, ::stride]
-    hann = np.hanning(size + 1)[:-1]  # the periodic one
-
-    def spectrogram(_: np.ndarray) -> np.ndarray:
-        magnitudes = np.abs(np.fft.rfft(windows * hann, length))
-        return np.square(magnitudes) if is_squared else magnitudes
-
-    recorder.compute(op, spectrogram)
+    recorder.budget.check_temporary("the window", (length,), np.float64)
+    hann = np.zeros(length)
+    hann[:size] = np.hanning(size + 1)[:-1]  # the periodic one
+    spectrum = fourier.of_reals(fourier.weighted(fourier.fitted(windows, (length,)), hann))
+    rounded = fourier.weighted(spectrum, 1, recorder.scratch(spectrum.shape, np.float32))
+    recorder.map(Magnitude(is_squared), target, [rounded.view(np.uint64)[..., 0]])
 
 
 register(

@@ -4,6 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.option_map import OptionMap
+from circlet.native.routines.front_end import Energy
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -21,14 +22,10 @@ def configure_kernel_energy(op: Node, context: Context) -> None:
 
 def execute_kernel_energy(op: Node, recorder: Recorder) -> None:
     start, end = op.prepared
-
-    def energy(parts: np.ndarray) -> np.ndarray:
-        squares = np.square(parts[2 * start : 2 * end], dtype=np.int64)
-        result = np.zeros(op.output.shape, np.uint32)
-        result[start:end] = squares[::2] + squares[1::2]
-        return result
-
-    recorder.compute(op, energy)
+    mask = np.zeros(op.output.shape, np.uint32)
+    mask[start:end] = 2**32 - 1
+    bins = op.inputs[0].array[: 2 * mask.size].view(np.int32)
+    recorder.map(Energy(), op.output.array, [bins, mask])
 
 
 register("SignalEnergy", configure_kernel_energy, execute_kernel_energy, types=["int16"])

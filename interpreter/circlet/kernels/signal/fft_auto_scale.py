@@ -1,11 +1,9 @@
 """SignalFftAutoScale: shifts a frame left until it fills 16 bits, and says by how many."""
 
-import numpy as np
-
 from circlet.kernels.checks import require_rank, require_same_type, require_type
+from circlet.native.routine import Call
+from circlet.native.routines.front_end import AutoScale
 from circlet.runtime import Context, Node, Recorder, register
-
-_LOWEST = -32768
 
 
 def configure_kernel_fft_auto_scale(op: Node, context: Context) -> None:
@@ -17,22 +15,9 @@ def configure_kernel_fft_auto_scale(op: Node, context: Context) -> None:
 
 
 def execute_kernel_fft_auto_scale(op: Node, recorder: Recorder) -> None:
-    def scale(samples: np.ndarray) -> tuple[np.ndarray, int]:
-        peak = _peak(samples)
-        bits = 15 - peak.bit_length() if peak > 0 else 0
-        return samples << bits, bits
-
-    recorder.compute(op, scale)
-
-
-def _peak(samples: np.ndarray) -> int:
-    """The largest magnitude as the device finds it: at -32768 its running maximum wraps."""
-    if samples.min(initial=0) > _LOWEST:
-        return int(np.abs(samples).max(initial=0))
-    peak = _LOWEST
-    for sample in samples[np.flatnonzero(samples == _LOWEST)[-1] + 1 :].tolist():
-        peak = sample if sample > peak else max(peak, -sample)
-    return peak
+    source, scaled, bits = (tensor.array for tensor in (*op.inputs, *op.outputs))
+    record = AutoScale.Record(source, source.size, scaled, bits)
+    recorder.launch(Call(AutoScale(), record, 1, source.size // 4))
 
 
 register(

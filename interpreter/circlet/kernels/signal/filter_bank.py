@@ -5,9 +5,10 @@ The bins are cut into bands. A channel takes one band by `unweights` and the nex
 
 import numpy as np
 
-from circlet.budget import ELEMENT_WORK, Budget
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.option_map import OptionMap
+from circlet.native.routine import Call
+from circlet.native.routines.front_end import FilterBank
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -25,39 +26,21 @@ def configure_kernel_filter_bank(op: Node, context: Context) -> None:
     op.output.shape = (channels,)
     bins, places, widths = (context.value_of(tensor)[: channels + 1] for tensor in op.inputs[3:])
     widths = np.maximum(widths, 0, dtype=np.int64)
-    context.budget.check_temporary("the bands", (int(widths.sum()),), widths.dtype)
-    op.prepared = (
-        _spread(context.budget, bins, widths, op.inputs[0].size, "bins"),
-        _spread(
-            context.budget, places, widths, min(tensor.size for tensor in op.inputs[1:3]), "weights"
-        ),
-        np.cumsum(widths),
-    )
+    _require_within(bins, widths, op.inputs[0].size, "bins")
+    _require_within(places, widths, min(tensor.size for tensor in op.inputs[1:3]), "weights")
+    op.prepared = np.stack([bins, places, widths], 1)
 
 
-def _spread(
-    budget: Budget, starts: np.ndarray, widths: np.ndarray, count: int, what: str
-) -> np.ndarray:
-    """The indices of all the bands, one band after another."""
-    indices = np.repeat(starts - (np.cumsum(widths) - widths), widths) + np.arange(widths.sum())
-    if indices.size:
-        low, high = indices.min(), indices.max()
+def _require_within(starts: np.ndarray, widths: np.ndarray, count: int, what: str) -> None:
+    if (is_used := widths > 0).any():
+        low, high = starts[is_used].min(), (starts + widths)[is_used].max() - 1
         require(low >= 0 and high < count, f"the bands use {what} {low} to {high}, of {count}")
-    return budget.hold(indices)
 
 
 def execute_kernel_filter_bank(op: Node, recorder: Recorder) -> None:
-    bins, places, ends = op.prepared
-
-    def band_sums(products: np.ndarray) -> np.ndarray:
-        return np.diff(np.append(0, products).cumsum()[ends], prepend=0)
-
-    def accumulate(energy: np.ndarray, weights: np.ndarray, unweights: np.ndarray) -> np.ndarray:
-        recorder.budget.spend(ELEMENT_WORK * len(bins))
-        used = energy[bins].astype(np.int64)
-        return band_sums(used * unweights[places])[:-1] + band_sums(used * weights[places])[1:]
-
-    recorder.compute(op, accumulate, op.inputs[:3])
+    energies, weights, unweights = (tensor.array for tensor in op.inputs[:3])
+    record = FilterBank.Record(energies, weights, unweights, op.prepared, op.output.array)
+    recorder.launch(Call(FilterBank(), record, op.output.size, 4 * int(op.prepared[:, 2].sum())))
 
 
 register(

@@ -1,10 +1,9 @@
 """SignalFilterBankSquareRoot, which also undoes the shift of SignalFftAutoScale."""
 
-import math
-
-import numpy as np
-
-from circlet.kernels.checks import require, require_rank, require_type
+from circlet.kernels.checks import require_rank, require_type
+from circlet.native.routine import Call
+from circlet.native.routines.front_end import SquareRoot
+from circlet.native.routines.pieces import count_pieces
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -18,16 +17,10 @@ def configure_kernel_square_root(op: Node, context: Context) -> None:
 
 
 def execute_kernel_square_root(op: Node, recorder: Recorder) -> None:
-    def roots(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
-        require(0 <= bits < 32, f"the scale is {bits} bits, expected 0 to 31")
-        return np.array([_root(value) for value in values.tolist()], np.int64) >> bits
-
-    recorder.compute(op, roots)
-
-
-def _root(value: int) -> int:
-    """The nearest, except that it never outgrows half of a 32-bit or 64-bit word."""
-    return min((math.isqrt(4 * value) + 1) // 2, 2**32 - 1 if value >> 32 else 2**16 - 1)
+    source, bits = (tensor.array for tensor in op.inputs)
+    record = SquareRoot.Record(source, bits, source.size, op.output.array)
+    call = Call(SquareRoot(), record, count_pieces(source.size), 4 * source.size)
+    recorder.launch(call, lambda: f"the scale is {bits} bits, expected 0 to 31")
 
 
 register(

@@ -8,6 +8,8 @@ from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.option_map import OptionMap
 from circlet.kernels.signal.stream import extend_stream, last_length
+from circlet.native.routine import Call
+from circlet.native.routines.streams import BlankFrames
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -37,14 +39,8 @@ def execute_kernel_framer(op: Node, recorder: Recorder) -> None:
     stream = extend_stream(op, recorder, size - step if is_prefilled else wait * step)
     recorder.copy(frames, sliding_window_view(stream, size, axis=-1)[..., ::step, :])
     waiting = carried(op, recorder, "incomplete frames", frames.shape[:-2], np.int64, wait)
-
-    def blank_incomplete() -> None:
-        incomplete = int(waiting.max(initial=0))
-        frames[..., :incomplete, :] = 0
-        is_valid[...] = incomplete == 0
-        waiting[...] = max(incomplete - frames.shape[-2], 0)
-
-    recorder.call(blank_incomplete)
+    record = BlankFrames.Record(frames, waiting, is_valid, waiting.size, *frames.shape[-2:])
+    recorder.launch(Call(BlankFrames(), record, 1, waiting.size + frames.size // 16))
 
 
 register(

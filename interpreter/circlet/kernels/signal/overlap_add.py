@@ -1,12 +1,13 @@
 """SignalOverlapAdd: sums overlapping frames back into a stream."""
 
-import numpy as np
-
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_least_rank, require_same_type
 from circlet.kernels.option_map import OptionMap
-from circlet.native.rounding import saturate_16
+from circlet.native.routine import Call
+from circlet.native.routines.streams import OverlapAdd
 from circlet.runtime import Context, Node, Recorder, register
+
+_CALL_SAMPLES = 2**22  # a channel's frames depend on each other, so a long one takes several calls
 
 
 def configure_kernel_overlap_add(op: Node, context: Context) -> None:
@@ -23,21 +24,15 @@ def execute_kernel_overlap_add(op: Node, recorder: Recorder) -> None:
     step, frames, target = op.prepared, op.inputs[0].array, op.output.array
     *channels, count, size = frames.shape
     pending = carried(op, recorder, "pending sums", (*channels, size - step), frames.dtype)
-    add = _add_saturating if frames.dtype == np.int16 else np.add
-
-    def overlap_add() -> None:
-        for index in range(count):
-            sums = frames[..., index, :].copy()
-            sums[..., :-step] = add(sums[..., :-step], pending)
-            target[..., index * step : (index + 1) * step] = sums[..., :step]
-            pending[...] = sums[..., step:]
-
-    if frames.size:
-        recorder.call(overlap_add)
-
-
-def _add_saturating(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return saturate_16(np.add(left, right, dtype=np.int32))
+    if frames.size == 0:
+        return
+    frames, target = frames.reshape(-1, count, size), target.reshape(-1, count, step)
+    most = max(_CALL_SAMPLES // size, 1)
+    for first in range(0, count, most):
+        part, sums = frames[:, first : first + most], target[:, first : first + most]
+        record = OverlapAdd.Record(part, pending, sums, count, part.shape[1], size, step)
+        cost = part.size // size * (20 + size // 4)
+        recorder.launch(Call(OverlapAdd(frames.dtype.name), record, len(part), cost))
 
 
 register(

@@ -1,4 +1,4 @@
-"""RFFT2D. Like LiteRT it works in float64, so that a loud tone leaves the weak bins accurate."""
+"""RFFT2D."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.signal.fourier import Fourier, parts_of
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -25,18 +26,16 @@ def configure_kernel_rfft_2d(op: Node, context: Context) -> None:
 
 def execute_kernel_rfft_2d(op: Node, recorder: Recorder) -> None:
     height, width = op.prepared
-    source, target = op.inputs[0].array[..., :height, :width], op.output.array
-    samples = recorder.scratch(source.shape, np.float64)
-    spectrum = recorder.scratch(target.shape, np.complex128)
-    rows, padding = np.split(spectrum, [source.shape[-2]], axis=-2)
-
-    def transform() -> None:
-        samples[...] = source
-        np.fft.rfft(samples, width, out=rows)
-        padding.fill(0)
-        target[...] = np.fft.fft(spectrum, axis=-2) if height > 1 else spectrum
-
-    recorder.call(transform if source.size else lambda: target.fill(0))
+    fourier, target = Fourier(op, recorder), parts_of(op.output.array)
+    source = op.inputs[0].array[..., :height, :]
+    if source.size == 0:
+        recorder.copy(target, np.zeros((), np.float32))
+        return
+    spectrum = fourier.of_reals(fourier.weighted(fourier.fitted(source, (width,))))
+    if height > 1:
+        columns = fourier.of_complex(fourier.fitted(spectrum.swapaxes(-3, -2), (height, 2)))
+        spectrum = fourier.fitted(columns.swapaxes(-3, -2), (2,))
+    fourier.weighted(spectrum, 1, target)
 
 
 register("RFFT2D", configure_kernel_rfft_2d, execute_kernel_rfft_2d, types=FLOAT32, inputs=2)

@@ -1,57 +1,41 @@
 """SignalFilterBankSpectralSubtraction: takes a running estimate of the noise off each channel."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require_same_type, require_shape
 from circlet.kernels.option_map import OptionMap
+from circlet.native.routine import Call
+from circlet.native.routines.front_end import SpectralSubtraction
+from circlet.native.routines.pieces import count_pieces
 from circlet.runtime import Context, Node, Recorder, register
-
-
-class _Settings(NamedTuple):
-    signal_weights: list[int]  # for the even channels and the odd ones
-    noise_weights: list[int]
-    least_share: int  # of the signal, that is always left
-    weight_bits: int  # the fraction bits of those three
-    noise_bits: int  # and those of the estimate
-    is_clamped: bool
 
 
 def configure_kernel_spectral_subtraction(op: Node, context: Context) -> None:
     (source,) = op.inputs
     require_same_type(source, *op.outputs)
-    options, prefixes = OptionMap(op.operator), ("", "alternate_")
+    options = OptionMap(op.operator)
     require_shape(source, (options.integer("num_channels", 1),))
-    op.prepared = _Settings(
-        [options.integer(f"{prefix}smoothing") for prefix in prefixes],
-        [options.integer(f"{prefix}one_minus_smoothing") for prefix in prefixes],
-        options.integer("min_signal_remaining"),
-        options.integer("spectral_subtraction_bits", 0, 63),
-        options.integer("smoothing_bits", 0, 31),
-        options.flag("clamping"),
-    )
+    settings = {
+        "signal_weight": options.integer("smoothing"),
+        "odd_signal_weight": options.integer("alternate_smoothing"),
+        "noise_weight": options.integer("one_minus_smoothing"),
+        "odd_noise_weight": options.integer("alternate_one_minus_smoothing"),
+        "least_share": options.integer("min_signal_remaining"),
+        "weight_bits": options.integer("spectral_subtraction_bits", 0, 63),
+        "noise_bits": options.integer("smoothing_bits", 0, 31),
+    }
+    op.prepared = SpectralSubtraction(options.flag("clamping")), settings
     for output in op.outputs:
         output.shape = source.shape
 
 
 def execute_kernel_spectral_subtraction(op: Node, recorder: Recorder) -> None:
-    settings: _Settings = op.prepared
-    noise = carried(op, recorder, "noise estimate", op.output.shape, np.uint32)
-    signal_weights = np.resize(np.array(settings.signal_weights, np.uint64), noise.shape)
-    noise_weights = np.resize(np.array(settings.noise_weights, np.uint64), noise.shape)
-
-    def subtract(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scaled = signal << settings.noise_bits
-        noise[...] = (scaled * signal_weights + noise * noise_weights) >> settings.weight_bits
-        removed = np.minimum(noise, scaled)
-        if settings.is_clamped:
-            noise[...] = removed
-        least = (signal * np.uint64(settings.least_share)) >> settings.weight_bits
-        return np.maximum((scaled - removed) >> settings.noise_bits, least.astype(np.uint32)), noise
-
-    recorder.compute(op, subtract)
+    routine, settings = op.prepared
+    source, target, estimate = (tensor.array for tensor in (*op.inputs, *op.outputs))
+    noise = carried(op, recorder, "noise estimate", source.shape, np.uint32)
+    record = routine.Record(source, noise, target, estimate, source.size, **settings)
+    recorder.launch(Call(routine, record, count_pieces(source.size), 3 * source.size))
 
 
 register(

@@ -5,6 +5,8 @@ import numpy as np
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require_same_type, require_shape, require_type
 from circlet.kernels.option_map import OptionMap
+from circlet.native.routine import Call
+from circlet.native.routines.streams import PushFrame
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -25,17 +27,12 @@ def execute_kernel_stacker(op: Node, recorder: Recorder) -> None:
     frames = carried(op, recorder, "frames", (depth, op.inputs[0].size), np.int16)
     stack = carried(op, recorder, "latest stack", op.output.shape, np.int16)
     seen = carried(op, recorder, "frames seen", (), np.int64)
-
-    def push(frame: np.ndarray) -> tuple[np.ndarray, bool]:
-        centre = int(seen) - right
-        frames[:-1] = frames[1:] if seen else frame  # the first frame is its own left context
-        frames[-1] = frame
-        seen[...] += 1
-        if is_new := centre >= 0 and centre % step == 0:
-            stack[...] = frames.ravel()
-        return stack, is_new
-
-    recorder.compute(op, push)
+    source, target, is_new = (tensor.array for tensor in (*op.inputs, *op.outputs))
+    record = PushFrame.Record(
+        source, frames, stack, seen, is_new, source.nbytes, depth, right, step
+    )
+    recorder.launch(Call(PushFrame(), record, 1, 10 * depth + stack.size // 8))
+    recorder.copy(target, stack)
 
 
 register(

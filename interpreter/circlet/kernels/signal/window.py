@@ -4,7 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.option_map import OptionMap
-from circlet.native.rounding import saturate_16
+from circlet.native.routines.front_end import Window
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -21,11 +21,9 @@ def configure_kernel_window(op: Node, context: Context) -> None:
 
 
 def execute_kernel_window(op: Node, recorder: Recorder) -> None:
-    def weigh(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        products = np.multiply(samples.reshape(-1, weights.size), weights, dtype=np.int32)
-        return saturate_16(products >> op.prepared).reshape(samples.shape)
-
-    recorder.compute(op, weigh)
+    samples, weights = (tensor.array for tensor in op.inputs)
+    target, rows = (array.reshape(-1, weights.size) for array in (op.output.array, samples))
+    recorder.map(Window(), target, [rows, weights], np.array([op.prepared], np.int32))
 
 
 register("SignalWindow", configure_kernel_window, execute_kernel_window, types=["int16"], inputs=2)
