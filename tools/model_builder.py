@@ -83,8 +83,9 @@ class SubgraphBuilder:
     ) -> int:
         """Stores `values` as `type`, by default their own; Python numbers take 32 bits.
 
-        With a `block_size`, `scale` and `zero_point` are shaped [..., blocks]. With a
-        `sparsity`, `values` are the stored ones and `shape` is that of the dense tensor.
+        With a `block_size`, `scale` and `zero_point` are shaped [..., blocks], and the scales are
+        stored as `scale_type`, by default float16. With a `sparsity`, `values` are the stored
+        ones and `shape` is that of the dense tensor.
         """
         array = np.asarray(values)
         if type is None and not isinstance(values, np.ndarray | np.generic):
@@ -145,7 +146,7 @@ class SubgraphBuilder:
         )
 
     def _blockwise(self, size: int, details: dict[str, Any]) -> schema.QuantizationParametersT:
-        scales = self.constant(details.pop("scale"), "float16")
+        scales = self.constant(details.pop("scale"), details.pop("scale_type", "float16"))
         zero_point = details.pop("zero_point", None)
         zero_points = -1 if zero_point is None else self.constant(zero_point, "int32")
         return schema.QuantizationParametersT(

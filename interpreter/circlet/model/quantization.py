@@ -81,7 +81,7 @@ def _spread(zero_points: np.ndarray, scales: np.ndarray) -> np.ndarray:
         return zero_points.astype(np.int64).reshape(scales.shape)
     if zero_points.size > 1:
         raise ModelError(f"there are {zero_points.size} zero points for {scales.size} scales")
-    return np.full(scales.shape, zero_points.astype(np.int64).sum())
+    return np.broadcast_to(zero_points.astype(np.int64).sum(), scales.shape)
 
 
 def _check_values(quantization: Quantization, tensor: TensorSpec) -> None:

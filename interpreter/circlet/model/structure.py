@@ -102,6 +102,8 @@ class TensorSpec:
     # For a constant: gives its values, dense and read-only. Plain data is a view of the file.
     # A variable has it only if the file stores its first values.
     read: Callable[[], np.ndarray] | None = None
+    # For a dense constant of 4 or 2 bits: the file's bytes, lowest bits first.
+    packed: np.ndarray | None = field(default=None, repr=False)
     stored: Stored | None = field(default=None, repr=False)  # if it has bytes in the file
     verbatim: Verbatim = field(default=Verbatim(), repr=False)
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from circlet import limits
 from circlet.errors import ModelError
 from circlet.model import element_types
@@ -71,6 +73,7 @@ def _read_tensor(
     read = None
     if data or needs_no_data or type_name == element_types.EXTERNAL:
         read = constant_reader(data, type_name, shape, stored.sparsity, storage.budget)
+    is_packed = data and type_name in element_types.PACKED_BITS and not stored.sparsity
     return TensorSpec(
         index=index,
         name=stored.name,
@@ -80,6 +83,7 @@ def _read_tensor(
         shape_signature=_shape_signature(stored, shape),
         is_variable=stored.is_variable,
         read=read,
+        packed=np.frombuffer(data, np.uint8) if is_packed else None,
         stored=storage.place(stored.buffer),
         verbatim=read_verbatim(stored),
     )

@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import circlet
+from circlet.model.element_types import integer_range
 from circlet_schema import objects as schema
 from comparison import (
     Constant,
@@ -162,13 +165,79 @@ def test_old_hybrid_weights_are_int8_declared_as_uint8():
     assert_like_litert(*layer([Input(random_values(rng, [2, 16], "float32")), weights]))
 
 
-def test_blockwise_weights_are_dequantised():
-    rng = np.random.default_rng(0)
-    values, scales = rng.integers(-8, 8, (5, 64)), rng.normal(size=(5, 2)).astype(np.float16)
-    source = random_values(rng, [2, 64], "float32")
-    operands = [Input(source), Constant(values, "int4", block_size=32, scale=scales)]
-    expected = source @ (values * scales.repeat(32, 1)).T
-    assert_gives(*layer(operands), [np.float32(expected)], 1e-4)
+def blockwise(rng, kind, block, scale_type="float16", zero_points=0):
+    """Operands, and the real weights."""
+    channels, blocks = pick(rng, CHANNELS[6:]), pick(rng, [1, 2, 5])
+    low, high = integer_range(kind)
+    values = rng.integers(low, high + 1, (channels, blocks * block))
+    scales = (rng.normal(size=(channels, blocks)) / (high - low)).astype(scale_type)
+    zero_points = rng.integers(0, zero_points + 1, scales.shape)
+    details = {"scale": scales, "scale_type": scale_type, "zero_point": zero_points}
+    weights = Constant(values, kind, block_size=block, **details)
+    source = random_values(rng, [pick(rng, [1, 2, 7, 13]), blocks * block], "float32")
+    return [Input(source), weights], (values - zero_points.repeat(block, 1)) * scales.repeat(
+        block, 1
+    ).astype(float)
+
+
+@pytest.mark.parametrize("scale_type", ["float16", "float32"])
+@pytest.mark.parametrize(
+    ("kind", "block"), [("int4", 32), ("int4", 96), ("int2", 64), ("int8", 32)]
+)
+def test_blockwise_layers_quantise_each_32_inputs_by_their_own_range(kind, block, scale_type):
+    operands, real = blockwise(generator(block, kind + scale_type), kind, block, scale_type)
+    source = operands[0].values
+    source[:, 3] *= 1000  # which must not coarsen the other stretches
+    stretches = source.reshape(len(source), -1, 32)
+    largest = np.abs(stretches).max(2, keepdims=True)
+    steps = np.float64(stretches * (127 / largest))
+    rounded = np.trunc(steps + np.copysign(0.5, steps)) * (largest / 127)
+    assert_gives(*layer(operands), [np.float32(rounded.reshape(source.shape) @ real.T)], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "block", "zero_points", "format"),
+    [
+        ("int4", 32, 0, "circle"),
+        ("int2", 64, 1, "tflite"),
+        ("uint4", 32, 15, "tflite"),
+        ("uint8", 32, 255, "circle"),
+        ("int4", 12, 0, "tflite"),
+    ],
+)
+def test_other_blockwise_layers_multiply_real_values(kind, block, zero_points, format):
+    operands, real = blockwise(generator(block, kind), kind, block, zero_points=zero_points)
+    expected = np.float32(operands[0].values @ real.T)
+    assert_gives(*layer(operands, format=format), [expected], 2e-5)
+
+
+@pytest.mark.parametrize("block", [0, 32])
+@pytest.mark.parametrize(("kind", "weight"), [("int8", -128), ("int4", -8), ("int4", 7)])
+def test_the_largest_narrow_products_do_not_saturate(kind, weight, block):
+    scales = np.ones((3, 4) if block else 3, np.float32)
+    weights = Constant(np.full((3, 128), weight), kind, block_size=block, scale=scales)
+    source = np.float32([[127], [-127]]) * ones(2, 128)
+    assert_gives(*layer([Input(source), weights]), [source[:, :3] * 128 * weight])
+
+
+def test_a_blockwise_row_with_nan_or_infinity_is_nan():
+    source = np.zeros((3, 64), np.float32)
+    source[0, 40], source[1, 0] = np.nan, np.inf
+    weights = Constant(np.ones((1, 64), int), "int4", block_size=32, scale=ones(1, 2))
+    assert_gives(*layer([Input(source), weights]), [np.float32([[np.nan], [np.nan], [0]])])
+
+
+@pytest.mark.parametrize("format", ["tflite", "circle"])
+def test_4_bit_weights_are_never_widened(format):
+    weights = Constant(np.ones((2048, 2048), np.int8), "int4", block_size=128, scale=ones(2048, 16))
+    model, _ = layer([Input(ones(1, 2048)), weights], format=format)
+    circlet.Interpreter(model)  # compiles
+    tracemalloc.start()
+    try:
+        circlet.Interpreter(model)
+        assert tracemalloc.get_traced_memory()[1] < 2048 * 2048
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])

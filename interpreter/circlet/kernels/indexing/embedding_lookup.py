@@ -14,7 +14,15 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
-from circlet.kernels.indexing.indices import check_indices, flat_positions, gather_slices
+from circlet.kernels.indexing.indices import (
+    check_indices,
+    flat_positions,
+    gather_slices,
+    launch_checked,
+)
+from circlet.model.element_types import PACKED_BITS
+from circlet.native.routine import Call
+from circlet.native.routines.dequantize_rows import DequantizeRows
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
@@ -24,31 +32,22 @@ def configure_kernel_embedding_lookup(op: Node, context: Context) -> None:
     if table.type != op.output.type:
         require_type(op.output, ("float32", "float16"))
         require_type(table, (*QUANTIZED, "int4", "uint4", "int2"))
-        op.prepared = context.remember(op, table.shape, lambda: _row_parameters(table))
+        op.prepared = _blocks_of(context, table)
     op.output.shape = (ids.size, *table.shape[1:])
 
 
 def execute_kernel_embedding_lookup(op: Node, recorder: Recorder) -> None:
     ids, table = op.inputs
-    rows = recorder.scratch(op.output.shape, table.dtype) if op.prepared else op.output.array
-    width = rows[0].size
-    gather_slices(
-        recorder, rows.reshape(1, 1, -1, width), table.array.reshape(1, 1, -1, width), ids
-    )
-    if not op.prepared:
-        return
-    scales, zero_points = op.prepared
-    # Old converters wrote symmetric int8 weights as uint8, and LiteRT still reads them so.
-    steps = rows.view(np.int8) if table.type == "uint8" and zero_points is None else rows
-    if block := table.quantization.block_size:
-        steps = steps.reshape(*steps.shape[:-1], -1, block)
-    real = op.output.array.reshape(steps.shape)
-
-    def dequantize() -> None:
-        centred = steps if zero_points is None else steps - zero_points[ids.array]
-        np.multiply(centred, scales[ids.array], out=real)
-
-    recorder.call(dequantize)
+    output = op.output.array
+    if op.prepared is None:
+        shape = 1, 1, -1, output[0].size
+        gather_slices(recorder, output.reshape(shape), table.array.reshape(shape), ids)
+    elif output.dtype == np.float32:
+        _dequantize(recorder, output, ids, table, op.prepared)
+    else:
+        real = recorder.scratch(output.shape, np.float32)
+        _dequantize(recorder, real, ids, table, op.prepared)
+        recorder.call(lambda: np.copyto(output, real))
 
 
 def configure_kernel_embedding_lookup_sparse(op: Node, context: Context) -> None:
@@ -88,18 +87,42 @@ def _check_lookup(ids: Tensor, table: Tensor) -> None:
     require_least_rank(table, 2)
 
 
-def _row_parameters(table: Tensor) -> tuple[np.ndarray, np.ndarray | None]:
-    """The scales and, unless all are 0, the zero points, with an entry for every row."""
-    quantization = table.quantization
+def _blocks_of(context: Context, table: Tensor) -> tuple[np.ndarray, ...]:
+    """The scales and the zero points, as [row, stretch of values that share them]."""
+    quantization, rows = table.quantization, table.shape[0]
     if quantization.block_size:
         require_shape(table, table.spec.shape)
-        scales, zero_points = quantization.scales[..., None], quantization.zero_points[..., None]
-        shape = scales.shape
-    else:
-        scales, zero_points = quantization.broadcast(table.shape)
-        shape = np.broadcast_shapes(scales.shape, (table.shape[0], *[1] * (table.rank - 1)))
-    offsets = np.broadcast_to(zero_points.astype(np.float32), shape) if zero_points.any() else None
-    return np.broadcast_to(scales, shape), offsets
+        return quantization.scales.reshape(rows, -1), quantization.zero_points.reshape(rows, -1)
+    parameters = quantization.broadcast(table.shape)
+    if quantization.is_per_tensor or quantization.axis == 0:
+        return tuple(np.broadcast_to(array.reshape(-1, 1), (rows, 1)) for array in parameters)
+    within = table.shape[1 : quantization.axis + 1]
+    context.budget.check_temporary("the scales of a row", within, np.int64)
+    repeated = (np.broadcast_to(array.ravel(), within).ravel() for array in parameters)
+    return tuple(np.broadcast_to(array, (rows, array.size)) for array in repeated)
+
+
+def _dequantize(
+    recorder: Recorder,
+    target: np.ndarray,
+    ids: Tensor,
+    table: Tensor,
+    blocks: tuple[np.ndarray, ...],
+) -> None:
+    scales, zero_points = blocks
+    block, bits = target[0].size // scales.shape[1], PACKED_BITS.get(table.type, 8)
+    stored = table.spec.packed if table.is_constant and block * bits % 8 == 0 else None
+    if stored is None:
+        stored, bits = table.array, 8 * table.dtype.itemsize
+    # Old converters wrote symmetric int8 weights as uint8, and LiteRT still reads them so.
+    is_old = table.type == "uint8" and not zero_points.any()
+    routine = DequantizeRows("int8" if is_old else table.dtype.name, bits, ids.dtype.name)
+    record = routine.Record(
+        *(target, ids.array, stored, *scales.shape, block),
+        *(scales, *scales.strides, zero_points, *zero_points.strides),
+    )
+    call = Call(routine, record, ids.size, target.size // block * (20 + block // 2))
+    launch_checked(recorder, call, ids, table.shape[:1])
 
 
 register(

@@ -7,6 +7,7 @@ import numpy as np
 from circlet.budget import STEP_WORK
 from circlet.kernels.checks import require
 from circlet.model import Shape
+from circlet.native.routine import Call
 from circlet.native.routines.gather import gather_call
 from circlet.runtime import Recorder, Tensor
 
@@ -26,11 +27,18 @@ def gather_slices(
 
     if table.dtype == object:
         recorder.call(gather_strings)
-    elif indices.is_constant:
-        check_indices(rows, dimensions)
-        recorder.launch(gather_call(target, table, rows))
     else:
-        recorder.launch(gather_call(target, table, rows), lambda: _first_fault(rows, dimensions))
+        launch_checked(recorder, gather_call(target, table, rows), indices, dimensions)
+
+
+def launch_checked(recorder: Recorder, call: Call, indices: Tensor, dimensions: Shape) -> None:
+    """For a call that fails if a row of `indices` lies outside the dimensions."""
+    rows = indices.array.reshape(-1, len(dimensions))
+    if indices.is_constant:
+        check_indices(rows, dimensions)
+        recorder.launch(call)
+    else:
+        recorder.launch(call, lambda: _first_fault(rows, dimensions))
 
 
 def check_indices(rows: np.ndarray, dimensions: Shape) -> None:

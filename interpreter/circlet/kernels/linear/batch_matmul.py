@@ -17,7 +17,12 @@ from circlet.kernels.linear.formats import (
     is_by_channel,
     raw_scaling,
 )
-from circlet.kernels.linear.weighted_sum import Layer, WeightLayout, apply_to_rows, describe_layer
+from circlet.kernels.linear.weighted_sum import (
+    Layer,
+    WeightLayout,
+    apply_to_rows,
+    describe_row_layer,
+)
 from circlet.kernels.option_map import OptionMap
 from circlet.runtime import Context, Node, Recorder, register
 
@@ -78,7 +83,7 @@ def _configure(
     if left.dtype.kind != "f":
         require(is_by_channel(right, layout.axis), f"the scales of {right} are not by column")
     rule = "wide" if left.type == "int16" else "twice"
-    layer = describe_layer(op, context, left, layout, "NONE", rule, is_asymmetric)
+    layer = describe_row_layer(op, context, left, layout, "NONE", rule, is_asymmetric)
     op.prepared = layer, is_left_adjoint
 
 

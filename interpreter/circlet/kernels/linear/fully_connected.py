@@ -9,7 +9,7 @@ from circlet.errors import DeclarationError, UnsupportedError
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
-from circlet.kernels.linear.weighted_sum import WeightLayout, apply_to_rows, describe_layer
+from circlet.kernels.linear.weighted_sum import WeightLayout, apply_to_rows, describe_row_layer
 from circlet.model import Shape
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
@@ -30,7 +30,8 @@ def configure_kernel_fully_connected(op: Node, context: Context) -> None:
     layout = WeightLayout(weights, bias, (channels, 1, 1, depth), 0, _unshuffler(op), is_per_tensor)
     activation, rule = op.options.fused_activation_function, _rounding_rule(op, is_per_tensor)
     is_asymmetric = op.options.asymmetric_quantize_inputs
-    op.prepared = (describe_layer(op, context, source, layout, activation, rule, is_asymmetric),)
+    layer = describe_row_layer(op, context, source, layout, activation, rule, is_asymmetric)
+    op.prepared = (layer,)
 
 
 def execute_kernel_fully_connected(op: Node, recorder: Recorder) -> None:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.kernels.activation import float_limits
-from circlet.kernels.linear.convolve import convolve, multiply
-from circlet.kernels.linear.formats import raw_scaling
-from circlet.kernels.linear.layer import Weights
-from circlet.kernels.window import Window, pointwise
+from circlet.kernels.linear.convolve import convolve
+from circlet.kernels.linear.formats import float_scaling, raw_scaling
+from circlet.kernels.linear.layer import Coding, Weights
+from circlet.kernels.linear.narrow import multiply_narrow
+from circlet.kernels.window import Window
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.hybrid import DequantizeSums, QuantizeImages
-from circlet.native.routines.repeated import repeat
 from circlet.runtime import Node, Recorder
 
 
@@ -41,14 +41,13 @@ def multiply_hybrid(
     Rows may lie apart, and there may be batches as for `multiply`.
     The weights are int8, and their bias is float. TANH is left to the caller.
     """
-    hybrid = Hybrid(scales, activation, is_asymmetric)
-    windows = pointwise(1), pointwise(1)
-    images = source.reshape(-1, 1, 1, source.shape[-1], copy=False)
-    steps, parameters = _quantize(recorder, images, windows, is_asymmetric)
-    sums = recorder.scratch(target.shape, np.int32)
-    unbiased = weights._replace(bias=None)
-    multiply(op, recorder, steps.reshape(source.shape), sums, unbiased, raw_scaling("int32"))
-    _dequantize(op, recorder, sums, parameters, target, weights, hybrid)
+    coding = Coding(8, np.resize(scales, weights.shape[0]), row_grid(is_asymmetric))
+    narrow = weights._replace(coding=coding)
+    multiply_narrow(op, recorder, source, target, narrow, float_scaling(activation))
+
+
+def row_grid(is_asymmetric: bool) -> str:
+    return "asymmetric" if is_asymmetric else "symmetric"
 
 
 def convolve_hybrid(
@@ -105,8 +104,8 @@ def _dequantize(
     hybrid: Hybrid,
 ) -> None:
     channels = target.shape[-1]
-    target = target.reshape(weights.shape[0] // channels, -1, channels, copy=False)
-    batches, pixels, _ = target.shape
+    target = target.reshape(-1, channels, copy=False)
+    pixels = len(target)
 
     def constants() -> list[np.ndarray]:
         return [
@@ -119,16 +118,13 @@ def _dequantize(
     record = DequantizeSums.Record(
         sums=sums,
         parameters=parameters,
-        image_pixels=batches * pixels // len(parameters),
+        image_pixels=pixels // len(parameters),
         channel_count=channels,
         totals=totals,
         scales=scales,
         bias=bias,
         limits=float_limits(hybrid.activation),
         target=target,
-        target_stride=target.strides[1],
+        target_stride=target.strides[0],
     )
-    strides = dict.fromkeys(("totals", "scales", "bias"), 4 * channels)
-    strides |= {"sums": sums.nbytes // batches, "parameters": parameters.nbytes // batches}
-    first = Call(DequantizeSums(), record, pixels, pixels * channels // 2)
-    recorder.launch(repeat(first, batches, target=target.strides[0], **strides))
+    recorder.launch(Call(DequantizeSums(), record, pixels, pixels * channels // 2))

@@ -9,6 +9,17 @@ from circlet.native.routines.epilogue import Epilogue, pack_constants
 from circlet.runtime import Tensor
 
 
+class Coding(NamedTuple):
+    """How integer weights stand for real ones, where they multiply rows of floats."""
+
+    bits: int
+    scales: np.ndarray  # for each output channel: one, or one for each block of its weights
+    # How each run quantises the rows, as in QuantizeRows. None: they are multiplied as floats.
+    grid: str | None
+    zero_points: np.ndarray = np.zeros(1, np.int64)  # like the scales; read only without a grid
+    packed: np.ndarray | None = None  # the file's bytes, if they are in the order of the values
+
+
 class Weights(NamedTuple):
     """Values are read late: when they are packed, and in each run if `tensors` are not constant."""
 
@@ -22,6 +33,7 @@ class Weights(NamedTuple):
     # For float32 values that change in each run, with a fixed bias: a view of them in the order of
     # `values`, in any shape and with any strides. It lets them be packed natively.
     view: Callable[[], np.ndarray] | None = None
+    coding: Coding | None = None
 
     def centred(self, dtype: str) -> np.ndarray:
         """The values less their zero points."""

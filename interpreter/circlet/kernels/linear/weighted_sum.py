@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,9 +15,12 @@ from circlet.kernels.linear.formats import (
     is_by_channel,
     layer_scaling,
 )
-from circlet.kernels.linear.hybrid import Hybrid, convolve_hybrid, multiply_hybrid
-from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.hybrid import Hybrid, convolve_hybrid, row_grid
+from circlet.kernels.linear.layer import Coding, Scaling, Weights
+from circlet.kernels.linear.narrow import multiply_narrow
 from circlet.kernels.window import Window
+from circlet.model.element_types import PACKED_BITS
+from circlet.native.routines.narrow_product import STRETCH
 from circlet.runtime import Context, Node, Recorder, Tensor
 
 _FLOAT32 = np.dtype(np.float32)
@@ -65,6 +68,47 @@ def describe_layer(
     return Layer(weights, scaling._replace(factors=factors))
 
 
+def describe_row_layer(
+    op: Node,
+    context: Context,
+    source: Tensor,
+    layout: WeightLayout,
+    activation: str,
+    rule: str,
+    is_asymmetric: bool,
+) -> Layer:
+    """`describe_layer` for `apply_to_rows`, where narrow weights need not be widened."""
+    tensor, bias, shape, _, arrange, _ = layout
+    is_mixed = source.dtype.kind == "f" and tensor.dtype.kind != "f" and source.size > 0
+    coding = _coding(layout, context.model.format, is_asymmetric) if is_mixed else None
+    if coding is None:
+        return describe_layer(op, context, source, layout, activation, rule, is_asymmetric)
+    dtype = np.dtype(np.int8) if coding.grid else tensor.dtype
+    weights = describe_weights(tensor, bias, shape, lambda values: arrange(values.view(dtype)))
+    return Layer(weights._replace(dtype=dtype, coding=coding), float_scaling(activation))
+
+
+def _coding(layout: WeightLayout, file_format: str, is_asymmetric: bool) -> Coding | None:
+    """None unless each scale serves a whole sum, or whole stretches of one."""
+    tensor, channels = layout.weights, layout.shape[0]
+    quantization, is_in_order = tensor.quantization, layout.arrange is np.asarray
+    scales, zero_points = quantization.scales, quantization.zero_points
+    if quantization.block_size:
+        is_plain = tensor.shape == tensor.spec.shape and layout.axis == tensor.rank - 2
+        if quantization.block_size % STRETCH or not (is_plain and is_in_order):
+            return None
+        is_hybrid = file_format == "tflite" and tensor.dtype.kind == "i" and not zero_points.any()
+        grid = "stretch" if is_hybrid else None
+    elif is_by_channel(tensor, layout.axis):
+        quantization.broadcast(tensor.shape)  # refuses run-time weights that outgrow their scales
+        scales, zero_points = np.resize(scales, channels), np.resize(zero_points, channels)
+        grid = row_grid(is_asymmetric) if _is_hybrid(tensor, file_format) else None
+    else:
+        return None
+    packed = tensor.spec.packed if is_in_order and tensor.is_constant else None
+    return Coding(PACKED_BITS.get(tensor.type, 8), scales, grid, zero_points, packed)
+
+
 def _with_float_source(
     context: Context, layout: WeightLayout, activation: str, is_asymmetric: bool
 ) -> Layer:
@@ -95,14 +139,13 @@ def _is_hybrid(weights: Tensor, file_format: str) -> bool:
 def apply_to_rows(
     op: Node, recorder: Recorder, source: np.ndarray, target: np.ndarray, layer: Layer
 ) -> None:
-    """`multiply`, in any number format."""
+    """`multiply`, in any number format, for a layer from `describe_row_layer`."""
     weights, scaling = _for_source(layer, source)
     if source.dtype == np.float16:
         _in_float32(recorder, source, target, partial(apply_to_rows, op, recorder, layer=layer))
-    elif isinstance(scaling, Hybrid):
-        multiply_hybrid(op, recorder, source, target, weights, *scaling)
     else:
-        multiply(op, recorder, source, target, weights, scaling)
+        plan = multiply if weights.coding is None else multiply_narrow
+        plan(op, recorder, source, target, weights, cast(Scaling, scaling))
 
 
 def apply_layer(

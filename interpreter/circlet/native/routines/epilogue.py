@@ -155,7 +155,11 @@ class EpilogueWriter:
 def round_to_int32(code: Code, real: Value) -> Value:
     """Halves away from zero. Saturates, and NaN becomes the lowest value."""
     limit = 2.0**31 - 128  # the largest float32 that fits
-    real = code.select(real > -(2.0**31), code.at_most(real, limit), -(2.0**31))
+    return round_small(code, code.select(real > -(2.0**31), code.at_most(real, limit), -(2.0**31)))
+
+
+def round_small(code: Code, real: Value) -> Value:
+    """Halves away from zero, for values that fit int32."""
     # The float just below one half: a whole half would push 0.49999997 over.
     almost_half = 0.5 - 2.0 ** (-25 if real.dtype == np.float32 else -54)
     half = code.apply("copysign", code.constant(almost_half, real.dtype, real.lanes), real)

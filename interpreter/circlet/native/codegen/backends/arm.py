@@ -15,7 +15,7 @@ class Neon(Code):
     dot_dtype = "int8"
     spin_count = 20_000
     register_class = "w"
-    has_rescale = True
+    has_rescale = converts_halves = True
 
     def pause(self) -> None:
         # `yield` takes no time on most cores, which would make waiting a matter of clock speed.

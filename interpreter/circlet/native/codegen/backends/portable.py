@@ -27,6 +27,8 @@ class Code(Flow):
     # The type of the activations in `dot_bytes`, or None without such an instruction.
     dot_dtype: ClassVar[str | None] = None
     has_rescale: ClassVar[bool] = False
+    has_byte_pairs: ClassVar[bool] = False
+    converts_halves: ClassVar[bool] = False  # between float16 and float32, by an instruction
     register_class: ClassVar[str | None] = None  # of vectors, in LLVM's inline assembly
     spin_count: ClassVar[int] = 200_000  # rounds of `pause` in about a fifth of a millisecond
 
@@ -43,6 +45,11 @@ class Code(Flow):
 
     def pause(self) -> None:
         """Tell the CPU that this thread is only waiting."""
+
+    def prefetch(self, place: Pointer) -> None:
+        """Ask for a cache line that will soon be read. Any address will do."""
+        reading_data_to_keep = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+        self.intrinsic("prefetch.p0", ir.VoidType(), place.ir, *reading_data_to_keep)
 
     def select(self, condition: Value, chosen: Choice, other: Choice | float) -> Choice:
         if isinstance(chosen, Pointer):
@@ -171,6 +178,10 @@ class Code(Flow):
     def dot_bytes(self, sums: Value, activations: Value, weights: Value) -> Value:
         """Add to each int32 lane the products of four `dot_dtype` and four int8."""
         raise NotImplementedError("only for back ends with a dot_dtype")
+
+    def byte_pairs(self, unsigned: Value, signed: Value) -> Value:
+        """In each int16 lane the sum of the products of its two uint8 and int8, which must fit."""
+        raise NotImplementedError("only for back ends that have an instruction for it")
 
     def rescale(self, value: Value, multiplier: Value, exponent: Value) -> Value:
         """`rounding.rescale_twice` for exponents up to 0."""

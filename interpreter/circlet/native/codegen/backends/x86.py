@@ -14,6 +14,7 @@ class Avx2(Code):
     """Has no `dot_bytes`: vpmaddubsw saturates, so it is not exact."""
 
     lanes = 8
+    has_byte_pairs = converts_halves = True
     spin_count = 10_000
     register_class = "v"
     _pack_name = "x86.avx2.{}"
@@ -24,6 +25,10 @@ class Avx2(Code):
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         pairs = left.view(np.int16).ir, right.view(np.int16).ir
         return sums + sums.like(self.intrinsic("x86.avx2.pmadd.wd", sums.ir.type, *pairs))
+
+    def byte_pairs(self, unsigned: Value, signed: Value) -> Value:
+        shorts, pairs = signed.view(np.int16), (unsigned.view(np.uint8).ir, signed.view(np.int8).ir)
+        return shorts.like(self.intrinsic("x86.avx2.pmadd.ub.sw", shorts.ir.type, *pairs))
 
     def narrow(
         self, vectors: Sequence[Value], zero_point: Value, low: Value, high: Value, dtype: DTypeLike
