@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from circlet.errors import ModelError
 from circlet.kernels.checks import require_positive
+from circlet.kernels.option_map import OptionMap
 from circlet.model import Options
 
 
@@ -63,6 +64,13 @@ def slide_2d(
         slide(shape[1], taps[0], options.stride_h, down, options.padding),
         slide(shape[2], taps[1], options.stride_w, across, options.padding),
     )
+
+
+def slide_by_attributes(shape: tuple[int, ...], attributes: OptionMap) -> list[Window]:
+    """Along the inner axes of a shape, for one of TensorFlow's poolings."""
+    sizes, padding = shape[1:-1], attributes.choice("padding", ("SAME", "VALID"))
+    taps, strides = (attributes.spatial(name, len(sizes)) for name in ("ksize", "strides"))
+    return [slide(*axis, 1, padding) for axis in zip(sizes, taps, strides, strict=True)]
 
 
 def pointwise(size: int) -> Window:

@@ -1,15 +1,15 @@
 """Runs a Flex operator of the table of aliases by its builtin's kernel."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from circlet.kernels import all_kernels
 from circlet.kernels.checks import integer_of
+from circlet.kernels.delegation import configure_builtin, stand_in
 from circlet.kernels.flex_aliases import ALIASES, Arrangement, Fields, Translation
 from circlet.kernels.option_map import OptionMap
-from circlet.model import Options, default_options
+from circlet.model import default_options
 from circlet.native.rounding import INT32_MIN
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import KERNELS, MANY
@@ -24,17 +24,9 @@ def configure_kernel_flex_builtin(op: Node, context: Context) -> None:
         fields["axis"] = integer_of(context, inputs.pop())
     for position, arrange in arrangements.items():
         inputs[position] = _arranged(inputs[position], arrange)
-    operator = replace(
-        op.operator,
-        name=alias.builtin,
-        inputs=op.operator.inputs[: len(inputs)],
-        options=_options(kernel.options, fields, attributes) if kernel.options else None,
-        is_custom=False,
-        custom_options=b"",
-    )
-    builtin = Node(operator, kernel, [*inputs], op.outputs)
-    kernel.configure(builtin, context)
-    op.prepared = builtin, arrangements
+    if kernel.options:
+        fields = _namesakes(kernel.options, attributes) | fields
+    op.prepared = configure_builtin(op, context, alias.builtin, inputs, fields), arrangements
 
 
 def execute_kernel_flex_builtin(op: Node, recorder: Recorder) -> None:
@@ -47,31 +39,27 @@ def execute_kernel_flex_builtin(op: Node, recorder: Recorder) -> None:
     builtin.kernel.execute(builtin, recorder)
 
 
-def _options(table: str, translated: Fields, attributes: OptionMap) -> Options:
-    def value(name: str, default: Any) -> Any:
-        if name in translated or name not in attributes:
-            return translated.get(name, default)
+def _namesakes(table: str, attributes: OptionMap) -> Fields:
+    """The whole numbers and flags that have one name as an attribute and as an option."""
+
+    def value(name: str, default: int | tuple) -> Any:
         if isinstance(default, bool):
             return attributes.flag(name)
         if isinstance(default, tuple):
             return attributes.integers(name, least=INT32_MIN)
-        if name.startswith("seed"):
-            return attributes.integer(name, -(2**63), 2**63 - 1)
-        return attributes.integer(name, INT32_MIN) if isinstance(default, int) else default
+        bits = 63 if name.startswith("seed") else 31
+        return attributes.integer(name, -(2**bits), 2**bits - 1)
 
-    defaults = vars(default_options(table))
-    return Options(table, {name: value(name, default) for name, default in defaults.items()})
+    return {
+        name: value(name, default)
+        for name, default in vars(default_options(table)).items()
+        if name in attributes and isinstance(default, int | tuple)
+    }
 
 
 def _arranged(source: Tensor, arrange: Arrangement) -> Tensor:
-    """It stands for the same tensor of the file, so constant weights are still packed once."""
     shape = arrange(np.broadcast_to(False, source.shape)).shape
-    tensor = Tensor(replace(source.spec, shape=shape, shape_signature=shape))
-    if source.is_constant:
-        tensor.make_lazy_constant(shape, lambda: arrange(source.array))
-    else:
-        tensor.shape = shape
-    return tensor
+    return stand_in(source, shape, (lambda: arrange(source.array)) if source.is_constant else None)
 
 
 def _register_aliases() -> None:

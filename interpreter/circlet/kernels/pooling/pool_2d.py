@@ -26,14 +26,26 @@ def configure_kernel_pool_2d(op: Node, context: Context) -> None:
 
 
 def execute_kernel_pool_2d(op: Node, recorder: Recorder) -> None:
-    (down, across, limits), source, target = op.prepared, op.inputs[0].array, op.output.array
-    if op.name == "MAX_POOL_2D" and _is_cheaper_by_axis(down, across):
+    pool(recorder, op.name, op.inputs[0].array, op.output.array, *op.prepared)
+    finish_activation(recorder, op.output, op.options.fused_activation_function)
+
+
+def pool(
+    recorder: Recorder,
+    name: str,
+    source: np.ndarray,
+    target: np.ndarray,
+    down: Window,
+    across: Window,
+    limits: np.ndarray,
+) -> None:
+    """What the builtin of that name does."""
+    if name == "MAX_POOL_2D" and _is_cheaper_by_axis(down, across):
         columns = recorder.scratch((len(source), down.outputs, *source.shape[2:]), source.dtype)
         whole_rows = source.reshape(len(source), down.size, 1, -1)
-        recorder.launch(_pool(op.name, whole_rows, columns, down, pointwise(1), limits))
+        recorder.launch(_pool(name, whole_rows, columns, down, pointwise(1), limits))
         source, down = columns, pointwise(down.outputs)
-    recorder.launch(_pool(op.name, source, target, down, across, limits))
-    finish_activation(recorder, op.output, op.options.fused_activation_function)
+    recorder.launch(_pool(name, source, target, down, across, limits))
 
 
 def _is_cheaper_by_axis(down: Window, across: Window) -> bool:
