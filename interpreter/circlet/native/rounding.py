@@ -48,7 +48,7 @@ def multiply_high(left: Any, right: Any, bits: Any = 31) -> Any:
 
 def shift_away(value: Any, bits: Any) -> Any:
     """value / 2**bits; halves round away from zero."""
-    return (value + ((1 << bits) >> 1) - (value < 0) * (bits > 0)) >> bits
+    return (value + ((1 << bits) >> 1) + ((value >> 63) & (-bits >> 63))) >> bits
 
 
 def rescale_twice(value: Any, multiplier: Any, exponent: Any) -> Any:

@@ -9,6 +9,8 @@ from circlet.kernels.recurrent.cell import Cell, gate_inputs, present, require_s
 from circlet.kernels.recurrent.float_sums import input_sums
 from circlet.kernels.recurrent.products import multiply_floats
 from circlet.kernels.recurrent.time_loop import Recurrence, TimeAxis, measure, run_steps
+from circlet.native.routine import Call
+from circlet.native.routines.float_cells import FloatGru
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -56,17 +58,10 @@ def _recur(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
             present([op.optional_input(4)]),
         )
         multiply_floats(op, recorder, hidden, recurrent, cell.recurrent_weights.values(), bias)
-        recorder.call(lambda: _update(hidden, driven, recurrent))
+        record = FloatGru.Record(driven, recurrent, hidden.shape[1], hidden)
+        recorder.launch(Call(FloatGru(), record, len(hidden), 6 * hidden.size))
 
     return Recurrence(input_sums(op, recorder, cell), step, hidden)
-
-
-def _update(hidden: np.ndarray, driven: np.ndarray, recurrent: np.ndarray) -> None:
-    width = hidden.shape[1]
-    gates = 1 / (1 + np.exp(-(driven + recurrent)[:, : 2 * width]))
-    kept, reset = gates[:, :width], gates[:, width:]
-    candidate = np.tanh(driven[:, 2 * width :] + reset * recurrent[:, 2 * width :])
-    hidden[...] = kept * hidden + (1 - kept) * candidate
 
 
 register(

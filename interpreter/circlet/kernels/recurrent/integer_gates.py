@@ -11,23 +11,16 @@ from typing import Any
 import numpy as np
 
 from circlet.errors import DeclarationError
-from circlet.kernels.recurrent import short_curves
 from circlet.kernels.recurrent.cell import Cell
-from circlet.kernels.recurrent.products import row_scales
-from circlet.native.codegen.fixed_point import inverse_square_root
-from circlet.native.rounding import (
-    INT32_MAX,
-    rescale,
-    rescale_twice,
-    round_away,
-    saturate_16,
-    shift_away,
-    split_multiplier,
-)
+from circlet.native.rounding import INT32_MAX
+from circlet.native.routine import Call, Routine
+from circlet.native.routines.epilogue import pack_rows
+from circlet.native.routines.integer_gates import FloatNorm, GateSum, IntegerNorm
+from circlet.native.routines.rescale import uniform_constants
 from circlet.runtime import Tensor
 
 
-def float32_ratio(first: Any, second: float, divisor: float) -> np.ndarray:
+def float32_ratio(first: Any, second: float, divisor: Any) -> np.ndarray:
     """LiteRT forms these cells' ratios in float32."""
     with np.errstate(over="ignore"):
         ratio = np.float32(first) * np.float32(second) / np.float32(divisor)
@@ -40,38 +33,22 @@ def clip_steps(clip: float, scale: float, most: int) -> int:
 
 
 class GateArithmetic(ABC):
-    """Values are int64. Gates' inputs have 12 fraction bits, and their results 15."""
-
     cell: Cell
     gates: str  # those in use
+    product_scales: Sequence[dict[str, float]]  # by gate: with the source, and with the last output
+    has_float_curves: bool
     power: int  # the cell state's scale is 2**power
     clip: int  # of the cell state
-    output_dtype: str  # of what `put_out` gives, and its quantisation
+    output_dtype: str  # of the output before any projection, and its quantisation
     output_scale: float
     output_zero_point: int
 
     @abstractmethod
-    def gate_input(self, gate: str, sums: Sequence[np.ndarray], state: np.ndarray) -> np.ndarray:
-        """`sums` are the int32 products with the source and with the last output."""
+    def sum_call(self, gate: str, record: GateSum.Record) -> Call:
+        """Completes a record that has the arrays of a step."""
 
     @abstractmethod
-    def logistic(self, values: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def tanh(self, values: np.ndarray, power: int) -> np.ndarray: ...
-
-    @abstractmethod
-    def put_out(self, products: np.ndarray) -> np.ndarray:
-        """The output before any projection, from one with 30 fraction bits."""
-
-    def _product_factors(self, gate: str, *scales: float) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The multipliers and exponents that bring a gate's two products to these scales."""
-        cell = self.cell
-        sides = (cell.input_weights, cell.source), (cell.recurrent_weights, cell.hidden)
-        return [
-            split_multiplier(float32_ratio(row_scales([weights[gate]]), source.scale, scale))
-            for (weights, source), scale in zip(sides, scales, strict=True)
-        ]
+    def norm_call(self, gate: str, values: np.ndarray) -> Call: ...
 
 
 def gate_arithmetic(cell: Cell, inner: list[Tensor], clip: float) -> GateArithmetic:
@@ -91,7 +68,7 @@ def _state_power(state: Tensor, highest: int) -> int:
 class _ShortProducts(GateArithmetic):
     """Products of 16 bits. The intermediates are each gate's sum, then the output."""
 
-    output_dtype = "int8"
+    output_dtype, has_float_curves = "int8", False
 
     def __init__(self, cell: Cell, inner: list[Tensor], clip: float) -> None:
         self.cell, self.gates, self.power = cell, cell.gates, _state_power(cell.cell_state, -9)
@@ -99,50 +76,26 @@ class _ShortProducts(GateArithmetic):
         self.output_scale = inner[4].scale
         # LiteRT stores a projection's source around the negated zero point.
         self.output_zero_point = inner[4].zero_point * (1 if cell.projection is None else -1)
-        self._output_factors = split_multiplier(float32_ratio(2**-15, 2**-15, self.output_scale))
-        scales = dict.fromkeys(cell.gates, 2.0**-12)
-        scales |= {gate: inner["ifgo".index(gate)].scale for gate in cell.norm_weights}
-        self._factors = {gate: self._product_factors(gate, s, s) for gate, s in scales.items()}
-        self._peephole_factors = {
-            gate: split_multiplier(float32_ratio(weights.scale, 2.0**self.power, scales[gate]))
-            for gate, weights in cell.peepholes.items()
-        }
+        self._scales = dict.fromkeys(cell.gates, 2.0**-12)
+        self._scales |= {gate: inner["ifgo".index(gate)].scale for gate in cell.norm_weights}
+        self.product_scales = self._scales, self._scales
 
-    def gate_input(self, gate: str, sums: Sequence[np.ndarray], state: np.ndarray) -> np.ndarray:
-        terms = list(zip(sums, self._factors[gate], strict=True))
-        if gate in self.cell.peepholes:
-            products = state.astype(np.int64) * self.cell.peepholes[gate].array
-            terms.append((products, self._peephole_factors[gate]))
-        total = np.zeros(state.shape, np.int64)
-        for values, factors in terms:
-            total = saturate_16(total + rescale_twice(values.astype(np.int64), *factors))
-        if self.cell.norm_weights:
-            return _normalize(total, self.cell.norm_weights[gate], self.cell.biases[gate])
-        return total
+    def sum_call(self, gate: str, record: GateSum.Record) -> Call:
+        ratios = []
+        if weights := self.cell.peepholes.get(gate):
+            ratios = [float32_ratio(weights.scale, 2.0**self.power, self._scales[gate])]
+            record = record._replace(peephole=weights.array)
+        forms, constants = rescalers_for(ratios)
+        return _by_row(GateSum(False, forms), record._replace(constants=constants), 2)
 
-    def logistic(self, values: np.ndarray) -> np.ndarray:
-        return short_curves.logistic(values)
-
-    def tanh(self, values: np.ndarray, power: int) -> np.ndarray:
-        return short_curves.tanh(values, 15 + power)
-
-    def put_out(self, products: np.ndarray) -> np.ndarray:
-        steps = rescale_twice(products, *self._output_factors)
-        return np.clip(steps + self.output_zero_point, -128, 127)
-
-
-def _normalize(values: np.ndarray, weights: Tensor, bias: Tensor) -> np.ndarray:
-    """The mean and the normal values have 10 more fraction bits than the values."""
-    count, total = values.shape[1], values.sum(axis=1, keepdims=True)
-    mean = np.sign(total) * (np.abs(total) * 2**10 // count)
-    variance = (np.square(values).sum(axis=1, keepdims=True) * (2**20 // count) - mean**2) >> 20
-    guard = int(np.clip(float32_ratio(10000, weights.scale, 1), 1, INT32_MAX))
-    variance = np.where(variance < 1, guard, variance)
-    is_large = (variance >= 2**29).astype(np.int64)
-    multiplier, exponent = inverse_square_root(variance >> 2 * is_large)
-    normal = rescale_twice(values * 2**10 - mean, multiplier, exponent - is_large)
-    weighted = shift_away(normal * weights.array + bias.array, 10)
-    return saturate_16(rescale(weighted, weights.scale * 2**12))
+    def norm_call(self, gate: str, values: np.ndarray) -> Call:
+        weights, bias = self.cell.norm_weights[gate], self.cell.biases[gate]
+        (form,), constants = rescalers_for([weights.scale * 2**12])
+        guard = int(np.clip(float32_ratio(10000, weights.scale, 1), 1, INT32_MAX))
+        record = IntegerNorm.Record(
+            values, weights.array, bias.array, weights.size, constants, guard
+        )
+        return _by_row(IntegerNorm(form), record, 5)
 
 
 class _ByteProducts(GateArithmetic):
@@ -151,49 +104,41 @@ class _ByteProducts(GateArithmetic):
     This kind always couples the input gate to the forget gate, and never peeps.
     """
 
-    gates, output_dtype, output_scale, output_zero_point = "fgo", "int16", 2.0**-15, 0
+    gates, has_float_curves = "fgo", True
+    output_dtype, output_scale, output_zero_point = "int16", 2.0**-15, 0
 
     def __init__(self, cell: Cell, inner: list[Tensor], clip: float) -> None:
         if not cell.norm_weights or cell.projection is None:
             raise DeclarationError("with 12 intermediates it needs normalisation and a projection")
         self.cell, self.power = cell, _state_power(cell.cell_state, -15)
         self.clip = clip_steps(clip, cell.cell_state.scale, 32767) if clip < 1 else 0
-        self._terms = {}
-        for gate in self.gates:
-            total, *products = inner[3 * "ifgo".index(gate) :][:3]
-            factors = self._product_factors(gate, *(product.scale for product in products))
-            self._terms[gate] = [
-                (first, product.zero_point, float32_ratio(product.scale, 1, total.scale))
-                for first, product in zip(factors, products, strict=True)
-            ]
+        self._inner = {gate: inner[3 * "ifgo".index(gate) :][:3] for gate in self.gates}
+        self.product_scales = [
+            {gate: tensors[side].scale for gate, tensors in self._inner.items()} for side in (1, 2)
+        ]
 
-    def gate_input(self, gate: str, sums: Sequence[np.ndarray], state: np.ndarray) -> np.ndarray:
-        total = np.zeros(state.shape, np.int64)
-        for values, (factors, zero_point, ratio) in zip(sums, self._terms[gate], strict=True):
-            steps = rescale_twice(values.astype(np.int64), *factors)
-            total += rescale(np.clip(steps, -128 - zero_point, 127 - zero_point), ratio)
-        values = saturate_16(total).astype(np.float32)
-        return _normalize_floats(values, self.cell.norm_weights[gate], self.cell.biases[gate])
+    def sum_call(self, gate: str, record: GateSum.Record) -> Call:
+        total, driven, recurrent = self._inner[gate]
+        ratios = [float32_ratio(product.scale, 1, total.scale) for product in (driven, recurrent)]
+        forms, constants = rescalers_for(ratios)
+        record = record._replace(
+            constants=constants,
+            driven_zero_point=driven.zero_point,
+            recurrent_zero_point=recurrent.zero_point,
+        )
+        return _by_row(GateSum(True, forms), record, 3)
 
-    def logistic(self, values: np.ndarray) -> np.ndarray:
-        return _truncate(1 / (1 + np.exp(values * -(2.0**-12)).astype(np.float32)))
-
-    def tanh(self, values: np.ndarray, power: int) -> np.ndarray:
-        return _truncate(np.tanh(values * 2.0**power).astype(np.float32))
-
-    def put_out(self, products: np.ndarray) -> np.ndarray:
-        return shift_away(products, 15)
+    def norm_call(self, gate: str, values: np.ndarray) -> Call:
+        weights, bias = self.cell.norm_weights[gate], self.cell.biases[gate]
+        record = FloatNorm.Record(values, weights.array, bias.array, weights.size, weights.scale)
+        return _by_row(FloatNorm(), record, 10)
 
 
-def _normalize_floats(values: np.ndarray, weights: Tensor, bias: Tensor) -> np.ndarray:
-    # Unlike `sum`, `cumsum` adds in order, as LiteRT does.
-    mean, square = (np.cumsum(x, axis=1)[:, -1:] / values.shape[1] for x in (values, values**2))
-    variance = square - mean * mean
-    normal = (values - mean) * (1 / np.sqrt(np.where(variance > 0, variance, np.float32(1e-8))))
-    offsets = bias.array.astype(np.float32) * (weights.scale * 2**-10)
-    weighted = normal * weights.array * weights.scale + offsets
-    return saturate_16(round_away(np.nan_to_num(weighted * 2**12))).astype(np.int64)
+def rescalers_for(ratios: Sequence[Any]) -> tuple[tuple[str, ...], np.ndarray | None]:
+    forms, rows = uniform_constants(ratios)
+    return forms, pack_rows(rows) if rows else None
 
 
-def _truncate(real: np.ndarray) -> np.ndarray:
-    return saturate_16((real * 2**15).astype(np.int64))
+def _by_row(routine: Routine, record: Any, unit_cost: int) -> Call:
+    """The record starts with its target, [rows, units]."""
+    return Call(routine, record, len(record[0]), unit_cost * record[0].size)

@@ -13,9 +13,9 @@ from circlet.kernels.recurrent.cell import require_types
 from circlet.kernels.recurrent.products import INT16_LIMITS
 from circlet.kernels.recurrent.short_curves import logistic, tanh
 from circlet.kernels.recurrent.time_loop import require_output_count
-from circlet.native.rounding import multiply_high, saturate_16, shift_away
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import FloatLstm
+from circlet.native.routines.integer_cells import BasicCell
 from circlet.runtime import Node, Recorder
 
 
@@ -67,15 +67,9 @@ def execute_basic(op: Node, recorder: Recorder) -> None:
         )
         recorder.launch(Call(FloatLstm("igfo", "TANH"), record, batch, 10 * output.size))
     else:
-        recorder.call(lambda: _update_quantized(sums, new_state, output))
+        arrays = sums, new_state, output, logistic(False), tanh(12, False)
+        recorder.launch(
+            Call(BasicCell(), BasicCell.Record(*arrays, units), batch, 14 * output.size)
+        )
     recorder.copy(recorder.writable(hidden), output)
     recorder.copy(recorder.writable(state), new_state)
-
-
-def _update_quantized(sums: np.ndarray, state: np.ndarray, output: np.ndarray) -> None:
-    """The state has 11 fraction bits; the output has 7, around 128."""
-    admitted, candidate, kept, shown = np.split(sums.astype(np.int64), 4, axis=1)
-    new = shift_away(multiply_high(logistic(admitted), tanh(candidate), 15), 4)
-    state[...] = cell = saturate_16(new + multiply_high(logistic(kept), state, 15))
-    result = multiply_high(logistic(shown), tanh(saturate_16(2 * cell)), 15)
-    output[...] = np.clip(shift_away(result, 8) + 128, 0, 255)

@@ -1,16 +1,24 @@
 """LiteRT's int8 LSTMs, for the forms that tflite-micro lacks."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from circlet.kernels.linear.convolve import multiply
-from circlet.kernels.linear.formats import quantized_scaling, raw_scaling
-from circlet.kernels.recurrent.cell import Cell, Gates, present
-from circlet.kernels.recurrent.integer_gates import GateArithmetic, clip_steps, float32_ratio
+from circlet.kernels.linear.formats import quantized_scaling
+from circlet.kernels.recurrent import short_curves
+from circlet.kernels.recurrent.cell import Cell, present
+from circlet.kernels.recurrent.integer_gates import (
+    GateArithmetic,
+    clip_steps,
+    float32_ratio,
+    rescalers_for,
+)
 from circlet.kernels.recurrent.products import row_scales, stacked
 from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
-from circlet.native.rounding import saturate_16, shift_away
+from circlet.native.rounding import INT32_MAX, INT32_MIN
+from circlet.native.routine import Call
+from circlet.native.routines.integer_cells import CellOutput, CellState
+from circlet.native.routines.integer_gates import GateSum
+from circlet.native.routines.pieces import count_pieces
 from circlet.runtime import Node, Recorder, Tensor
 
 
@@ -21,34 +29,86 @@ def litert_lstm(form: GateArithmetic, op: Node, recorder: Recorder, cell: Cell) 
     )
     output = hidden if cell.projection is None else recorder.scratch(state.shape, form.output_dtype)
 
-    def update(gate: Callable[[str], np.ndarray]) -> None:
-        kept = form.logistic(gate("f"))
-        admitted = form.logistic(gate("i")) if "i" in form.gates else 32767 - kept
-        new = shift_away(admitted * form.tanh(gate("g"), -12), 30 + form.power)
-        updated = saturate_16(shift_away(kept * state, 15) + new)
-        state[...] = updated = np.clip(updated, -form.clip, form.clip) if form.clip else updated
-        output[...] = form.put_out(form.logistic(gate("o")) * form.tanh(updated, form.power))
-
     def step(driven: np.ndarray) -> None:
-        recurrent = _sums(op, recorder, cell.hidden, hidden, cell.recurrent_weights, {})
-        parts = (np.split(sums, len(cell.gates), axis=1) for sums in (driven, recurrent))
-        sums = {gate: pair for gate, *pair in zip(cell.gates, *parts, strict=True)}
-        recorder.call(lambda: update(lambda gate: form.gate_input(gate, sums[gate], state)))
+        products = driven, _products(op, recorder, form, hidden, is_recurrent=True)
+        early = {gate: _gate(recorder, form, gate, products, state) for gate in form.gates[:-1]}
+        recorder.launch(_state_call(form, state, early))
+        shown = _gate(recorder, form, "o", products, state)  # it peeps at the new state
+        recorder.launch(_output_call(form, output, state, shown))
         if cell.projection is not None:
             _project(op, recorder, form, cell.projection, output, hidden)
 
-    biases = {} if cell.norm_weights else cell.biases
-    driven = _sums(op, recorder, cell.source, rows_of(cell.source), cell.input_weights, biases)
+    driven = _products(op, recorder, form, rows_of(cell.source), is_recurrent=False)
     return Recurrence(driven, step, hidden)
 
 
-def _sums(
-    op: Node, recorder: Recorder, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
+def _products(
+    op: Node, recorder: Recorder, form: GateArithmetic, rows: np.ndarray, is_recurrent: bool
 ) -> np.ndarray:
-    weights = stacked(matrices.values(), biases.values(), source)
-    sums = recorder.scratch((len(rows), weights.shape[0]), np.int32)
-    multiply(op, recorder, rows, sums, weights, raw_scaling("int32", source.zero_point))
-    return sums
+    """For the gates in use, as int32 at the scales that the form asks for."""
+    cell, scales = form.cell, form.product_scales[is_recurrent]
+    source, by_gate = (
+        (cell.hidden, cell.recurrent_weights) if is_recurrent else (cell.source, cell.input_weights)
+    )
+    matrices = [by_gate[gate] for gate in form.gates]
+    biases = () if is_recurrent or cell.norm_weights else cell.biases.values()
+    divisors = np.repeat([scales[gate] for gate in form.gates], cell.units)
+    ratios = float32_ratio(row_scales(matrices), source.scale, divisors)
+    limits = 0, INT32_MIN, INT32_MAX
+    scaling = quantized_scaling("twice", ratios, source.zero_point, "int32", limits)
+    products = recorder.scratch((len(rows), len(ratios)), np.int32)
+    multiply(op, recorder, rows, products, stacked(matrices, biases, source), scaling)
+    return products
+
+
+def _gate(
+    recorder: Recorder,
+    form: GateArithmetic,
+    gate: str,
+    products: tuple[np.ndarray, np.ndarray],
+    state: np.ndarray,
+) -> np.ndarray:
+    """Its input."""
+    values, units = recorder.scratch(state.shape, np.int16), state.shape[1]
+    driven, recurrent = (array[:, form.gates.index(gate) * units :] for array in products)
+    record = GateSum.Record(values, driven, recurrent, len(form.gates) * units, units, state)
+    recorder.launch(form.sum_call(gate, record))
+    if form.cell.norm_weights:
+        recorder.launch(form.norm_call(gate, values))
+    return values
+
+
+def _state_call(form: GateArithmetic, state: np.ndarray, gates: dict[str, np.ndarray]) -> Call:
+    record = CellState.Record(
+        state=state,
+        admitted=gates.get("i"),
+        kept=gates["f"],
+        candidate=gates["g"],
+        logistic=short_curves.logistic(form.has_float_curves),
+        tanh=short_curves.tanh(12, form.has_float_curves),
+        length=state.size,
+        shift=30 + form.power,
+        limit=form.clip or 32768,
+    )
+    return Call(CellState("i" not in gates), record, count_pieces(state.size), 8 * state.size)
+
+
+def _output_call(
+    form: GateArithmetic, output: np.ndarray, state: np.ndarray, shown: np.ndarray
+) -> Call:
+    ratios = [float32_ratio(2**-15, 2**-15, form.output_scale)] if output.dtype == np.int8 else []
+    forms, constants = rescalers_for(ratios)
+    record = CellOutput.Record(
+        target=output,
+        state=state,
+        shown=shown,
+        logistic=short_curves.logistic(form.has_float_curves),
+        tanh=short_curves.tanh(-form.power, form.has_float_curves),
+        length=state.size,
+        constants=constants,
+        zero_point=form.output_zero_point,
+    )
+    return Call(CellOutput(forms), record, count_pieces(state.size), 6 * state.size)
 
 
 def _project(

@@ -31,6 +31,33 @@ class ActivatedSum(Function):
         return lambda first, second: ACTIVATIONS[self.activation](code, first + second)
 
 
+class FloatGru(Routine):
+    """From the gates' sums to the new output. An item is a row of the batch."""
+
+    class Record(NamedTuple):
+        driven: Address  # [rows, 3, units]: for the update gate, the reset gate and the candidate
+        recurrent: Address
+        units: Integer
+        hidden: Address
+
+    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+        with code.loop(begin, end) as row:
+            hidden = record.hidden.of(np.float32) + row * record.units
+
+            def update(start: Value, count: Value | None) -> None:
+                places = [(3 * row + gate) * record.units + start for gate in range(3)]
+                driven, recurrent = (
+                    [code.load(sums.of(np.float32) + place, code.lanes, count) for place in places]
+                    for sums in (record.driven, record.recurrent)
+                )
+                kept, reset = (logistic(code, driven[gate] + recurrent[gate]) for gate in (0, 1))
+                candidate = tanh(code, driven[2] + reset * recurrent[2])
+                old = code.load(hidden + start, code.lanes, count)
+                code.store(hidden + start, kept * old + (1.0 - kept) * candidate, count)
+
+            code.sweep(record.units, code.lanes, update)
+
+
 class FloatLstm(Routine):
     """From the gates' sums to the new cell state and output. An item is a row of the batch."""
 
