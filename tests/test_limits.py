@@ -142,7 +142,7 @@ def test_a_table_of_offsets_counts(lowered):
 
 
 def test_temporary_arrays_count(lowered):
-    model = single_operator("CUMSUM", [Input(zeros(2**19)), Constant(0)], [Output()])
+    model = single_operator("WHERE", [Input(zeros(2**19))], [Output([], "int64")])
     with pytest.raises(circlet.UnsupportedError, match=r"temporary arrays .* MEMORY_BYTES"):
         circlet.Interpreter(model)
 
@@ -214,12 +214,6 @@ def test_the_turns_of_a_loop_share_the_work_of_a_run(lowered):
             [Input(zeros(2**10, 32)), Input(zeros(2**15))],
             Output([], "int32"),
             {"table": "LSHProjectionOptions", "type": "DENSE"},
-        ),
-        (
-            "REDUCE_PROD",
-            [Input(zeros(2**16, dtype=np.int8), scale=1), Constant([0])],
-            Output([], "int8", scale=1),
-            {"table": "ReducerOptions"},
         ),
     ],
 )

@@ -86,6 +86,21 @@ def test_quantized_like_litert_on_uint8(seed, is_regular, dtype):
     assert_same_detections(actual, expected)
 
 
+@pytest.mark.parametrize("is_regular", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_each_image_of_a_batch_is_like_litert_on_it_alone(seed, is_regular):
+    rng = np.random.default_rng(seed)
+    inputs, options = random_problem(rng, "float32", is_regular)
+    options |= {"max_classes_per_detection": 1, "nms_score_threshold": 0.25}
+    *single, anchors = feed(inputs)
+    runs = [[*(rng.permuted(values, axis=1) for values in single), anchors] for _ in range(3)]
+    batch = [np.concatenate(parts) for parts in list(zip(*runs, strict=True))[:2]]
+    net = circlet.Interpreter(postprocess([*map(Input, batch), Constant(anchors)], **options))
+    actual = net.run(*batch)
+    for image, expected in enumerate(run_litert(postprocess(inputs, **options), runs)):
+        assert_same_detections([output[image : image + 1] for output in actual], expected)
+
+
 def is_tied(outputs, inputs, options):
     ordered = np.sort(inputs[1].values[0, :, -options["num_classes"] :])
     repeated = ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]]
@@ -136,3 +151,9 @@ def test_refuses_bad_options(changes, message):
 def test_refuses_an_anchor_of_negative_size():
     with pytest.raises(circlet.ModelError, match=r"anchor 0 has the negative size \[-1.0, 1.0\]"):
         circlet.Interpreter(postprocess(simple_inputs(size=-1)))
+
+
+def test_refuses_such_an_anchor_at_run_time():
+    inputs = [Input(tensor.values) for tensor in simple_inputs(size=-1)]
+    with pytest.raises(circlet.ExecutionError, match="anchor 0 has the negative size"):
+        circlet.Interpreter(postprocess(inputs)).run(*feed(inputs))

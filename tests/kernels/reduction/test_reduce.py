@@ -109,6 +109,21 @@ def test_quantized_product_equals_litert(dtype, seed=0):
         assert_like_litert(reduction("REDUCE_PROD", x, axes, keep_dims, **output), [values])
 
 
+def test_a_product_is_taken_in_order():
+    values = np.tile(np.float32([2.0**100, 2.0**-100]), 64)
+    assert_gives(reduction("REDUCE_PROD", Input(values), [0]), [values], [np.float32(1)])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "uint64"])
+def test_plain_integers_wrap_and_their_mean_truncates(dtype):
+    rng = np.random.default_rng(0)
+    for shape in RUNS[::7]:
+        values = random_values(rng, shape, dtype)
+        means = np.trunc(values.mean(1)).astype(dtype)
+        assert_gives(reduction("MEAN", Input(values), [1]), [values], [means])
+        assert_gives(reduction("SUM", Input(values), [1]), [values], [values.sum(1, dtype)])
+
+
 def test_quantized_product_saturates_where_litert_wraps():
     x = Input(np.int8([[100] * 9, [-100] * 9]), scale=1.0)
     assert_gives(reduction("REDUCE_PROD", x, [1]), [x.values], [np.int8([127, -128])])

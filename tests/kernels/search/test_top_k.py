@@ -55,3 +55,13 @@ def test_refusals(shape, k, message):
     values = np.zeros(shape, np.int8)
     with pytest.raises(circlet.ModelError, match=message):
         circlet.Interpreter(top_k(values, Constant(k), "int16")).run(values)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "uint16", "uint32", "uint64"])
+@pytest.mark.parametrize("k", [1, 7, 300])
+def test_long_rows_equal_a_stable_sort(dtype, k):
+    values = np.random.default_rng(k).integers(-40, 40, (3, 300)).astype(dtype)
+    values[1].sort()
+    order = np.argsort(-values if values.dtype.kind == "f" else ~values, stable=True)[:, :k]
+    expected = [np.take_along_axis(values, order, 1), order.astype(np.int32)]
+    assert_gives(top_k(values, Constant(k)), [values], expected)

@@ -6,10 +6,13 @@ from functools import partial
 import numpy as np
 
 from circlet.budget import Budget
-from circlet.kernels.checks import require
+from circlet.errors import ModelError
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.movement.views import require_filler
+from circlet.kernels.numpy_steps import pieces
 from circlet.runtime import Context, Node, Recorder, register
+
+_FEW = 256  # values, which the cost of any step covers
 
 
 def configure_kernel_range(op: Node, context: Context) -> None:
@@ -27,23 +30,27 @@ def execute_kernel_range(op: Node, recorder: Recorder) -> None:
 
 def _range(budget: Budget, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     """Floats are added up one by one, and so drift exactly as LiteRT's do."""
-    shape = (_count(start, limit, delta),)
-    budget.check_temporary("the range", shape, start.dtype)
-    steps = np.full(shape, delta.item(), start.dtype)
-    steps[:1] = start.item()
-    return np.cumsum(steps, out=steps)
+    count = _count(start, limit, delta)
+    if count > _FEW:
+        budget.check_temporary("the range", (count,), start.dtype)
+    values, first = np.empty(count, start.dtype), start.item()
+    for piece in pieces(count):
+        steps = values[piece]
+        steps.fill(delta.item())
+        steps[0] = values[piece.start - 1] + steps[0] if piece.start else first
+        np.add.accumulate(steps, out=steps)
+    return values
 
 
 def _count(*bounds: np.ndarray) -> int:
-    start, limit, delta = (bound.item() for bound in bounds)
-    fault = f"steps of {delta} do not lead from {start} to {limit}"
-    require((delta > 0 and start <= limit) or (delta < 0 and start >= limit), fault)
-    if isinstance(delta, int):
-        return -((start - limit) // delta)
-    with np.errstate(all="ignore"):
+    start, limit, delta = [bound.item() for bound in bounds]
+    if (delta > 0 and start <= limit) or (delta < 0 and start >= limit):
+        if isinstance(delta, int):
+            return -((start - limit) // delta)
         count = (np.float32(limit) - np.float32(start)) / np.float32(delta)
-    require(math.isfinite(count), fault)
-    return math.ceil(count)
+        if math.isfinite(count):
+            return math.ceil(count)
+    raise ModelError(f"steps of {delta} do not lead from {start} to {limit}")
 
 
 register("RANGE", configure_kernel_range, execute_kernel_range, types=FLOAT32 + INDICES, inputs=3)

@@ -1,9 +1,14 @@
 """SHAPE and RANK, which are constants of a plan, and BROADCAST_ARGS."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from circlet.kernels.checks import require, require_rank, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.numpy_steps import is_shape_arithmetic
+from circlet.native.routine import Call
+from circlet.native.routines.places import BroadcastShapes
 from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.registry import execute_kernel_nothing
 
@@ -26,15 +31,22 @@ def configure_kernel_broadcast_args(op: Node, context: Context) -> None:
 
 
 def execute_kernel_broadcast_args(op: Node, recorder: Recorder) -> None:
-    def broadcast(*shapes: np.ndarray) -> np.ndarray:
-        first, second = (np.insert(s, 0, [1] * (op.output.size - s.size)) for s in shapes)
-        require(
-            ((first == second) | (first == 1) | (second == 1)).all(),
-            f"the shapes {shapes[0].tolist()} and {shapes[1].tolist()} do not broadcast",
-        )
-        return np.where(first == 1, second, first)
+    first, second = (shape.array for shape in op.inputs)
 
-    recorder.compute(op, broadcast)
+    def explain() -> str:
+        return f"the shapes {first.tolist()} and {second.tolist()} do not broadcast"
+
+    def broadcast(*shapes: np.ndarray) -> list[int]:
+        pairs = list(zip_longest(*(shape[::-1].tolist() for shape in shapes), fillvalue=1))
+        require(all(left == right or 1 in (left, right) for left, right in pairs), explain())
+        return [right if left == 1 else left for left, right in reversed(pairs)]
+
+    if is_shape_arithmetic(op):
+        recorder.compute(op, broadcast)
+        return
+    rank = op.output.size
+    record = BroadcastShapes.Record(op.output.array, first, second, first.size, second.size, rank)
+    recorder.launch(Call(BroadcastShapes(op.output.type), record, rank, 8 * rank), explain)
 
 
 register("SHAPE", configure_kernel_shape, execute_kernel_nothing, types=ANY)

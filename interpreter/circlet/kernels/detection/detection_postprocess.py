@@ -1,26 +1,31 @@
 """TFLite_Detection_PostProcess: an SSD's box encodings and class scores to its detections.
 
-Candidates are ranked by their stored scores, and decoded a batch at a time until enough are kept.
+Candidates are ranked by their stored scores, and decoded one by one until enough are kept.
 """
 
-from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet.budget import STEP_WORK, Budget
-from circlet.errors import DeclarationError, ModelError
+from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_rank, require_shape, require_type
-from circlet.kernels.detection.boxes import overlaps
+from circlet.kernels.detection.candidates import Ranking, rank_candidates
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
+from circlet.kernels.indexing.slices import move_slices
+from circlet.kernels.movement.views import fill
+from circlet.kernels.numpy_steps import pieces
 from circlet.kernels.option_map import OptionMap
+from circlet.kernels.search.winners import record_top_k
+from circlet.native.routine import Call
+from circlet.native.routines.boxes import CLASSES, NUMBERS
+from circlet.native.routines.indexed import Slices
+from circlet.native.routines.reduce import reduce_call
+from circlet.native.routines.reducers import Extreme
+from circlet.native.routines.ssd import CheckAnchors, SuppressAnchors, WriteDetections
+from circlet.native.routines.turns import in_turns
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _TYPES = (*FLOAT32, *QUANTIZED)
-_FIRST_BATCH, _LARGEST_BATCH = 32, 128
-
-Decode = Callable[[np.ndarray], np.ndarray]  # from anchor numbers to their boxes
 
 
 class _Settings(NamedTuple):
@@ -30,7 +35,7 @@ class _Settings(NamedTuple):
     per_class: int | None  # regular suppression keeps this many of a class; the fast one has none
     least_score: float
     most_overlap: float
-    scales: np.ndarray  # a column: y, x, height, width
+    scales: np.ndarray  # y, x, height, width
 
 
 def configure_kernel_detection_postprocess(op: Node, context: Context) -> None:
@@ -42,20 +47,20 @@ def configure_kernel_detection_postprocess(op: Node, context: Context) -> None:
     require_rank(scores, 3)
     batch, count, width = encodings.shape
     require(
-        batch == 1 and width >= 4,
-        f"{encodings} has shape {list(encodings.shape)}, expected [1, anchors, 4 or more]",
+        width >= 4,
+        f"{encodings} has shape {list(encodings.shape)}, expected [batch, anchors, 4 or more]",
     )
     require_shape(anchors, (count, 4))
-    require_shape(scores, (1, count, scores.shape[2]))
+    require_shape(scores, (batch, count, scores.shape[2]))
     require(
         scores.shape[2] - settings.classes in (0, 1),
         f"{scores} has {scores.shape[2]} classes, expected {settings.classes} "
         "and at most a background",
     )
     rows = settings.detections * settings.labels_per_box
-    for output, shape in zip(op.outputs, [(1, rows, 4), (1, rows), (1, rows), (1,)], strict=True):
+    for output, shape in zip(op.outputs, [(rows, 4), (rows,), (rows,), ()], strict=True):
         require_type(output, FLOAT32)
-        output.shape = shape
+        output.shape = batch, *shape
 
 
 def _read_settings(options: OptionMap) -> _Settings:
@@ -73,36 +78,58 @@ def _read_settings(options: OptionMap) -> _Settings:
         per_class=options.integer("detections_per_class", 1, default=100) if is_regular else None,
         least_score=options.real("nms_score_threshold", default=0),
         most_overlap=overlap,
-        scales=np.array(scales)[:, None],
+        scales=np.array(scales, np.float64),
     )
 
 
 def execute_kernel_detection_postprocess(op: Node, recorder: Recorder) -> None:
     settings: _Settings = op.prepared
     scores, anchors = op.inputs[1:]
-    if anchors.is_constant:
-        _check_anchors(anchors)
+    _check_anchors(recorder, anchors)
+    if not (scores.size and settings.detections):
+        for output in op.outputs:
+            fill(recorder, output.array, np.zeros((), np.float32))
+        return
+    table = scores.array[..., -settings.classes :]
+    threshold = np.array(_least_stored(scores, settings.least_score), np.float32)
+    candidates = _candidates(recorder, table, is_fast=settings.per_class is None)
+    ranking = rank_candidates(recorder, candidates, threshold, settings.detections, is_ssd=True)
+    _suppress(op, recorder, ranking)
+    if settings.per_class is None:
+        labels = min(settings.labels_per_box, settings.classes)
+        best, stride = _best_classes(recorder, table, ranking, labels), settings.labels_per_box
     else:
-        recorder.call(lambda: _check_anchors(anchors))
-    detect = _detect_fast if settings.per_class is None else _detect_regular
-    recorder.call(
-        detect(recorder.budget, op, _box_decoder(op), _least_stored(scores, settings.least_score))
-    )
+        best, stride = ranking.kept[:, CLASSES, :, None], 1
+    _write(op, recorder, ranking, best, stride)
 
 
-def _check_anchors(anchors: Tensor) -> None:
+def _check_anchors(recorder: Recorder, anchors: Tensor) -> None:
+    stored, count = anchors.array, anchors.shape[0]
+
+    def find_fault() -> str:
+        for piece in pieces(count):
+            sizes = _real_values(anchors, stored[piece, 2:])
+            for place in np.flatnonzero((sizes < 0).any(axis=1))[:1]:
+                return f"anchor {piece.start + place} has the negative size {sizes[place].tolist()}"
+        return ""
+
+    if anchors.is_constant:
+        fault = find_fault()
+        require(not fault, fault)
+    else:
+        record = CheckAnchors.Record(stored, _quantization(anchors))
+        recorder.launch(Call(CheckAnchors(anchors.type), record, count, 8 * count), find_fault)
+
+
+def _quantization(tensor: Tensor) -> np.ndarray:
+    is_real = tensor.type == "float32"
+    return np.array((0, 1) if is_real else (tensor.zero_point, tensor.scale), np.float32)
+
+
+def _real_values(tensor: Tensor, stored: np.ndarray) -> np.ndarray:
+    zero_point, scale = _quantization(tensor)
     with np.errstate(over="ignore"):
-        sizes = _real_values(anchors)(anchors.array[:, 2:])
-    if faulty := np.flatnonzero((sizes < 0).any(axis=1)).tolist():
-        raise ModelError(f"anchor {faulty[0]} has the negative size {sizes[faulty[0]].tolist()}")
-
-
-def _real_values(tensor: Tensor) -> Callable[[np.ndarray], np.ndarray]:
-    """A function for any selection from the tensor's values."""
-    if tensor.type == "float32":
-        return np.asarray
-    zero_point, scale = np.float32(tensor.zero_point), np.float32(tensor.scale)
-    return lambda stored: (stored - zero_point) * scale
+        return (stored - zero_point) * scale
 
 
 def _least_stored(scores: Tensor, threshold: float) -> float:
@@ -110,130 +137,76 @@ def _least_stored(scores: Tensor, threshold: float) -> float:
         return threshold
     limits = np.iinfo(scores.dtype)
     stored = np.arange(limits.min, limits.max + 1, dtype=scores.dtype)
-    with np.errstate(over="ignore"):
-        return limits.min + int(np.count_nonzero(_real_values(scores)(stored) < threshold))
+    return limits.min + int(np.count_nonzero(_real_values(scores, stored) < threshold))
 
 
-def _box_decoder(op: Node) -> Decode:
-    encodings, _, anchors = op.inputs
-    stored_encodings, stored_anchors = encodings.array[0], anchors.array
-    real_encodings, real_anchors = _real_values(encodings), _real_values(anchors)
-    scales = op.prepared.scales
+def _candidates(recorder: Recorder, table: np.ndarray, is_fast: bool) -> np.ndarray:
+    """The scores that compete in each image.
 
-    def decode(chosen: np.ndarray) -> np.ndarray:
-        moves = real_encodings(stored_encodings.take(chosen, 0)).T[:4] / scales
-        anchor = real_anchors(stored_anchors.take(chosen, 0)).T.astype(np.float64)
-        centre = (moves[:2] * anchor[2:] + anchor[:2]).astype(np.float32, "C")
-        half = (0.5 * np.exp(moves[2:]) * anchor[2:]).astype(np.float32, "C")
-        return np.concatenate([centre - half, centre + half])
-
-    return decode
-
-
-def _detect_fast(budget: Budget, op: Node, decode: Decode, least: float) -> Callable[[], None]:
-    """An anchor competes with its best score, against those of every class."""
-    settings, scores = op.prepared, op.inputs[1]
-    count, width = scores.shape[1:]
-    flat, table = scores.array.reshape(-1), scores.array[0, :, -settings.classes :]
-    # reduceat is several times as quick as max over short rows. Every other stretch is background.
-    bounds = (np.arange(count)[:, None] * width + [0, width - settings.classes]).ravel()
-    labels = min(settings.labels_per_box, settings.classes)
-    write = _writer(op, labels, settings.labels_per_box)
-
-    def detect() -> None:
-        anchors = _ranked(np.maximum.reduceat(flat, bounds)[1::2], least)
-        kept, boxes = _suppress(budget, anchors, None, decode, settings)
-        rows = table[anchors[kept]]
-        best = _descending(rows)[:, :labels]
-        write(boxes, best, rows[np.arange(len(kept))[:, None], best])
-
-    return detect
-
-
-def _detect_regular(budget: Budget, op: Node, decode: Decode, least: float) -> Callable[[], None]:
-    """An anchor competes once in each class. One pass in order of score serves all classes."""
-    settings = op.prepared
-    table = op.inputs[1].array[0, :, -settings.classes :]
-    write = _writer(op, 1, 1)
-
-    def detect() -> None:
-        classes, anchors = np.divmod(_ranked(table.T.ravel(), least), len(table))
-        kept, boxes = _suppress(budget, anchors, classes, decode, settings)
-        best = classes[kept, None]
-        write(boxes, best, table[anchors[kept, None], best])
-
-    return detect
-
-
-def _descending(values: np.ndarray) -> np.ndarray:
-    """The order along the last axis; of equal values the first comes first."""
-    return (-values if values.dtype.kind == "f" else ~values).argsort(kind="stable")
-
-
-def _ranked(scores: np.ndarray, least: float) -> np.ndarray:
-    (passing,) = (scores >= least).nonzero()
-    return passing[_descending(scores[passing])]
-
-
-def _suppress(
-    budget: Budget,
-    anchors: np.ndarray,
-    classes: np.ndarray | None,
-    decode: Decode,
-    settings: _Settings,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The places in the ranking of the candidates that no better one covers, and their boxes."""
-    kept, boxes = np.empty(0, np.intp), np.empty((4, 0), np.float32)
-    taken: Counter[int] = Counter()
-    start, size = 0, _FIRST_BATCH
-    while start < len(anchors) and len(kept) < settings.detections:
-        batch = np.arange(start, min(start + size, len(anchors)))
-        start, size = start + size, min(2 * size, _LARGEST_BATCH)
-        places, fresh = np.concatenate([kept, batch]), decode(anchors[batch])
-        boxes = np.concatenate([boxes, fresh], axis=1)
-        budget.spend(STEP_WORK * len(batch))
-        budget.check_temporary("the overlaps", (len(batch), len(places)), np.float32)
-        covers = overlaps(fresh, boxes) > settings.most_overlap
-        if classes is not None:
-            covers &= classes[batch, None] == classes[places]
-        chosen, chosen_bits = list(range(len(kept))), (1 << len(kept)) - 1
-        for column, row in enumerate(np.packbits(covers, axis=1, bitorder="little"), len(kept)):
-            if int.from_bytes(row, "little") & chosen_bits:
-                continue
-            if classes is not None:
-                if taken[label := classes[places[column]]] == settings.per_class:
-                    continue
-                taken[label] += 1
-            chosen.append(column)
-            chosen_bits |= 1 << column
-            if len(chosen) == settings.detections:
-                break
-        columns = np.array(chosen)
-        kept, boxes = places[columns], boxes.take(columns, 1)
-    return kept, boxes
-
-
-def _writer(op: Node, labels: int, stride: int) -> Callable[..., None]:
-    """Each box gets `stride` rows of the outputs, and fills `labels` of them.
-
-    That is LiteRT's layout. With several labels, tflite-micro scatters rows past the outputs' ends.
+    In the fast way an anchor competes with its best score, against those of every class. In the
+    regular way it competes once in each class, and one pass in order of score serves all classes.
     """
-    arrays = [output.array for output in op.outputs]
-    detections, real_scores = op.prepared.detections, _real_values(op.inputs[1])
-    box_rows, class_rows, score_rows = (
-        array[0, : detections * stride].reshape(detections, stride, *array.shape[2:])[:, :labels]
-        for array in arrays[:3]
+    view = table if is_fast else table.swapaxes(1, 2)
+    scores = recorder.scratch(view.shape, view.dtype)
+    recorder.copy(scores, view)
+    if not is_fast:
+        return scores.reshape(len(scores), -1)
+    best = recorder.scratch(scores.shape[:2], scores.dtype)
+    reducer = Extreme(scores.dtype.name, is_largest=True)
+    recorder.launch(reduce_call(reducer, best, scores.reshape(best.size, -1, 1)))
+    return best
+
+
+def _suppress(op: Node, recorder: Recorder, ranking: Ranking) -> None:
+    settings, (encodings, _, anchors) = op.prepared, op.inputs
+    images, count, width = encodings.shape
+    routine = SuppressAnchors(encodings.type, anchors.type)
+    record = SuppressAnchors.Record(
+        *(encodings.array, _quantization(encodings), width),
+        *(anchors.array, _quantization(anchors), count),
+        *(settings.scales, settings.most_overlap, settings.per_class or ranking.most),
+        *ranking,
     )
+    cost = routine.hard_cost(ranking.candidates, ranking.most)
+    for call in in_turns(Call(routine, record, images, images * cost), cost):
+        recorder.launch(call)
 
-    def write(boxes: np.ndarray, classes: np.ndarray, stored: np.ndarray) -> None:
-        for array in arrays:
-            array.fill(0)
-        box_rows[: len(classes)] = boxes.T[:, None]
-        class_rows[: len(classes)] = classes
-        score_rows[: len(classes)] = real_scores(stored)
-        arrays[3][0] = len(classes)
 
-    return write
+def _best_classes(
+    recorder: Recorder, table: np.ndarray, ranking: Ranking, labels: int
+) -> np.ndarray:
+    """[images, boxes, labels]. Past the boxes that were kept it holds anything."""
+    anchors = ranking.kept[:, NUMBERS, : ranking.most, None, None]
+    shape = len(table), ranking.most
+    rows = recorder.scratch((*shape, table.shape[-1]), table.dtype)
+    move_slices(recorder, "gather", Slices(table.swapaxes(1, 2)[:, None], rows, anchors, "clamp"))
+    scores, best = (recorder.scratch((*shape, labels), dtype) for dtype in (table.dtype, np.int32))
+    record_top_k(recorder, rows, scores, best)
+    return best
+
+
+def _write(op: Node, recorder: Recorder, ranking: Ranking, best: np.ndarray, stride: int) -> None:
+    """In LiteRT's layout. With several labels, tflite-micro writes past the outputs' ends."""
+    scores, (images, rows) = op.inputs[1], op.outputs[1].shape
+    record = WriteDetections.Record(
+        boxes=op.outputs[0].array,
+        classes=op.outputs[1].array,
+        scores=op.outputs[2].array,
+        totals=op.outputs[3].array,
+        rows=rows,
+        stride=stride,
+        labels=best.shape[-1],
+        kept=ranking.kept,
+        capacity=ranking.capacity,
+        counts=ranking.counts,
+        best=best,
+        best_step=best.strides[0] // best.itemsize,
+        table=scores.array[..., -op.prepared.classes :],
+        quantization=_quantization(scores),
+        anchor_count=scores.shape[1],
+        width=scores.shape[2],
+    )
+    recorder.launch(Call(WriteDetections(scores.type), record, images * rows, 32 * images * rows))
 
 
 register(

@@ -1,11 +1,7 @@
 """NON_MAX_SUPPRESSION_V4, and V5, which can lower the scores of overlapping boxes."""
 
-import heapq
-from functools import partial
-
 import numpy as np
 
-from circlet.budget import ELEMENT_WORK, STEP_WORK, Budget
 from circlet.kernels.checks import (
     integer_of,
     require,
@@ -14,17 +10,13 @@ from circlet.kernels.checks import (
     require_shape,
     require_type,
 )
-from circlet.kernels.detection.boxes import overlaps
+from circlet.kernels.detection.candidates import rank_candidates
 from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.movement.views import fill
+from circlet.native.routine import Call
+from circlet.native.routines.suppression import SuppressCorners
+from circlet.native.routines.turns import in_turns
 from circlet.runtime import Context, Node, Recorder, register
-
-
-class _Candidate(float):
-    """A negated score. Nothing else is compared, so ties leave the heap in LiteRT's order."""
-
-    __slots__ = ("compared", "index")
-    index: int
-    compared: int  # how many of the selected boxes have already lowered its score
 
 
 def configure_kernel_non_max_suppression(op: Node, context: Context) -> None:
@@ -47,71 +39,29 @@ def configure_kernel_non_max_suppression(op: Node, context: Context) -> None:
 
 
 def execute_kernel_non_max_suppression(op: Node, recorder: Recorder) -> None:
-    most = op.output.size
+    boxes, scores, _, overlap_limit, score_limit = (tensor.array for tensor in op.inputs[:5])
+    sigma, (indices, *selected_scores, count) = op.optional_input(5), op.outputs
+    for output in op.outputs:
+        fill(recorder, output.array, np.zeros((), output.dtype))
+    if not scores.size:
+        return
+    ranking = rank_candidates(recorder, scores[None], score_limit, indices.size, is_ssd=False)
+    compared = recorder.scratch(scores.shape, np.int32)
+    fill(recorder, compared, np.zeros((), np.int32))
+    final_scores = (
+        selected_scores[0].array if selected_scores else recorder.scratch(indices.shape, np.float32)
+    )
+    routine = SuppressCorners(sigma is not None and not (sigma.is_constant and sigma.array == 0))
+    limits = overlap_limit, score_limit, sigma and sigma.array
+    record = SuppressCorners.Record(boxes, *limits, compared, indices.array, final_scores, *ranking)
+    cost = routine.most_cost(scores.size, ranking.most)
 
-    def run(boxes: np.ndarray, scores: np.ndarray, _: np.ndarray, *limits: np.ndarray) -> list:
-        selected = _select(
-            recorder.budget, boxes, scores, most, *(limit.item() for limit in limits)
-        )
-        indices, final_scores = np.zeros(most, np.int32), np.zeros(most, np.float32)
-        indices[: len(selected)] = list(selected)
-        final_scores[: len(selected)] = list(selected.values())
-        return [*(indices, final_scores)[: len(op.outputs) - 1], len(selected)]
+    def explain() -> str:
+        return f"soft_nms_sigma is {record.sigma.item()}, expected at least 0"
 
-    recorder.compute(op, run)
-
-
-def _select(
-    budget: Budget,
-    corners: np.ndarray,
-    scores: np.ndarray,
-    most: int,
-    overlap_limit: float,
-    score_limit: float,
-    sigma: float = 0,
-) -> dict[int, float]:
-    """The selected boxes in order, each with its final score."""
-    require(not sigma < 0, f"soft_nms_sigma is {sigma}, expected at least 0")
-    first, second = corners.T[:2], corners.T[2:]
-    boxes = np.concatenate([np.minimum(first, second), np.maximum(first, second)])
-    heap: list[_Candidate] = []
-    passing = np.flatnonzero(scores > score_limit)
-    budget.spend(STEP_WORK * len(passing))
-    for index in passing.tolist():
-        _push(heap, index, scores[index], 0)
-    selected: dict[int, float] = {}
-    is_out = np.zeros(len(scores), bool)
-    while heap and len(selected) < most:
-        candidate = heapq.heappop(heap)
-        index, score = candidate.index, -candidate
-        if is_out[index]:
-            continue
-        budget.spend(8 * STEP_WORK + ELEMENT_WORK * len(scores))
-        overlap_with = partial(overlaps, boxes[:, index, None])
-        if sigma > 0 and (newer := list(selected)[candidate.compared :]):
-            lowered = _lower(score, overlap_with(boxes[:, newer[::-1]])[0], sigma)
-            if not (lowered > score_limit).all():
-                continue
-            score = float(lowered[-1])
-        if score == -candidate:
-            selected[index] = score
-            is_out |= overlap_with(boxes)[0] >= overlap_limit
-            is_out[index] = True
-        # A selected box goes back too, as in LiteRT, since that decides the order of later ties.
-        _push(heap, index, score, len(selected))
-    return selected
-
-
-def _push(heap: list[_Candidate], index: int, score: float, compared: int) -> None:
-    candidate = _Candidate(-score)
-    candidate.index, candidate.compared = index, compared
-    heapq.heappush(heap, candidate)
-
-
-def _lower(score: float, overlap: np.ndarray, sigma: float) -> np.ndarray:
-    """The score after each of the overlaps, rounded to float32 every time."""
-    factors = np.exp(np.float32(-0.5 / sigma) * overlap * overlap, dtype=np.float64)
-    return np.multiply.accumulate(np.append(score, factors).astype(np.float32))
+    for call in in_turns(Call(routine, record, 1, cost), cost):
+        recorder.launch(call, explain if routine.is_soft else None)
+    recorder.copy(count.array, ranking.counts[0, 1, ...])
 
 
 for name, inputs, outputs in [("NON_MAX_SUPPRESSION_V4", 5, 2), ("NON_MAX_SUPPRESSION_V5", 6, 3)]:

@@ -4,10 +4,8 @@ import math
 
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
-from circlet.kernels.indexing.indices import (
-    check_indices,
-    gather_slices,
-)
+from circlet.kernels.indexing.indices import check_indices, gather_slices
+from circlet.kernels.numpy_steps import is_shape_arithmetic
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
@@ -46,7 +44,8 @@ def execute_kernel_gather(op: Node, recorder: Recorder) -> None:
     outer = math.prod(shape[:batch_rank]), math.prod(shape[batch_rank:axis])
     width = math.prod(shape[axis + depth :])
     table = source.array.reshape(*outer, *shape[axis : axis + depth], width)
-    gather_slices(recorder, op.output.array.reshape(*outer, -1, width), table, indices)
+    target = op.output.array.reshape(*outer, -1, width)
+    gather_slices(recorder, target, table, indices, is_shape_arithmetic(op))
 
 
 def _checked_inputs(op: Node) -> list[Tensor]:

@@ -1,44 +1,54 @@
 """Rows of index components: their checks, and the slices that they pick."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from circlet.budget import STEP_WORK
 from circlet.kernels.checks import require
+from circlet.kernels.indexing.slices import FindFault, move_slices
+from circlet.kernels.numpy_steps import pieces
 from circlet.model import Shape
 from circlet.native.routine import Call
-from circlet.native.routines.gather import gather_call
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Recorder, Tensor
 
 
 def gather_slices(
-    recorder: Recorder, target: np.ndarray, table: np.ndarray, indices: Tensor
+    recorder: Recorder,
+    target: np.ndarray,
+    table: np.ndarray,
+    indices: Tensor,
+    in_numpy: bool = False,
 ) -> None:
     """target[batch, block, row] = table[batch, block, *indices[batch, row]]."""
     dimensions = table.shape[2:-1]
-    rows = indices.array.reshape(len(table), -1, len(dimensions))
-
-    def gather_strings() -> None:
-        check_indices(rows, dimensions)
-        recorder.budget.spend(STEP_WORK * len(rows))
-        for batch, picks in enumerate(rows):
-            target[batch] = table[batch][:, *picks.T]
-
-    if table.dtype == object:
-        recorder.call(gather_strings)
-    else:
-        launch_checked(recorder, gather_call(target, table, rows), indices, dimensions)
+    rows = indices.array.reshape(len(table), 1, -1, 1, len(dimensions))
+    by_column = table.transpose(0, 1, -1, *range(2, table.ndim - 1))[:, :, None]
+    find_fault = fault_finder(indices, rows, dimensions)
+    move_slices(recorder, "gather", Slices(by_column, target, rows), find_fault, in_numpy)
 
 
 def launch_checked(recorder: Recorder, call: Call, indices: Tensor, dimensions: Shape) -> None:
     """For a call that fails if a row of `indices` lies outside the dimensions."""
     rows = indices.array.reshape(-1, len(dimensions))
-    if indices.is_constant:
-        check_indices(rows, dimensions)
-        recorder.launch(call)
-    else:
-        recorder.launch(call, lambda: _first_fault(rows, dimensions))
+    find_fault = fault_finder(indices, rows, dimensions)
+    recorder.launch(call, None if find_fault is None else lambda: find_fault(rows))
+
+
+def index_vectors(indices: Tensor, axis: int) -> np.ndarray:
+    """StableHLO's indices, with their components on the last axis."""
+    return (
+        indices.array[..., None] if axis == indices.rank else np.moveaxis(indices.array, axis, -1)
+    )
+
+
+def fault_finder(indices: Tensor, rows: np.ndarray, dimensions: Shape) -> FindFault | None:
+    """Constant indices are checked at once, and so cannot fail a run."""
+    if not indices.is_constant:
+        return partial(_first_fault, dimensions=dimensions)
+    check_indices(rows, dimensions)
+    return None
 
 
 def check_indices(rows: np.ndarray, dimensions: Shape) -> None:
@@ -55,7 +65,10 @@ def flat_positions(rows: np.ndarray, dimensions: Shape) -> np.ndarray:
 
 
 def _first_fault(rows: np.ndarray, dimensions: Shape) -> str:
-    faulty = rows[((rows < 0) | (rows >= dimensions)).any(axis=-1)]
-    if not len(faulty):
-        return ""
-    return f"the index {faulty[0].tolist()} is out of range for the axes {list(dimensions)}"
+    rows = rows.reshape(math.prod(rows.shape[:-1]), len(dimensions))
+    for piece in pieces(*rows.shape):
+        is_stray = (rows[piece] < 0) | (rows[piece] >= dimensions)
+        if is_stray.any():
+            index = rows[piece][is_stray.any(axis=1).argmax()]
+            return f"the index {index.tolist()} is out of range for the axes {list(dimensions)}"
+    return ""

@@ -2,11 +2,12 @@
 
 import math
 
-import numpy as np
-
 from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
 from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.indexing.slices import move_slices
 from circlet.kernels.movement.views import fill, require_filler
+from circlet.kernels.numpy_steps import is_shape_arithmetic
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -24,14 +25,11 @@ def configure_kernel_one_hot(op: Node, context: Context) -> None:
 
 def execute_kernel_one_hot(op: Node, recorder: Recorder) -> None:
     (indices, _, on, off), (outer, depth) = op.inputs, op.prepared
-    places, result = indices.array.reshape(outer, -1), op.output.array.reshape(outer, depth, -1)
-
-    def turn_on() -> None:
-        rows, columns = np.nonzero((places >= 0) & (places < depth))
-        result[rows, places[rows, columns], columns] = on.array.reshape(())
-
+    places = indices.array.reshape(outer, -1, 1)
+    lines = op.output.array.reshape(outer, depth, -1).swapaxes(1, 2)
     fill(recorder, op.output.array, off)
-    recorder.call(turn_on)
+    slices = Slices(lines, on.array.reshape(1, 1), places, "skip")
+    move_slices(recorder, "replace", slices, in_numpy=is_shape_arithmetic(op))
 
 
 register(

@@ -13,8 +13,11 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import ANY, COMPLEX, INDICES, INTEGERS
-from circlet.kernels.indexing.indices import flat_positions
+from circlet.kernels.indexing.indices import fault_finder
+from circlet.kernels.indexing.slices import move_slices
 from circlet.kernels.movement.views import fill, require_filler
+from circlet.kernels.numpy_steps import is_shape_arithmetic
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
@@ -28,12 +31,11 @@ def configure_kernel_scatter_nd(op: Node, context: Context) -> None:
 
 
 def execute_kernel_scatter_nd(op: Node, recorder: Recorder) -> None:
-    indices, updates = (tensor.array for tensor in op.inputs[:2])
-    dimensions = op.output.shape[: indices.shape[-1]]
-    slices = op.output.array.reshape(math.prod(dimensions), -1)
-    added = updates.reshape(-1, slices.shape[1])
-    fill(recorder, slices, np.zeros((), slices.dtype))
-    recorder.call(lambda: np.add.at(slices, flat_positions(indices, dimensions), added))
+    (*outer, depth), dense = op.inputs[0].shape, op.output.array
+    table = dense.reshape(*dense.shape[:depth], -1)
+    fill(recorder, dense, np.zeros((), dense.dtype))
+    updates = op.inputs[1].array.reshape(math.prod(outer), table.shape[-1])
+    _scatter(op, recorder, "add", table, updates, len(updates))
 
 
 def configure_kernel_sparse_to_dense(op: Node, context: Context) -> None:
@@ -41,17 +43,29 @@ def configure_kernel_sparse_to_dense(op: Node, context: Context) -> None:
     _configure_output(op, context, shape, values)
     require_filler(default, op.output)
     require_rank(indices, 0, 1, 2)
-    count, depth = op.prepared = indices.shape if indices.rank == 2 else (indices.size, 1)
+    count, depth = indices.shape if indices.rank == 2 else (indices.size, 1)
+    op.prepared = count
     require(depth == op.output.rank, f"indices have {depth} components for rank {op.output.rank}")
     if values.rank:
         require_shape(values, (count,))
 
 
 def execute_kernel_sparse_to_dense(op: Node, recorder: Recorder) -> None:
-    indices, _, values, default = op.inputs
-    rows, dense = indices.array.reshape(op.prepared), op.output.array
-    fill(recorder, dense, default)
-    recorder.call(lambda: dense.put(flat_positions(rows, dense.shape), values.array))
+    values, default = op.inputs[2:]
+    fill(recorder, op.output.array, default)
+    table = op.output.array[..., None]
+    _scatter(op, recorder, "replace", table, values.array.reshape(-1, 1), op.prepared)
+
+
+def _scatter(
+    op: Node, recorder: Recorder, action: str, table: np.ndarray, values: np.ndarray, count: int
+) -> None:
+    """The table is [*dimensions, width], and the values broadcast to [count, width]."""
+    dimensions = table.shape[:-1]
+    rows = op.inputs[0].array.reshape(count, 1, len(dimensions))
+    slices = Slices(np.moveaxis(table, -1, 0)[None], values, rows)
+    find_fault = fault_finder(op.inputs[0], rows, dimensions)
+    move_slices(recorder, action, slices, find_fault, is_shape_arithmetic(op))
 
 
 def _configure_output(op: Node, context: Context, shape: Tensor, values: Tensor) -> None:

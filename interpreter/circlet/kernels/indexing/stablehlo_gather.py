@@ -1,14 +1,16 @@
 """STABLEHLO_GATHER: windows of a fixed size. Each start is clamped, so that its window fits."""
 
-from typing import Any
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.indexing.indices import index_vectors
+from circlet.kernels.indexing.slices import move_slices
 from circlet.kernels.movement.views import part_of
+from circlet.kernels.numpy_steps import is_shape_arithmetic
 from circlet.model import Options, Shape
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -27,26 +29,27 @@ def configure_kernel_stablehlo_gather(op: Node, context: Context) -> None:
     for place, length in zip(sorted(options.offset_dims), window, strict=True):
         shape.insert(place, length)
     op.output.shape = shape
-    op.prepared = batch, window
 
 
 def execute_kernel_stablehlo_gather(op: Node, recorder: Recorder) -> None:
-    (source, starts), (batch, window), options = op.inputs, op.prepared, op.options
-    axis, sizes = options.index_vector_dim, tuple(options.slice_sizes)
+    (source, starts), options = op.inputs, op.options
+    mapped, sizes = list(options.start_index_map), tuple(options.slice_sizes)
+    offset_axes = sorted(options.offset_dims)
+    batch_axes = [axis for axis in range(op.output.rank) if axis not in offset_axes]
+    # As [*place in a window, *start], with only the axes that the output and the starts have.
     windows = sliding_window_view(source.array, sizes)
-    vectors = starts.array[..., None] if axis == starts.rank else starts.array
-    components = np.moveaxis(vectors, axis, 0)
-    result = np.moveaxis(op.output.array, sorted(options.offset_dims), range(-len(window), 0))
-    collapsed = [len(batch) + axis for axis in options.collapsed_slice_dims]
-    result = np.expand_dims(result, collapsed)
-
-    def gather() -> None:
-        index: list[Any] = [0] * source.rank
-        for axis, component in zip(options.start_index_map, components, strict=True):
-            index[axis] = np.clip(component, 0, windows.shape[axis] - 1)
-        result[...] = part_of(windows, index)
-
-    recorder.call(gather)
+    spanned = [axis for axis in range(source.rank) if axis not in options.collapsed_slice_dims]
+    kept = [*(source.rank + axis for axis in spanned), *mapped]
+    others = [axis for axis in range(windows.ndim) if axis not in kept]
+    table = part_of(windows.transpose([*others, *kept]), [0] * len(others))
+    vectors = index_vectors(starts, options.index_vector_dim)
+    slices = Slices(
+        np.expand_dims(table, batch_axes),
+        op.output.array,
+        np.expand_dims(vectors, offset_axes),
+        "clamp",
+    )
+    move_slices(recorder, "gather", slices, in_numpy=is_shape_arithmetic(op))
 
 
 def _window_shape(shape: Shape, options: Options) -> list[int]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from circlet.budget import STEP_WORK
 from circlet.kernels.checks import (
     integers_of,
     normalize_axis,
@@ -12,7 +11,11 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import ANY, INDICES
+from circlet.kernels.indexing.slices import move_slices
 from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
+from circlet.native.routine import Call
+from circlet.native.routines.indexed import Slices
+from circlet.native.routines.places import ReversedPlaces
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -36,18 +39,23 @@ def configure_kernel_reverse_sequence(op: Node, context: Context) -> None:
 
 
 def execute_kernel_reverse_sequence(op: Node, recorder: Recorder) -> None:
-    source, lengths = (tensor.array for tensor in op.inputs)
-    sequences, results = (np.moveaxis(a, op.prepared, (0, 1)) for a in (source, op.output.array))
+    source, lengths = op.inputs
+    sequences = np.moveaxis(source.array, op.prepared, (0, 1))
+    count, most, *rest = sequences.shape
 
-    def reverse_heads() -> None:
-        recorder.budget.spend(STEP_WORK * len(lengths))
-        for sequence, result, length in zip(sequences, results, lengths.tolist(), strict=True):
-            most = len(sequence)
-            require(0 <= length <= most, f"a sequence has length {length}, expected 0 to {most}")
-            result[:length] = sequence[:length][::-1]
+    def explain() -> str:
+        stray = next(length for length in lengths.array if not 0 <= length <= most)
+        return f"a sequence has length {stray}, expected 0 to {most}"
 
-    recorder.copy(op.output.array, source)
-    recorder.call(reverse_heads)
+    places = recorder.scratch((count, most, *[1] * len(rest), 1), np.int32)
+    record = ReversedPlaces.Record(lengths.array, places, most)
+    recorder.launch(
+        Call(ReversedPlaces(lengths.type), record, places.size, 4 * places.size), explain
+    )
+    # The grid keeps the tensors' order of axes, and so their runs.
+    table = np.moveaxis(sequences, 1, -1)[:, None]
+    table, places = (np.moveaxis(view, (0, 1), op.prepared) for view in (table, places))
+    move_slices(recorder, "gather", Slices(table, op.output.array, places, "clamp"))
 
 
 register("REVERSE_V2", configure_kernel_reverse, execute_kernel_view, types=ANY, inputs=2)

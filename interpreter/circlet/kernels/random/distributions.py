@@ -1,19 +1,22 @@
 """RANDOM_UNIFORM, RANDOM_STANDARD_NORMAL and MULTINOMIAL. With seeds they give LiteRT's stream."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from circlet.budget import STEP_WORK
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import integer_of, integers_of, require, require_rank, require_type
 from circlet.kernels.element_types import FLOAT32, INDICES
-from circlet.kernels.random.generators import blocks_for, philox
+from circlet.kernels.random.generators import blocks_for, draw
 from circlet.native.rounding import wrap_32
+from circlet.native.routine import Call
+from circlet.native.routines.random import BoxMuller, Multinomial, Philox
+from circlet.native.routines.ranking import heap_cost
+from circlet.native.routines.turns import in_turns
 from circlet.runtime import Context, Node, Recorder, register
 
 _BLOCKS_PER_SAMPLE = 512  # what TensorFlow sets aside for MULTINOMIAL, and LiteRT skips too
+_FUNCTION_COST = 32  # of the C library's exp, log, sin and cos
 
 
 def configure_kernel_random(op: Node, context: Context) -> None:
@@ -23,22 +26,15 @@ def configure_kernel_random(op: Node, context: Context) -> None:
 
 
 def execute_kernel_random_uniform(op: Node, recorder: Recorder) -> None:
-    draw = _generator(op, recorder, op.output.size)
-    recorder.compute(op, lambda _: _uniform(draw()).reshape(op.output.shape))
+    draw(recorder, Philox(is_uniform=True), _state(op, recorder), op.output.array)
 
 
 def execute_kernel_random_standard_normal(op: Node, recorder: Recorder) -> None:
-    count = op.output.size
-    draw = _generator(op, recorder, count + count % 2)
-
-    def box_muller(_: np.ndarray) -> np.ndarray:
-        first, second = _uniform(draw()).reshape(-1, 2).T
-        radius = np.sqrt(-2 * np.log(np.maximum(first, 1e-7)))
-        angle = (np.float64(2 * np.pi) * second).astype(np.float32)
-        pairs = np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1)
-        return pairs.ravel()[:count].reshape(op.output.shape)
-
-    recorder.compute(op, box_muller)
+    pairs = blocks_for(op.output.size, 2)
+    uniform = recorder.scratch((pairs, 2), np.float32)
+    draw(recorder, Philox(is_uniform=True), _state(op, recorder), uniform)
+    record = BoxMuller.Record(uniform, op.output.array, op.output.size)
+    recorder.launch(Call(BoxMuller(), record, pairs, pairs * 3 * _FUNCTION_COST))
 
 
 def configure_kernel_multinomial(op: Node, context: Context) -> None:
@@ -50,48 +46,27 @@ def configure_kernel_multinomial(op: Node, context: Context) -> None:
 
 
 def execute_kernel_multinomial(op: Node, recorder: Recorder) -> None:
-    rows, samples = op.output.shape
-    blocks = rows * 4 * blocks_for(samples, 4) * _BLOCKS_PER_SAMPLE
-    draw = _generator(op, recorder, 2 * rows * samples, blocks)
-
-    def sample(logits: np.ndarray, _: np.ndarray) -> np.ndarray:
-        recorder.budget.spend(STEP_WORK * rows)
-        high, low = draw().reshape(-1, 2).T
-        shares = ((high & 2**20 - 1) * 2.0**32 + low).reshape(rows, samples) / 2**52
-        finite = np.where(np.isfinite(logits), logits.astype(np.float64), -np.inf)
-        peaks = finite.max(axis=1, keepdims=True)
-        totals = np.exp(finite - np.nan_to_num(peaks)).cumsum(axis=1)
-        picks = [
-            total.searchsorted(share * total[-1], "right")
-            for total, share in zip(totals, shares, strict=True)
-        ]
-        return np.reshape(picks, (rows, samples))
-
-    recorder.compute(op, sample)
+    logits, (rows, samples) = op.inputs[0], op.output.shape
+    classes, blocks = logits.shape[1], rows * 4 * blocks_for(samples, 4) * _BLOCKS_PER_SAMPLE
+    words = recorder.scratch((rows, samples, 2), np.uint32)
+    draw(recorder, Philox(), _state(op, recorder), words, blocks)
+    if not words.size:
+        return
+    totals = recorder.scratch((rows, 2 + classes), np.float64)
+    record = Multinomial.Record(logits.array, words, totals, op.output.array, classes, samples)
+    cost = rows * (classes * _FUNCTION_COST + samples * heap_cost(classes))
+    call = Call(Multinomial(op.output.type), record, rows, cost)
+    for part in in_turns(call, 2 * classes + samples):
+        recorder.launch(part)
 
 
-def _generator(
-    op: Node, context: Context, count: int, blocks: int | None = None
-) -> Callable[[], np.ndarray]:
-    """A function for the next `count` words. It moves on by `blocks`, or else by those it used."""
+def _state(op: Node, context: Context) -> np.ndarray:
     seeds = op.options.seed, op.options.seed2
     if any(seeds):
         key, stream = (wrap_32(seed) % 2**64 for seed in seeds)  # LiteRT keeps them as int32
     else:
         key, stream = np.random.SeedSequence().generate_state(2, np.uint64).tolist()
-    state = carried(op, context, "generator", (3,), np.uint64, [key, 0, stream])
-
-    def draw() -> np.ndarray:
-        key, counter, stream = state.tolist()
-        state[1:2] += blocks_for(count, 4) if blocks is None else blocks
-        return philox(context.budget, key, counter, stream, count)
-
-    return draw
-
-
-def _uniform(words: np.ndarray) -> np.ndarray:
-    """In [0, 1), from the low 23 bits."""
-    return (words & 2**23 - 1).astype(np.float32) / 2**23
+    return carried(op, context, "generator", (3,), np.uint64, [key, 0, stream])
 
 
 _register = partial(register, types=FLOAT32, options="RandomOptions", is_pure=False)

@@ -1,10 +1,9 @@
 """STABLEHLO_RNG_BIT_GENERATOR. The model passes the state in, so the operator has none."""
 
-import numpy as np
-
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_same_type, require_type
-from circlet.kernels.random.generators import blocks_for, philox, threefry
+from circlet.kernels.random.generators import draw
+from circlet.native.routines.random import Philox, Threefry
 from circlet.runtime import Context, Node, Recorder, register
 
 _STATE_SIZES = {"DEFAULT": (2, 3), "PHILOX": (2, 3), "THREEFRY": (2,)}
@@ -25,21 +24,10 @@ def configure_kernel_rng_bit_generator(op: Node, context: Context) -> None:
 
 
 def execute_kernel_rng_bit_generator(op: Node, recorder: Recorder) -> None:
-    bits, is_threefry = op.outputs[1], op.options.algorithm == "THREEFRY"
-    count = bits.array.nbytes // 4
-
-    def generate(state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        key, counter, stream = np.resize(state, 3).tolist()  # without a stream, the key is that too
-        words = (
-            threefry(recorder.budget, key, counter, count)
-            if is_threefry
-            else philox(recorder.budget, key, counter, stream, count)
-        )
-        next_state = state.copy()
-        next_state[1:2] += blocks_for(count, 2 if is_threefry else 4)
-        return next_state, words.view(bits.dtype).reshape(bits.shape)
-
-    recorder.compute(op, generate)
+    next_state, bits = op.outputs
+    generator = Threefry() if op.options.algorithm == "THREEFRY" else Philox()
+    recorder.copy(next_state.array, op.inputs[0].array)
+    draw(recorder, generator, next_state.array, bits.array)
 
 
 register(

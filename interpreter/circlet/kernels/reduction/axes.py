@@ -6,11 +6,10 @@ import numpy as np
 
 from circlet.kernels.checks import integers_of, normalize_axis, require_same_type
 from circlet.kernels.element_types import INTEGERS, QUANTIZED
-from circlet.runtime import Context, Node, Recorder
+from circlet.kernels.numpy_steps import is_shape_arithmetic
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 REAL_TYPES = ("float32", "float16", "float64", *INTEGERS)
-# The types whose extremes a routine can find, and what it takes them for.
-NATIVE_DTYPES = {"bool": "uint8", **{name: name for name in ("float32", "int32", *QUANTIZED)}}
 
 
 def configure_kernel_reduction(op: Node, context: Context) -> None:
@@ -52,6 +51,20 @@ def runs_of(recorder: Recorder, array: np.ndarray, axes: list[int]) -> np.ndarra
     together = recorder.scratch(view.shape, view.dtype)
     recorder.copy(together, view)
     return together.reshape(shape)
+
+
+def number_type(tensor: Tensor) -> str:
+    """To a routine, truth values are bytes."""
+    return "uint8" if tensor.type == "bool" else tensor.type
+
+
+def fold_in_numpy(op: Node, recorder: Recorder, combine: np.ufunc) -> bool:
+    """Whether it is arithmetic on shapes, and has been recorded as that."""
+    is_folded = is_shape_arithmetic(op) and op.inputs[0].size > 0 and not is_rescaled(op)
+    if is_folded:
+        axes, shape = tuple(op.prepared), op.output.shape
+        recorder.compute(op, lambda values, _: combine.reduce(values, axes).reshape(shape))
+    return is_folded
 
 
 def neutral_value(combine: np.ufunc, dtype: np.dtype) -> float:

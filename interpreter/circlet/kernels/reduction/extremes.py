@@ -5,11 +5,12 @@ import numpy as np
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.elementwise.stored_values import requantizer
 from circlet.kernels.reduction.axes import (
-    NATIVE_DTYPES,
     REAL_TYPES,
     configure_kernel_reduction,
+    fold_in_numpy,
     is_rescaled,
     neutral_value,
+    number_type,
     runs_of,
 )
 from circlet.native.routines.reduce import reduce_call
@@ -21,21 +22,17 @@ def execute_kernel_extreme(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
     is_largest = op.name in ("REDUCE_MAX", "REDUCE_ANY")
     combine = np.maximum if is_largest else np.minimum
+    if fold_in_numpy(op, recorder, combine):
+        return
     runs = runs_of(recorder, source.array, op.prepared)
     if not runs.size:
         recorder.copy(output.array, np.array(neutral_value(combine, output.dtype), output.dtype))
-    elif source.type in NATIVE_DTYPES:
-        extremes = (
-            recorder.scratch(output.shape, output.dtype) if _changes_scale(op) else output.array
-        )
-        recorder.launch(
-            reduce_call(Extreme(NATIVE_DTYPES[source.type], is_largest), extremes, runs)
-        )
-        if _changes_scale(op):
-            function, parameters = requantizer(op, recorder, quantized_limits(output))
-            recorder.map(function, output.array, [extremes], parameters)
-    else:
-        recorder.compute(op, lambda *_: combine.reduce(runs, 1).reshape(output.shape))
+        return
+    extremes = recorder.scratch(output.shape, output.dtype) if _changes_scale(op) else output.array
+    recorder.launch(reduce_call(Extreme(number_type(source), is_largest), extremes, runs))
+    if _changes_scale(op):
+        function, parameters = requantizer(op, recorder, quantized_limits(output))
+        recorder.map(function, output.array, [extremes], parameters)
 
 
 def _changes_scale(op: Node) -> bool:

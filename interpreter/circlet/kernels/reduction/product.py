@@ -2,42 +2,41 @@
 
 import numpy as np
 
-from circlet.budget import STEP_WORK, Budget
 from circlet.kernels.elementwise.stored_values import quantize_values
 from circlet.kernels.reduction.axes import (
     REAL_TYPES,
     configure_kernel_reduction,
+    fold_in_numpy,
     is_rescaled,
+    number_type,
     runs_of,
 )
-from circlet.kernels.reduction.totals import store_steps
-from circlet.native.rounding import rescale_wide, saturate_32, split_multiplier
-from circlet.runtime import Node, Recorder, Tensor, register
+from circlet.kernels.reduction.in_order import accumulate
+from circlet.native.rounding import split_multiplier
+from circlet.native.routines.reducers import Product
+from circlet.native.routines.wide_reducers import RescaledProduct
+from circlet.runtime import Node, Recorder, register
 
 
 def execute_kernel_reduce_prod(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
+    if fold_in_numpy(op, recorder, np.multiply):
+        return
     runs = runs_of(recorder, source.array, op.prepared)
-    if is_rescaled(op):
-        recorder.compute(op, lambda *_: _quantized_product(recorder.budget, runs, source, output))
+    if not runs.size:
+        one = quantize_values(np.ones(1), output) if is_rescaled(op) else np.ones(1)
+        recorder.copy(output.array, one.astype(output.dtype).reshape(()))
+    elif is_rescaled(op):
+        # Each factor carries an equal share of the change of scale, and each product is rounded.
+        share = source.scale / output.scale ** (1 / runs.shape[1])
+        multiplier, exponent = map(int, split_multiplier(share))
+        parameters = RescaledProduct.parameters(
+            source.zero_point, multiplier, exponent, output.zero_point
+        )
+        accumulate(recorder, RescaledProduct(source.type), output.array, runs, parameters)
     else:
-        recorder.compute(op, lambda *_: runs.prod(1).reshape(output.shape))
-
-
-def _quantized_product(
-    budget: Budget, runs: np.ndarray, source: Tensor, output: Tensor
-) -> np.ndarray:
-    """Each factor carries an equal share of the change of scale, and each product is rounded."""
-    length = runs.shape[1]
-    if not length:
-        return quantize_values(np.ones(output.shape), output)
-    share = split_multiplier(source.scale / output.scale ** (1 / length))
-    products = runs[:, 0].astype(np.int64) - source.zero_point
-    budget.spend(8 * STEP_WORK * length)
-    for step in range(1, length):
-        factors = runs[:, step].astype(np.int64) - source.zero_point
-        products = saturate_32(rescale_wide(products * factors, *share))
-    return store_steps(rescale_wide(products, *share), output).reshape(output.shape)
+        # In another order, floats could overflow on their way to a modest product.
+        accumulate(recorder, Product(number_type(source)), output.array, runs)
 
 
 register(

@@ -1,19 +1,23 @@
 """SEGMENT_SUM and the UNSORTED_SEGMENT family."""
 
+import math
+
 import numpy as np
 
-from circlet.budget import Budget
 from circlet.errors import ModelError
 from circlet.kernels.checks import (
     integer_of,
-    require,
     require_least_rank,
     require_same_type,
     require_shape,
     require_type,
 )
 from circlet.kernels.element_types import INDICES
+from circlet.kernels.indexing.slices import move_slices
+from circlet.kernels.movement.views import fill
+from circlet.kernels.numpy_steps import is_shape_arithmetic, pieces
 from circlet.kernels.reduction.axes import neutral_value
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, register
 
 _TYPES = ("float32", "float64", *INDICES)
@@ -38,9 +42,20 @@ def configure_kernel_segment_sum(op: Node, context: Context) -> None:
 
 
 def execute_kernel_segment_sum(op: Node, recorder: Recorder) -> None:
-    recorder.compute(
-        op, lambda values, ids: _combine(recorder.budget, np.add, values, ids, _count_sorted(ids))
-    )
+    def add_up(values: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        shape = _count_sorted(ids), *values.shape[1:]
+        recorder.budget.check_temporary("the segments", shape, values.dtype)
+        sums, width = np.zeros(shape, values.dtype), math.prod(shape[1:])
+        rows, totals = values.reshape(len(ids), width), sums.reshape(len(sums), width)
+        for piece in pieces(len(ids), width):
+            for columns in pieces(width):
+                np.add.at(totals[:, columns], ids[piece], rows[piece, columns])
+        return sums
+
+    if op.inputs[1].is_constant:
+        _combine(op, recorder, np.add)
+    else:
+        recorder.compute(op, add_up)
 
 
 def configure_kernel_unsorted_segment(op: Node, context: Context) -> None:
@@ -52,33 +67,39 @@ def configure_kernel_unsorted_segment(op: Node, context: Context) -> None:
 
 
 def execute_kernel_unsorted_segment(op: Node, recorder: Recorder) -> None:
-    combine, count = _UNSORTED[op.name], op.output.shape[0]
-    recorder.compute(
-        op, lambda values, ids, _: _combine(recorder.budget, combine, values, ids, count)
-    )
+    _combine(op, recorder, _UNSORTED[op.name])
 
 
 def _count_sorted(ids: np.ndarray) -> int:
     if not ids.size:
         return 0
-    require(ids[0] >= 0, f"the first segment id is {ids[0]}, expected at least 0")
-    if (falls := np.flatnonzero(ids[1:] < ids[:-1])).size:
-        before, after = ids[falls[0] : falls[0] + 2]
-        raise ModelError(f"the segment id {after} follows {before}, expected them in rising order")
+    if ids[0] < 0:
+        raise ModelError(f"the first segment id is {ids[0]}, expected at least 0")
+    for piece in pieces(len(ids) - 1):
+        (falls,) = (ids[1:][piece] < ids[piece]).nonzero()
+        if falls.size:
+            before, after = ids[piece.start + falls[0] :][:2]
+            raise ModelError(
+                f"the segment id {after} follows {before}, expected them in rising order"
+            )
     return int(ids[-1]) + 1
 
 
-def _combine(
-    budget: Budget, combine: np.ufunc, values: np.ndarray, ids: np.ndarray, count: int
-) -> np.ndarray:
+def _combine(op: Node, recorder: Recorder, combine: np.ufunc) -> None:
     """Slices with a negative id belong to no segment."""
-    largest = ids.max(initial=-1)
-    require(largest < count, f"the segment id {largest} is out of range for {count} segments")
-    shape = count, *values.shape[ids.ndim :]
-    budget.check_temporary("the segments", shape, values.dtype)
-    segments = np.full(shape, neutral_value(combine, values.dtype), values.dtype)
-    combine.at(segments, ids[ids >= 0], values[ids >= 0])
-    return segments
+    (source, ids), segments = op.inputs[:2], op.output.array
+    count = len(segments)
+
+    def find_fault(numbers: np.ndarray) -> str:
+        largest = numbers.max(initial=-1)
+        fault = f"the segment id {largest} is out of range for {count} segments"
+        return fault if largest >= count else ""
+
+    columns = segments.reshape(count, -1).T
+    values = source.array.reshape(ids.size, len(columns))
+    slices = Slices(columns[None], values, ids.array.reshape(-1, 1, 1), "skip_negative")
+    fill(recorder, segments, np.array(neutral_value(combine, segments.dtype), segments.dtype))
+    move_slices(recorder, combine.__name__, slices, find_fault, is_shape_arithmetic(op))
 
 
 register(

@@ -5,56 +5,41 @@ import numpy as np
 from circlet.kernels.reduction.axes import (
     REAL_TYPES,
     configure_kernel_reduction,
+    fold_in_numpy,
     is_rescaled,
     runs_of,
 )
-from circlet.kernels.reduction.totals import store_totals
 from circlet.native.rounding import INT32_MAX, split_multiplier
 from circlet.native.routines.reduce import reduce_call
-from circlet.native.routines.reducers import FloatMean, RescaledSum, Sum
+from circlet.native.routines.reducers import FloatMean, IntegerMean, RescaledSum, Sum
+from circlet.native.routines.wide_reducers import WideSum
 from circlet.runtime import Node, Recorder, register
 
 
 def execute_kernel_sum(op: Node, recorder: Recorder) -> None:
     source, output, is_mean = op.inputs[0], op.output, op.name == "MEAN"
-    runs = runs_of(recorder, source.array, op.prepared)
-    if is_rescaled(op):
+    if not is_mean and fold_in_numpy(op, recorder, np.add):
+        return
+    runs, is_float = runs_of(recorder, source.array, op.prepared), source.dtype.kind == "f"
+    if not runs.size:
+        zero = output.zero_point if is_rescaled(op) else 0
+        nothing = np.array(np.nan if is_mean and is_float else zero, output.dtype)
+        recorder.copy(output.array, nothing)
+    elif is_rescaled(op):
         _sum_quantized(op, recorder, runs, runs.shape[1] if is_mean else 1)
-    elif runs.size and source.type in (("float32",) if is_mean else ("float32", "int32")):
-        recorder.launch(
-            reduce_call((FloatMean if is_mean else Sum)(source.type), output.array, runs)
-        )
     else:
-        function = _mean if is_mean else _total
-        recorder.compute(op, lambda *_: function(runs).reshape(output.shape))
-
-
-def _total(runs: np.ndarray) -> np.ndarray:
-    return runs.sum(1, f"{runs.dtype.kind}8")
-
-
-def _mean(runs: np.ndarray) -> np.ndarray:
-    """Integers truncate toward zero. The mean of nothing is NaN, or 0."""
-    totals, count = _total(runs), runs.shape[1]
-    if runs.dtype.kind == "f":
-        return totals / count
-    return (totals - np.fmod(totals, count)) // count
+        reducer = (FloatMean if is_float else IntegerMean) if is_mean else Sum
+        recorder.launch(reduce_call(reducer(source.type), output.array, runs))
 
 
 def _sum_quantized(op: Node, recorder: Recorder, runs: np.ndarray, divisor: int) -> None:
     source, output, length = op.inputs[0], op.output, runs.shape[1]
-    factor = _divided_multiplier(source.scale / output.scale, max(divisor, 1))
+    factor = _divided_multiplier(source.scale / output.scale, divisor)
     limits, offset = np.iinfo(source.dtype), source.zero_point
-    if length and length * max(limits.max - offset, offset - limits.min) <= INT32_MAX:
-        parameters = RescaledSum.parameters(offset, *factor, output.zero_point)
-        recorder.launch(reduce_call(RescaledSum(source.type), output.array, runs, parameters))
-        return
-
-    def compute(*_: np.ndarray) -> np.ndarray:
-        totals = runs.sum(1, np.int64) - offset * length
-        return store_totals(totals, *factor, output).reshape(output.shape)
-
-    recorder.compute(op, compute)
+    fits = length * max(limits.max - offset, offset - limits.min) <= INT32_MAX
+    reducer: type[RescaledSum | WideSum] = RescaledSum if fits else WideSum
+    parameters = reducer.parameters(offset, *factor, output.zero_point)
+    recorder.launch(reduce_call(reducer(source.type), output.array, runs, parameters))
 
 
 def _divided_multiplier(ratio: float, divisor: int) -> tuple[int, int]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
 from circlet.kernels.element_types import INDICES
-from circlet.kernels.reduction.axes import NATIVE_DTYPES, REAL_TYPES, runs_of
+from circlet.kernels.reduction.axes import REAL_TYPES, number_type, runs_of
+from circlet.kernels.search.winners import record_top_k
 from circlet.native.routines.reduce import reduce_call
 from circlet.native.routines.reducers import Position
 from circlet.runtime import Context, Node, Recorder, register
@@ -22,22 +23,23 @@ def configure_kernel_arg_max(op: Node, context: Context) -> None:
 def execute_kernel_arg_max(op: Node, recorder: Recorder) -> None:
     source, output, is_largest = op.inputs[0], op.output, op.name == "ARG_MAX"
     runs = runs_of(recorder, source.array, [op.prepared])
-    if source.type in NATIVE_DTYPES:
-        reducer = Position(NATIVE_DTYPES[source.type], is_largest, _key_bytes(runs), output.type)
+    if runs.itemsize < 8:
+        reducer = Position(number_type(source), is_largest, _key_bytes(runs), output.type)
         recorder.launch(reduce_call(reducer, output.array, runs))
-    else:
-        extreme = np.fmax if is_largest else np.fmin
-        recorder.compute(op, lambda *_: _first_extremes(extreme, runs).reshape(output.shape))
+        return
+    # No key holds such a value and its position too.
+    rows = runs.swapaxes(1, 2)
+    if not rows.flags.c_contiguous:
+        rows = recorder.scratch(rows.shape, rows.dtype)
+        recorder.copy(rows, runs.swapaxes(1, 2))
+    extremes = recorder.scratch(output.shape, source.dtype)
+    record_top_k(recorder, rows, extremes, output.array, is_largest)
 
 
 def _key_bytes(runs: np.ndarray) -> int:
     """The narrowest integer that holds a value and its position side by side."""
     patterns = 256**runs.itemsize * max(runs.shape[1], 2)
     return next(size for size in (2, 4, 8) if 256**size >= patterns)
-
-
-def _first_extremes(extreme: np.ufunc, runs: np.ndarray) -> np.ndarray:
-    return (runs == extreme.reduce(runs, 1, keepdims=True)).argmax(1)
 
 
 for _name in ("ARG_MAX", "ARG_MIN"):

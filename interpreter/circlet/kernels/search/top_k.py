@@ -11,6 +11,7 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES
+from circlet.kernels.search.winners import record_top_k
 from circlet.runtime import Context, Node, Recorder, register
 
 _INDEX_TYPES = ("int16", *INDICES)
@@ -33,24 +34,8 @@ def configure_kernel_topk_v2(op: Node, context: Context) -> None:
 
 
 def execute_kernel_topk_v2(op: Node, recorder: Recorder) -> None:
-    shape = op.output.shape
-
-    def compute(values: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        indices = _best_places(values.reshape(-1, values.shape[-1]), shape[-1]).reshape(shape)
-        return np.take_along_axis(values, indices, -1), indices
-
-    recorder.compute(op, compute)
-
-
-def _best_places(rows: np.ndarray, count: int) -> np.ndarray:
-    """Sorts only what is at least as good as each row's last winner."""
-    keys = -rows if rows.dtype.kind == "f" else ~rows
-    last_winners = np.partition(keys, count - 1)[:, count - 1 : count]
-    candidates = np.flatnonzero(~(keys > last_winners))
-    owners, places = np.divmod(candidates, rows.shape[1])
-    ranked = places[np.lexsort((keys.ravel()[candidates], owners))]
-    starts = np.searchsorted(owners, np.arange(len(rows)))
-    return ranked[starts[:, None] + np.arange(count)]
+    values, indices = op.outputs
+    record_top_k(recorder, op.inputs[0].array, values.array, indices.array)
 
 
 register(

@@ -1,10 +1,15 @@
 """UNIQUE: the distinct values in order of appearance, and each element's place among them."""
 
+from itertools import islice
+
 import numpy as np
 
 from circlet.kernels.checks import require_rank, require_same_type, require_type
 from circlet.kernels.element_types import INDICES, NUMBERS
+from circlet.kernels.numpy_steps import pieces
 from circlet.runtime import Context, Node, Recorder, register
+
+_ENTRY_BYTES = 192  # a number and its place in a dict, while that grows
 
 
 def configure_kernel_unique(op: Node, context: Context) -> None:
@@ -16,13 +21,21 @@ def configure_kernel_unique(op: Node, context: Context) -> None:
 
 
 def execute_kernel_unique(op: Node, recorder: Recorder) -> None:
-    recorder.compute(op, _unique)
+    source, places = op.inputs[0].array, op.outputs[1].array
 
+    def find_distinct(_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A dict is as quick as sorting, and lets Ctrl-C in. To it, too, every NaN is distinct."""
+        seen: dict[object, int] = {}
+        for piece in pieces(len(source)):
+            most = len(seen) + piece.stop - piece.start
+            recorder.budget.reserve(_ENTRY_BYTES * most, "the distinct values")
+            places[piece] = [seen.setdefault(value, len(seen)) for value in source[piece].tolist()]
+        distinct, values = np.empty(len(seen), source.dtype), iter(seen)
+        for piece in pieces(len(seen)):
+            distinct[piece] = list(islice(values, piece.stop - piece.start))
+        return distinct, places
 
-def _unique(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    _, firsts, places = np.unique(values, return_index=True, return_inverse=True, equal_nan=False)
-    in_order = np.sort(firsts)
-    return values[in_order], np.searchsorted(in_order, firsts)[places]
+    recorder.compute(op, find_distinct)
 
 
 register(

@@ -4,7 +4,10 @@ import numpy as np
 
 from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import INDICES, NUMBERS
+from circlet.kernels.numpy_steps import pieces
 from circlet.runtime import Context, Node, Recorder, register
+
+_FEW = 2**16  # coordinates, which need not be counted before they are made
 
 
 def configure_kernel_where(op: Node, context: Context) -> None:
@@ -13,12 +16,21 @@ def configure_kernel_where(op: Node, context: Context) -> None:
 
 
 def execute_kernel_where(op: Node, recorder: Recorder) -> None:
-    def compute(condition: np.ndarray) -> np.ndarray:
-        shape = int(np.count_nonzero(condition)), condition.ndim
+    def find_coordinates(condition: np.ndarray) -> np.ndarray:
+        if 0 < condition.ndim * condition.size <= _FEW:
+            return np.array(condition.nonzero()).T
+        flat = condition.reshape(-1)
+        count = sum(int(np.count_nonzero(flat[piece])) for piece in pieces(flat.size))
+        shape = count, condition.ndim
         recorder.budget.check_temporary(str(op.output), shape, np.dtype(np.int64))
-        return np.argwhere(condition)
+        rest = coordinates = np.empty(shape, np.int64)
+        for piece in pieces(flat.size if condition.ndim else 0, condition.ndim):
+            places = flat[piece].nonzero()[0] + piece.start
+            rest.T[:, : len(places)] = np.unravel_index(places, condition.shape)
+            rest = rest[len(places) :]
+        return coordinates
 
-    recorder.compute(op, compute)
+    recorder.compute(op, find_coordinates)
 
 
 register("WHERE", configure_kernel_where, execute_kernel_where, types=("bool", *NUMBERS))

@@ -1,4 +1,4 @@
-"""What the routines of `reduce.py` can make of a run of values."""
+"""What the routines of `reduce.py` and `accumulate.py` can make of a run of values."""
 
 from collections.abc import Callable
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.half import from_stored, to_stored
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routines.epilogue import pack_rows
+from circlet.native.routines.ranking import merit
 from circlet.native.routines.rescale import Rescaler, rescale_constants
 from circlet.native.variant import Variant
 
@@ -15,13 +17,13 @@ _HEADER_WORDS = 16  # keeps the vectors after it aligned
 
 
 class Reducer(Variant):
-    """Values are lifted to states, which combine in any order."""
+    """Values are lifted to states, which combine in any order unless `Accumulate` runs it."""
 
     dtype: str
 
     @property
     def state_dtype(self) -> np.dtype:
-        return np.dtype(self.dtype)
+        return np.dtype("float32" if self.dtype == "float16" else self.dtype)
 
     @property
     def identity(self) -> float:
@@ -29,14 +31,20 @@ class Reducer(Variant):
 
     def lift(self, code: Code, values: Value, positions: Value) -> Value:
         """`positions` are the values' places in their runs, in the states' type."""
-        return values.to(self.state_dtype)
+        return from_stored(code, values).to(self.state_dtype)
 
     def combine(self, code: Code, left: Value, right: Value) -> Value:
         return left + right
 
+    def advance(
+        self, code: Code, parameters: Pointer, states: Value, values: Value, position: Value
+    ) -> Value:
+        """One step of a reduction in order."""
+        return self.combine(code, states, self.lift(code, values, position.to(self.state_dtype)))
+
     def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
         """Load what is constant, and give the function from final states to results."""
-        return lambda states: states
+        return lambda states: to_stored(code, states, self.dtype)
 
 
 class Sum(Reducer):
@@ -45,7 +53,29 @@ class Sum(Reducer):
 
 class FloatMean(Reducer):
     def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
-        return lambda totals: totals / length.to(self.dtype)
+        return lambda totals: to_stored(code, totals / length.to(totals.dtype), self.dtype)
+
+
+class IntegerMean(Reducer):
+    """Truncates toward zero."""
+
+    @property
+    def state_dtype(self) -> np.dtype:
+        return np.dtype(f"{np.dtype(self.dtype).kind}8")
+
+    def prepare(self, code: Code, parameters: Pointer, length: Value) -> Callable[[Value], Value]:
+        return lambda totals: (totals // length.to(totals.dtype)).to(self.dtype)
+
+
+class Product(Reducer):
+    """In the values' own type."""
+
+    @property
+    def identity(self) -> float:
+        return 1
+
+    def combine(self, code: Code, left: Value, right: Value) -> Value:
+        return left * right
 
 
 class RescaledSum(Reducer):
@@ -117,19 +147,8 @@ class Position(Reducer):
         return 8 * (self.key_bytes - np.dtype(self.dtype).itemsize)
 
     def lift(self, code: Code, values: Value, positions: Value) -> Value:
-        if values.dtype.kind == "f":
-            values = self._ordered_bits(code, values)
-        inverted = (1 << self.position_bits) - 1 if self.is_largest else -1
-        if values.dtype.kind == "u":
-            inverted ^= self.identity
-        return (values.to(self.state_dtype) << self.position_bits) ^ (positions ^ inverted)
-
-    def _ordered_bits(self, code: Code, values: Value) -> Value:
-        """int32 that compare as the float32 do, with both zeros equal."""
-        bits, limits = values.view(np.int32), np.iinfo(np.int32)
-        ordered = code.select(bits < 0, limits.min - bits, bits)
-        worst = limits.min if self.is_largest else limits.max
-        return code.select(values.equals(values), ordered, worst)
+        worth = merit(code, values, self.is_largest).to(self.state_dtype)
+        return (worth << self.position_bits) | (positions ^ (1 << self.position_bits) - 1)
 
     def combine(self, code: Code, left: Value, right: Value) -> Value:
         return code.maximum(left, right)

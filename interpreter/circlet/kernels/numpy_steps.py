@@ -1,0 +1,22 @@
+"""Where numpy still does the work, and how much of it at once."""
+
+from collections.abc import Iterator
+
+from circlet.runtime import Node
+
+_SHAPE_VALUES = 1024  # in the largest tensor that counts as a shape
+_PIECE = 2**20  # values that any numpy function is through with in a fraction of a second
+
+
+def is_shape_arithmetic(op: Node) -> bool:
+    """Whether it is folded, on a few integers. That is not worth compiling a routine for."""
+    return all(tensor.is_constant for tensor in op.inputs) and all(
+        tensor.dtype.kind in "iub" and tensor.size <= _SHAPE_VALUES
+        for tensor in (*op.inputs, *op.outputs)
+    )
+
+
+def pieces(count: int, width: int = 1) -> Iterator[slice]:
+    """Ranges of `count` rows of `width` values. Ctrl-C is not seen inside a call to numpy."""
+    step = _PIECE // max(width, 1) or 1
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))

@@ -1,0 +1,34 @@
+"""Reductions whose steps must be taken in order."""
+
+import numpy as np
+
+from circlet.model import Options
+from circlet.native.routine import Call
+from circlet.native.routines.accumulate import Accumulate, lanes_for
+from circlet.native.routines.reducers import Reducer
+from circlet.native.routines.turns import call_count, in_turns
+from circlet.runtime import Recorder
+
+
+def accumulate(
+    recorder: Recorder,
+    reducer: Reducer,
+    target: np.ndarray,
+    runs: np.ndarray,
+    parameters: np.ndarray | None = None,
+    options: Options | None = None,
+) -> None:
+    """Reduce runs that are not empty in order. With CUMSUM's options, keep every step's result."""
+    outer, length, inner = runs.shape
+    lanes = lanes_for(inner, reducer.state_dtype)
+    items, way = outer * -(-inner // lanes), (0, 0)
+    if options is not None:
+        way = int(options.reverse), int(options.exclusive)
+    record = Accumulate.Record(runs, target, parameters, length, inner, *way)
+    cost = items * length * (8 if parameters is None else 32)
+    call = Call(Accumulate(reducer, lanes, options is not None), record, items, cost)
+    if call_count(call) > 1:
+        carried = recorder.scratch((items, lanes), reducer.state_dtype)
+        call = call._replace(record=record._replace(carried=carried))
+    for part in in_turns(call, length):
+        recorder.launch(part)
