@@ -7,7 +7,7 @@ import pytest
 from circlet.model import BUILTIN_NAMES
 from circlet.workbench.inspection import inspect_model
 from circlet.workbench.targets import TARGETS
-from graph_samples import accumulator_model, add, apply, handle
+from graph_samples import accumulator_model, add, apply, counted_loop, handle
 from locations import DIGITS
 from model_builder import ModelBuilder, serialize
 from peers import PeerRefused, run_micro
@@ -25,6 +25,41 @@ def unrunnable():
     graph.metadata(HOSTILE, b"<script>\0\0")
     Path("model.tflite").write_bytes(graph.build())
     return "model.tflite"
+
+
+def test_bad_tensors_are_named_and_the_rest_is_listed(cli):
+    graph = ModelBuilder()
+    x = graph.input([1, 2], "int8", scale=0.5, name="x")
+    weights = graph.constant(np.ones((3, 2), "int8"), scale=np.inf, name="weights")
+    bias = graph.constant(np.ones(2, "int32"), shape=[3], name="bias")
+    graph.operator(
+        "FULLY_CONNECTED", [x, weights, bias], [y := graph.tensor([1, 3], "int8", scale=-1)]
+    )
+    graph.outputs(y)
+    Path("model.tflite").write_bytes(graph.build())
+    found = json.loads(cli("inspect", "model.tflite", "--json").stdout)
+    assert found["unsupported"] == [
+        "tensor 1 ('weights'): a scale must be finite and above 0, but is inf",
+        "tensor 2 ('bias'): 3 int32 values take 12 bytes, but the buffer has 8",
+        "tensor 3 ('tensor_3'): a scale must be finite and above 0, but is -1.0",
+    ]
+    assert (found["macs"], found["inputs"][0]["scale"]) == (6, 0.5)
+    shown = cli("inspect", "model.tflite", "--html", "page.html").stdout
+    assert all(text in shown for text in ("cannot run it", "'weights'", "FULLY_CONNECTED"))
+    assert "tensor 2 ('bias')" in cli("run", "model.tflite", "--random", status=1).stderr
+
+
+def test_macs_say_what_they_are_of(cli):
+    def layer(graph, x):
+        weights = graph.constant(np.ones((2, 2), "float32"))
+        return [apply(graph, "FULLY_CONNECTED", [x, weights, None], [1, 2])]
+
+    Path("loop.tflite").write_bytes(counted_loop([[1, 2]], layer))
+    assert " 4, with each subgraph counted once\n" in cli("inspect", "loop.tflite").stdout
+    graph = ModelBuilder()
+    graph.outputs(*layer(graph, graph.input([1, 1, 2], signature=[1, -1, 2])))
+    Path("steps.tflite").write_bytes(graph.build())
+    assert " 4, for inputs of [1,1,2]\n" in cli("inspect", "steps.tflite").stdout
 
 
 def test_model_that_cannot_run(cli):

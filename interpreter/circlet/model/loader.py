@@ -18,16 +18,21 @@ from circlet.model.tensors import Storage, read_tensors
 from circlet.model.wire import Table, WireReader
 
 
-def load_model(source: str | os.PathLike | bytes | bytearray | memoryview) -> Model:
-    """Reads and checks a Circle or TFLite model or an nnpackage, from a path or from its bytes."""
+def load_model(
+    source: str | os.PathLike | bytes | bytearray | memoryview, *, keeps_faults: bool = False
+) -> Model:
+    """Reads and checks a Circle or TFLite model or an nnpackage, from a path or from its bytes.
+
+    With `keeps_faults`, a tensor with bad data or scales gets a `fault`. Never run such a model.
+    """
     if not isinstance(source, str | os.PathLike):
-        return _parse(_unpacked(_private_bytes(source)))
+        return _parse(_unpacked(_private_bytes(source)), keeps_faults)
     with located(os.fsdecode(source)):
         if os.path.isdir(source):
             from circlet.model.package import model_in_folder
 
-            return _parse(model_in_folder(source))
-        return _parse(_unpacked(_read_file(source)))
+            return _parse(model_in_folder(source), keeps_faults)
+        return _parse(_unpacked(_read_file(source)), keeps_faults)
 
 
 def _unpacked(content: bytes) -> bytes:
@@ -62,7 +67,7 @@ def _read_file(path: str | os.PathLike) -> bytes:
 
 
 @np.errstate(all="ignore")  # even looking at a signalling NaN warns
-def _parse(content: bytes) -> Model:
+def _parse(content: bytes, keeps_faults: bool) -> Model:
     reader = WireReader(content, identify_format(content))
     root = reader.read_root()
     if not root.subgraphs:
@@ -72,7 +77,9 @@ def _parse(content: bytes) -> Model:
     ]
     metadata = _read_metadata(root.metadata, buffers)
     appended = {index for index, item in enumerate(root.buffers) if item.offset > 1}
-    storage = Storage(buffers, appended, reader.budget, "COMPRESSION_METADATA" in metadata)
+    storage = Storage(
+        buffers, appended, reader.budget, "COMPRESSION_METADATA" in metadata, keeps_faults
+    )
     subgraphs = []
     for index in range(len(root.subgraphs)):
         with located(f"subgraph {index}") if len(root.subgraphs) > 1 else nullcontext():

@@ -106,6 +106,7 @@ class TensorSpec:
     packed: np.ndarray | None = field(default=None, repr=False)
     stored: Stored | None = field(default=None, repr=False)  # if it has bytes in the file
     verbatim: Verbatim = field(default=Verbatim(), repr=False)
+    fault: str = field(default="", repr=False)  # only in a model that was loaded to be looked at
 
 
 class Options:

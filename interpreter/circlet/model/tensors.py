@@ -3,6 +3,8 @@
 import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NoReturn
 
 import numpy as np
 
@@ -28,6 +30,7 @@ class Storage:
     appended: Container[int]  # those that lie after the flatbuffer
     budget: WorkBudget
     has_lookup_tables: bool  # tflite-micro's compression, which only the metadata tells of
+    keeps_faults: bool
 
     def data(self, index: int) -> memoryview:
         if index == 0 and not self.buffers:
@@ -58,7 +61,7 @@ def read_tensors(
             tensors.append(_read_tensor(index, stored, data, index in written, storage))
     # A second pass, since blockwise scales are themselves tensors.
     return tuple(
-        _with_quantization(tensor, stored, tensors, tensor.index in used, storage.budget)
+        _with_quantization(tensor, stored, tensors, tensor.index in used, storage)
         for tensor, stored in zip(tensors, subgraph.tensors, strict=True)
     )
 
@@ -70,9 +73,14 @@ def _read_tensor(
     type_name = _unsupported_form(stored, data, storage) or element_types.type_name(stored.type)
     # A constant that stores no values looks like a tensor without a buffer.
     needs_no_data = not is_written and not stored.is_variable and (0 in shape or stored.sparsity)
-    read = None
+    read, fault = None, ""
     if data or needs_no_data or type_name == element_types.EXTERNAL:
-        read = constant_reader(data, type_name, shape, stored.sparsity, storage.budget)
+        try:
+            read = constant_reader(data, type_name, shape, stored.sparsity, storage.budget)
+        except ModelError as error:
+            if not storage.keeps_faults:
+                raise
+            read = partial(_refuse, fault := f"{describe_tensor(index, stored.name)}: {error}")
     is_packed = data and type_name in element_types.PACKED_BITS and not stored.sparsity
     return TensorSpec(
         index=index,
@@ -86,7 +94,12 @@ def _read_tensor(
         packed=np.frombuffer(data, np.uint8) if is_packed else None,
         stored=storage.place(stored.buffer),
         verbatim=read_verbatim(stored),
+        fault=fault,
     )
+
+
+def _refuse(fault: str) -> NoReturn:
+    raise ModelError(fault)
 
 
 def _checked_shape(stored: Table) -> Shape:
@@ -133,13 +146,15 @@ def _with_quantization(
     stored: Table,
     tensors: Sequence[TensorSpec],
     is_used: bool,
-    budget: WorkBudget,
+    storage: Storage,
 ) -> TensorSpec:
     try:
         with located(describe_tensor(tensor.index, tensor.name)):
-            quantization = read_quantization(stored.quantization, tensor, tensors, budget)
-    except ModelError:
-        if is_used:
+            quantization = read_quantization(stored.quantization, tensor, tensors, storage.budget)
+    except ModelError as error:
+        if not is_used:
+            return tensor  # converters leave unused tensors behind, uncalibrated
+        if not storage.keeps_faults:
             raise
-        return tensor  # converters leave unused tensors behind, uncalibrated
+        return replace(tensor, fault=tensor.fault or str(error))
     return replace(tensor, quantization=quantization) if quantization else tensor

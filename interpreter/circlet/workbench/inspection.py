@@ -105,7 +105,7 @@ def inspect_model(
     source: str | os.PathLike[str] | bytes, targets: Iterable[str] = ()
 ) -> Inspection:
     """`targets` are the other runtimes to check, by their names in `TARGETS`."""
-    model = load_model(source)
+    model = load_model(source, keeps_faults=True)
     lacks = {name: find_lacks(model, name) for name in targets}
     net, unsupported = _try_loading(model)
     shapes = [
@@ -144,7 +144,14 @@ def _try_loading(model: Model) -> tuple[Interpreter | None, list[str]]:
     try:
         return Interpreter(model.content), []
     except CircletError as error:
-        return None, find_unsupported(model, find_kernels(model)) or [str(error)]
+        reasons = [*_faults(model), *find_unsupported(model, find_kernels(model))]
+        return None, reasons or [str(error)]
+
+
+def _faults(model: Model) -> Iterator[str]:
+    for subgraph in model.subgraphs:
+        place = f"subgraph {subgraph.index}: " if len(model.subgraphs) > 1 else ""
+        yield from (place + spec.fault for spec in subgraph.tensors if spec.fault)
 
 
 def _try_planning(model: Model, shapes: Sequence[Shapes]) -> Arena | None:

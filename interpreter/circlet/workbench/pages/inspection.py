@@ -24,7 +24,7 @@ def summary(found: Inspection) -> dict[str, str]:
         "Format": f"{found.format}, {found.file_bytes:,} bytes",
         "Description": found.description,
         "Operators": f"{len(found.operators):,}{subgraphs}",
-        "MACs": f"{found.macs:,}",
+        "MACs": _macs(found),
         "Weights": f"{found.weight_bytes:,} bytes",
         "tflite-micro arena": _arena(found),
         "circlet": "cannot run it" if found.unsupported else "can run it",
@@ -59,6 +59,16 @@ def contents(found: Inspection) -> Iterator[Section]:
     yield Section("Metadata", ["Metadata", "Bytes", "Text"], notes)
     headings = ["#", "Operator", "Inputs", "Outputs", "MACs", "Weight bytes"]
     yield Section("Operators", headings, list(map(_operator_cells, found.operators)))
+
+
+def _macs(found: Inspection) -> str:
+    """Where a run may do other work than the sum of the operators, say what the sum is of."""
+    terms = []
+    if any(-1 in tensor.shape_signature[1:] for tensor in found.inputs):
+        terms.append(f"for inputs of {' '.join(_shape(tensor.shape) for tensor in found.inputs)}")
+    if any(operator.macs and operator.subgraph for operator in found.operators):
+        terms.append("with each subgraph counted once")
+    return ", ".join([f"{found.macs:,}", *terms])
 
 
 def _arena(found: Inspection) -> str:
