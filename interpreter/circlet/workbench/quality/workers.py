@@ -3,40 +3,22 @@
 import itertools
 import multiprocessing
 import pickle
-import secrets
 import signal
 import sys
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
-from circlet.errors import CircletError, ExecutionError, InputError
-from circlet.files.extras import import_extra
-
-Job = Callable[[Any], Any]
+from circlet.errors import ExecutionError, InputError
+from circlet.workbench.quality.cluster import cluster_crew
+from circlet.workbench.quality.tasks import Crew, Job, Outcome, pack_job, unpack_reply, work
 
 _TASK_SECONDS = 0.1  # long enough to pay for the trip, short enough to stop at once
 _TASK_BATCHES = 64
-_CONNECT_SECONDS = 10
-
-_thread = threading.local()  # a dask worker's threads must not share an interpreter's state
-
-
-class _Outcome(NamedTuple):
-    results: list[Any]
-    seconds: float
-
-
-class _Crew(NamedTuple):
-    capacity: int  # tasks that may be under way
-    submit: Callable[[Sequence[Any]], Callable[[], _Outcome]]  # gives a function that waits
 
 
 def map_batches(
@@ -50,13 +32,13 @@ def map_batches(
     if jobs == 1 and not dask:
         yield from map(job, batches)
         return
-    with _cluster(job, dask) if dask else _processes(job, jobs) as crew:
+    with cluster_crew(job, dask) if dask else _processes(job, jobs) as crew:
         yield from _share_out(crew, iter(batches))
 
 
-def _share_out(crew: _Crew, batches: Iterator[Any]) -> Iterator[Any]:
+def _share_out(crew: Crew, batches: Iterator[Any]) -> Iterator[Any]:
     """Reads only as far ahead as the workers are, so that memory stays bounded."""
-    pending: deque[Callable[[], _Outcome]] = deque()
+    pending: deque[Callable[[], Outcome]] = deque()
     count = 1
     while task := list(itertools.islice(batches, count)):
         outcome = pending.popleft()() if len(pending) == crew.capacity else None
@@ -69,32 +51,18 @@ def _share_out(crew: _Crew, batches: Iterator[Any]) -> Iterator[Any]:
         yield from wait().results
 
 
-def _work(token: str, packed_job: bytes, task: Sequence[Any]) -> _Outcome:
-    if getattr(_thread, "token", None) != token:
-        _thread.job, _thread.token = pickle.loads(packed_job), token
-    start = time.perf_counter()
-    return _Outcome(list(map(_thread.job, task)), time.perf_counter() - start)
-
-
-def _pack(job: Job, pickler: ModuleType) -> bytes:
-    try:
-        return pickler.dumps(job)
-    except (pickle.PicklingError, AttributeError, TypeError) as error:
-        raise InputError(f"workers need custom operators that can be pickled: {error}") from None
-
-
 @contextmanager
-def _processes(job: Job, count: int) -> Iterator[_Crew]:
+def _processes(job: Job, count: int) -> Iterator[Crew]:
     """The standard pools cannot both end busy workers at once and notice one that has died."""
-    packed = _pack(job, pickle)
+    packed = pack_job(job, pickle)
     context = multiprocessing.get_context("spawn")  # a fork would copy locks that threads hold
     pipes = [context.Pipe() for _ in range(count)]
     workers = [context.Process(target=_serve, args=(far,), daemon=True) for _, far in pipes]
     turns = itertools.cycle(near for near, _ in pipes)
 
-    def submit(task: Sequence[Any]) -> Callable[[], _Outcome]:
+    def submit(task: Sequence[Any]) -> Callable[[], Outcome]:
         with _noticing_death():
-            (pipe := next(turns)).send(task)
+            (pipe := next(turns)).send_bytes(pickle.dumps(task))
         return partial(_receive, pipe)
 
     try:
@@ -104,7 +72,7 @@ def _processes(job: Job, count: int) -> Iterator[_Crew]:
         with _noticing_death():
             for near, _ in pipes:
                 near.send_bytes(packed)
-        yield _Crew(count, submit)
+        yield Crew(count, submit)
     finally:
         for worker in (started := [worker for worker in workers if worker.pid]):
             worker.kill()
@@ -133,20 +101,13 @@ def _serve(pipe: Connection) -> None:
     with suppress(EOFError, OSError):  # the parent is gone
         packed = pipe.recv_bytes()
         while True:
-            task = pipe.recv()
-            try:
-                reply: _Outcome | Exception = _work("", packed, task)
-            except Exception as error:
-                reply = error
-            pipe.send(reply)
+            pipe.send_bytes(work("", packed, pipe.recv_bytes()))
 
 
-def _receive(pipe: Any) -> _Outcome:
+def _receive(pipe: Any) -> Outcome:
     with _noticing_death():
-        reply = pipe.recv()
-    if isinstance(reply, Exception):
-        raise reply
-    return reply
+        reply = pipe.recv_bytes()
+    return unpack_reply(reply)
 
 
 @contextmanager
@@ -158,22 +119,3 @@ def _noticing_death() -> Iterator[None]:
             "a worker process has ended: memory may be short, or a script lacks the guard "
             "`if __name__ == '__main__'`"
         ) from None
-
-
-@contextmanager
-def _cluster(job: Job, address: str) -> Iterator[_Crew]:
-    distributed = import_extra("distributed", "dask", "--dask")
-    packed = _pack(job, import_extra("cloudpickle", "dask", "--dask"))
-    token = secrets.token_hex(16)
-    try:
-        # Closing the client cancels its tasks.
-        with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
-            client.wait_for_workers(1, _CONNECT_SECONDS)
-            stored = client.scatter(packed, hash=False, broadcast=True)
-            submit = partial(client.submit, _work, token, stored, pure=False)
-            capacity = 2 * sum(client.nthreads().values()) + 1
-            yield _Crew(capacity, lambda task: submit(task).result)
-    except CircletError:
-        raise
-    except Exception as error:  # a cluster fails in many ways
-        raise ExecutionError(f"the dask cluster at {address} failed: {error}") from error
