@@ -112,7 +112,7 @@ def test_the_rate_from_python(cli):
     assert run_files(net, [sound], InputOptions(rate=8000))[0].values.tolist() == [0, 0.5]
     with pytest.raises(InputError, match="8000 Hz"):
         run_files(net, [sound])
-    with pytest.raises(InputError, match="whole number of Hz"):
+    with pytest.raises(InputError, match=r"rate is .*, expected"):
         InputOptions(rate="16k")
 
 

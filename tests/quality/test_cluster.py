@@ -93,6 +93,10 @@ def test_a_worker_without_this_circlet(client, spoil, message):
 
 
 def test_the_last_worker_leaves_for_good(monkeypatch):
+    async def dismiss(dask_scheduler):
+        for address in list(dask_scheduler.workers):
+            await dask_scheduler.remove_worker(address, stimulus_id="test")
+
     monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.2)
     with started_cluster() as client, pytest.raises(ExecutionError, match="has had no worker for"):
-        confusion(client, lambda *_: client.retire_workers(list(client.nthreads())))
+        confusion(client, lambda *_: client.run_on_scheduler(dismiss))

@@ -15,6 +15,7 @@ from circlet.model import Model, Operator, TensorSpec
 from circlet.native.codegen.backends import instruction_set
 from circlet.runtime.stopwatch import Stopwatch, Timing, typical_time
 from circlet.values import to_stored
+from circlet.workbench.arguments import checked
 from circlet.workbench.costs import Shapes, count_bytes, count_macs
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.progress import Report
@@ -51,6 +52,7 @@ class Benchmark:
     other_microseconds: float  # the typical time less the operators': the call, copies, planning
 
 
+@checked
 def benchmark(
     net: Interpreter,
     inputs: Sequence[Any],

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,16 @@ from circlet.errors import CircletError
 from circlet.files.arrays import type_name
 from circlet.files.cases import Case, CaseResult, find_cases, read_case
 from circlet.interpreter import Interpreter
+from circlet.workbench.arguments import checked
 from circlet.workbench.progress import Report
 
 
-def check_cases(roots: Iterable[str | Path], report: Report | None = None) -> list[CaseResult]:
+@checked
+def check_cases(
+    roots: str | PathLike | Iterable[str | PathLike], report: Report | None = None
+) -> list[CaseResult]:
     """Checks every case at or below the roots. `report(done, total)` follows the progress."""
-    folders = find_cases(map(Path, [roots] if isinstance(roots, str | Path) else roots))
+    folders = find_cases(map(Path, [roots] if isinstance(roots, str | PathLike) else roots))
     results: list[CaseResult] = []
     for folder in folders:
         if report:

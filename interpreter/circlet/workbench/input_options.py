@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 
 from circlet.errors import InputError, ModelError
 from circlet.model import Model, TensorSpec
 from circlet.model.annotations import Annotation, read_annotations, read_embedded_labels
+from circlet.workbench.arguments import checked_fields
 from circlet.workbench.pictures import Normalization, stated_normalization
 
 logger = logging.getLogger("circlet.inputs")
 
 
+@checked_fields
 @dataclass(frozen=True)
 class InputOptions:
     raw: bool = False  # arrays hold stored values, not real ones
@@ -23,7 +24,7 @@ class InputOptions:
     has_damaged_metadata: bool = False
 
     def __post_init__(self) -> None:
-        if self.rate is not None and (not isinstance(self.rate, Integral) or self.rate < 1):
+        if self.rate is not None and self.rate < 1:
             raise InputError(f"the rate is {self.rate!r}, expected a whole number of Hz from 1")
 
     def for_model(self, model: Model, subgraph: int = 0) -> "InputOptions":

@@ -12,6 +12,7 @@ from circlet.kernels import find_kernels
 from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.support import find_unsupported
+from circlet.workbench.arguments import checked
 from circlet.workbench.costs import Shapes, count_macs
 from circlet.workbench.micro.arena import Arena, plan_arena
 from circlet.workbench.targets import TARGETS, find_lacks
@@ -101,8 +102,9 @@ class Inspection:
     tflite_micro_arena_over_time: list[ArenaUse]
 
 
+@checked
 def inspect_model(
-    source: str | os.PathLike[str] | bytes, targets: Iterable[str] = ()
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview, targets: Iterable[str] = ()
 ) -> Inspection:
     """`targets` are the other runtimes to check, by their names in `TARGETS`."""
     model = load_model(source, keeps_faults=True)

@@ -11,10 +11,12 @@ from circlet.errors import InputError
 from circlet.model import TensorSpec
 from circlet.model.annotations import Annotation
 from circlet.model.checks import located
+from circlet.workbench.arguments import checked, checked_fields
 
 _PLAIN_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 
 
+@checked_fields
 @dataclass(frozen=True)
 class Normalization:
     """real = (pixel - mean) / deviation, for pixels from 0 to 255. One value, or one a channel."""
@@ -31,6 +33,7 @@ class Normalization:
             )
 
     @classmethod
+    @checked
     def from_range(cls, black: float, white: float) -> "Normalization":
         if black == white or not math.isfinite(white - black):
             raise InputError(f"the range is {black:g},{white:g}, expected two different numbers")

@@ -1,6 +1,7 @@
 """Pins what a model gives today, as a case folder."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from circlet.errors import InputError
 from circlet.files.access import check_new_folder, whole_folder
 from circlet.files.cases import Case, Run, read_case, write_case
 from circlet.interpreter import Interpreter
+from circlet.workbench.arguments import checked
 from circlet.workbench.conformance import check_case, float_slack
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
@@ -17,10 +19,11 @@ from circlet.workbench.sources import Source, assign_inputs
 from circlet.workbench.stream import Stream, run_stream
 
 
+@checked
 def record_case(
-    model: str | Path,
+    model: str | PathLike | bytes | bytearray | memoryview,
     inputs: Sequence[str | Source],
-    folder: str | Path,
+    folder: str | PathLike,
     options: InputOptions | None = None,
     *,
     seed: int | None = None,

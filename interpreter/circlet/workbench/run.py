@@ -1,6 +1,7 @@
 """A run of a model on files, and the classes that it found."""
 
 from collections.abc import Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from circlet.files.cases import Run
 from circlet.interpreter import Interpreter
 from circlet.model import Shape, TensorSpec
 from circlet.values import dequantize
+from circlet.workbench.arguments import checked
 from circlet.workbench.dump import run_and_dump
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
@@ -41,6 +43,7 @@ class ClassScore(NamedTuple):
 Ranking = list[list[ClassScore]]  # for each sample of the batch, the best class first
 
 
+@checked
 def run_files(
     net: Interpreter,
     inputs: Sequence[str | Source],
@@ -49,7 +52,7 @@ def run_files(
     signature: str | None = None,
     seed: int | None = None,
     stream: Stream | None = None,
-    dump: str | Path | None = None,
+    dump: str | PathLike | None = None,
     report: Report | None = None,
 ) -> list[Output]:
     """Takes inputs as `circlet run` does. A stream's outputs have the frames as first axis."""
@@ -74,15 +77,19 @@ def run_files(
     return outputs
 
 
-def save_outputs(path: Path, outputs: Sequence[Output]) -> None:
+@checked
+def save_outputs(path: str | PathLike, outputs: Sequence[Output]) -> None:
     keys = archive_keys([output.name for output in outputs], "output")
-    write_npz(path, {key: output.values for key, output in zip(keys, outputs, strict=True)})
+    write_npz(Path(path), {key: output.values for key, output in zip(keys, outputs, strict=True)})
 
 
+@checked
 def top_classes(
     outputs: Sequence[Output], labels: Sequence[str] | None = None, count: int = 5
 ) -> list[Ranking | None]:
     """A ranking for each output that has one score for each label, and None for the others."""
+    if count < 1:
+        raise InputError(f"the count is {count}, expected a whole number from 1")
     rankings = [_rank(output, labels or output.labels, count) for output in outputs]
     if labels and all(ranking is None for ranking in rankings):
         shapes = ", ".join(f"{o.name!r} {list(o.values.shape)} ({o.kind.value})" for o in outputs)

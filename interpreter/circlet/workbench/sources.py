@@ -58,6 +58,8 @@ def assign_inputs(
 
     With a `seed`, the inputs that remain get random values.
     """
+    if seed is not None and seed < 0:
+        raise InputError(f"the seed is {seed}, expected a whole number from 0")
     named: dict[int, Source] = {}
     unnamed = []
     for position, source in (pair for item in arguments for pair in _expand(item, specs)):

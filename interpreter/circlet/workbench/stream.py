@@ -13,6 +13,7 @@ from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.units import Fit
 from circlet.values import as_real, dequantize, round_to_grid
+from circlet.workbench.arguments import checked_fields
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.progress import Report
@@ -24,6 +25,7 @@ from circlet.workbench.storing import judge, needs_quantizing, store, store_unju
 logger = logging.getLogger("circlet.inputs")
 
 
+@checked_fields
 @dataclass(frozen=True)
 class Stream:
     hop: int | None = None  # rows or samples from one frame to the next; by default a whole frame

@@ -13,6 +13,7 @@ from circlet.model import Model, Operator, Subgraph, TensorSpec
 from circlet.model.checks import located
 from circlet.model.flow import called_subgraphs
 from circlet.values import dequantize
+from circlet.workbench.arguments import checked
 from circlet.workbench.conformance import find_difference, float_slack
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.inputs import InputOptions, read_inputs
@@ -41,6 +42,7 @@ class DeviceDiff:
     first_difference: DumpedTensor | None
 
 
+@checked
 def diff_device(
     net: Interpreter,
     folder: str | os.PathLike[str],

@@ -12,6 +12,7 @@ from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.element_types import integer_range
 from circlet.units import Fit
 from circlet.values import dequantize
+from circlet.workbench.arguments import checked
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
@@ -47,6 +48,7 @@ class ModelDiff:
     first_unpaired: list[str]
 
 
+@checked
 def diff_models(
     first: Interpreter,
     second: Interpreter,

@@ -12,6 +12,7 @@ from circlet.files.datasets.columns import Values, stacked
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.units import Fit
+from circlet.workbench.arguments import checked
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
@@ -52,6 +53,7 @@ class Evaluation:
     outputs: list[OutputErrors]  # those for which it has expected values
 
 
+@checked
 def evaluate(
     net: Interpreter,
     data: str | os.PathLike[str],
@@ -59,7 +61,7 @@ def evaluate(
     *,
     keys: Keys | None = None,
     labels: Sequence[str] = (),
-    output: str | None = None,
+    output: str | int | None = None,
     limit: int | None = None,
     jobs: int = 1,
     dask: str | None = None,
@@ -102,10 +104,10 @@ def evaluate(
     )
 
 
-def _choose_outputs(outputs: Sequence[TensorSpec], key: str | None) -> list[int]:
+def _choose_outputs(outputs: Sequence[TensorSpec], key: str | int | None) -> list[int]:
     everything = list(range(len(outputs)))
     named = [k for k in everything if outputs[k].name == key]
-    chosen = everything if key is None else named or [k for k in everything if str(k) == key]
+    chosen = everything if key is None else named or [k for k in everything if str(k) == str(key)]
     if not chosen or len(named) > 1:
         listed = ", ".join(f"{k} {spec.name!r}" for k, spec in enumerate(outputs))
         raise InputError(f"there is no single output {key!r}; the model's are: {listed or 'none'}")

@@ -13,6 +13,7 @@ from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, hdf5_columns
 from circlet.files.datasets.numpy_files import npy_columns, npz_columns
 from circlet.files.tables import TABLE_SUFFIXES
 from circlet.model import TensorSpec
+from circlet.workbench.arguments import checked_fields
 
 SHEETS = TABLE_SUFFIXES
 ARCHIVES: Mapping[str, Callable[[Path], list[Column]]] = {
@@ -30,6 +31,7 @@ class NoSamplesError(InputError):
     """Nothing in the file has the shape of a series of the model's inputs."""
 
 
+@checked_fields
 @dataclass(frozen=True)
 class Keys:
     """Names of arrays or columns, or other files, for what is not plain from the data."""

@@ -25,7 +25,7 @@ def map_batches(
     job: Job, batches: Iterable[Any], jobs: int = 1, dask: str | None = None
 ) -> Generator[Any, None, None]:
     """Closing the generator ends the workers."""
-    if not isinstance(jobs, int) or jobs < 1:
+    if jobs < 1:
         raise InputError(f"jobs is {jobs!r}, expected a whole number from 1")
     if jobs > 1 and dask:
         raise InputError("give either --jobs or --dask")
