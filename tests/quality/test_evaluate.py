@@ -4,6 +4,7 @@ import pytest
 from circlet import ExecutionError, InputError, Interpreter
 from circlet.workbench import Keys, evaluate
 from circlet.workbench.inputs import InputOptions
+from circlet.workbench.pages.evaluation import summary
 from circlet.workbench.pictures import Normalization
 from graph_samples import accumulator_model, apply
 from model_builder import ModelBuilder
@@ -108,6 +109,12 @@ def test_one_score_is_a_probability_and_one_integer_a_class(tmp_path):
     with pytest.raises(InputError, match="sample 0: output 'echo' is 7, expected a probability"):
         evaluate(echo([1, 1]), save(tmp_path, x=[7, 0], y=[1, 0]))
     assert evaluate(echo([1, 1]), save(tmp_path, x=[7, 0], y=[1.5, 0.5])).outputs[0].errors.mae == 3
+
+
+def test_the_first_samples_of_sorted_data_do_not_pass_for_all(tmp_path):
+    data = save(tmp_path, x=np.eye(3)[[0, 0, 1, 1]], y=[0, 0, 1, 2])
+    shown = [summary(evaluate(echo([1, 3]), data, limit=limit))["Top-1"] for limit in (2, None)]
+    assert shown == ["100.00% (2 right) on only 1 of the 3 classes", "75.00% (3 right)"]
 
 
 def test_choice_among_outputs(tmp_path):

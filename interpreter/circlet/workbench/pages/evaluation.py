@@ -34,6 +34,9 @@ def summary(result: Evaluation) -> dict[str, str]:
     lines["Samples"] = f"{result.samples:,}"
     if accuracy := result.accuracy:
         lines["Top-1"] = f"{accuracy.top1:.2%} ({accuracy.correct:,} right)"
+        if result.classes_left_out:  # as with the first few samples of sorted data
+            run = sum(each.samples > 0 for each in accuracy.classes)
+            lines["Top-1"] += f" on only {run} of the {run + result.classes_left_out} classes"
         if accuracy.top5 is not None:
             lines["Top-5"] = f"{accuracy.top5:.2%}"
         if accuracy.ties:

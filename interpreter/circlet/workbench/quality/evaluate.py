@@ -51,6 +51,7 @@ class Evaluation:
     used: dict[str, list[str]]  # what served as "inputs", "classes" and "expected"
     accuracy: Accuracy | None  # if the data has classes
     outputs: list[OutputErrors]  # those for which it has expected values
+    classes_left_out: int  # those of the data that lie wholly beyond the limit
 
 
 @checked
@@ -101,7 +102,15 @@ def evaluate(
         _used(found),
         accuracy,
         [OutputErrors(net.outputs[position].name, sums.errors()) for position, sums in errors],
+        _count_classes(found) - sum(each.samples > 0 for each in accuracy.classes)
+        if accuracy
+        else 0,
     )
+
+
+def _count_classes(data: DataSet) -> int:
+    batches = data.classes.batches(data.count) if data.classes else ()
+    return sum(len(np.unique(batch)) for batch in batches)
 
 
 def _choose_outputs(outputs: Sequence[TensorSpec], key: str | int | None) -> list[int]:
