@@ -90,6 +90,24 @@ def test_hybrid_rows_keep_their_own_scales_over_two_batch_axes(batches):
     assert_gives(*product(Input(left), Constant(right, scale=0.5)), [left @ right / 2])
 
 
+@pytest.mark.parametrize("depth", [1, 3, 4, 37])
+@pytest.mark.parametrize(
+    "form", [*FORMS[:1], *FORMS[2:], Form("uint8", "uint8", None, "twice", False)], ids=str
+)
+def test_thin_and_packed_products_with_operands_that_change(form, depth):
+    rng = generator(depth, form)
+    for rows, is_adjoint in (2, False), (3, True), (19, depth % 2 == 0):
+        right = [35, depth] if is_adjoint else [depth, 35]
+        sample = Sample(
+            rng, form, (2, 2, rows, depth), (2, 1, *right), 3 - is_adjoint, live=["weights"]
+        )
+        sample.activation = "NONE"
+        sample.check(
+            *("BATCH_MATMUL", sample.operands, "BatchMatMulOptions", {"adjoint_rhs": is_adjoint}),
+            lambda left, right, flips=is_adjoint: left @ (right.mT if flips else right),
+        )
+
+
 def test_int8_is_the_same_in_tflite_micro():
     check(generator(0, FORMS[2]), FORMS[2]._replace(judge="micro"), BATCHES[1], ["weights"])
 

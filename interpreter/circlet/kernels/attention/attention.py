@@ -1,9 +1,8 @@
 """Circle's ATTENTION: one decoding step of Llama's attention, which also fills its caches."""
 
-import math
-
 import numpy as np
 
+from circlet.kernels.attention.attend import attend_by_row
 from circlet.kernels.attention.rope import rotate
 from circlet.kernels.checks import (
     require,
@@ -14,9 +13,9 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.recurrent.products import multiply_floats
+from circlet.native.routine import Call
+from circlet.native.routines.rotate import FillCaches
 from circlet.runtime import Context, Node, Recorder, register
-
-_BLOCK = 32  # onert reads the caches in blocks of so many rows
 
 
 def configure_kernel_attention(op: Node, context: Context) -> None:
@@ -44,27 +43,26 @@ def execute_kernel_attention(op: Node, recorder: Recorder) -> None:
     source, *projections, output_weights, cosine, sine, mask, keys, values, position = op.inputs
     key_cache, value_cache = (recorder.writable(cache)[0] for cache in (keys, values))
     length, heads, depth = key_cache.shape
-    projected = recorder.scratch((3, heads, depth), np.float32)
-    mixed = recorder.scratch((heads, depth), np.float32)
-
-    def attend() -> None:
-        place = position.array.item()
-        require(0 <= place < length, f"{position} is {place}, but the caches have {length} rows")
-        query, key_cache[place] = rotate(projected[:2], sine.array.ravel(), cosine.array.ravel())
-        value_cache[place] = projected[2]
-        seen = slice(_BLOCK * math.ceil((place + 2) / _BLOCK))
-        mixed[...] = _mix(query, key_cache[seen], value_cache[seen], mask.array.ravel()[seen])
-
+    projected, turned, mixed = (
+        recorder.scratch((count, heads, depth), np.float32) for count in (3, 2, 1)
+    )
+    sizes = recorder.scratch((3,), np.int64)
     multiply_floats(op, recorder, source.array[0], projected.reshape(1, -1), projections)
-    recorder.call(attend)
+    rotate(recorder, turned, projected[:2], sine.array.ravel(), cosine.array.ravel())
+    record = FillCaches.Record(
+        *(position.array, length, mixed.nbytes),
+        *(turned[1], key_cache, projected[2], value_cache, depth, sizes),
+    )
+    recorder.launch(
+        Call(FillCaches(position.dtype.name), record),
+        lambda: f"{position} is {position.array.item()}, but the caches have {length} rows",
+    )
+    target, query, seen_keys, seen_values = (
+        array.swapaxes(0, 1) for array in (mixed, turned[:1], key_cache, value_cache)
+    )
+    masks = np.broadcast_to(mask.array.ravel(), (heads, 1, length))
+    attend_by_row(recorder, target, query, seen_keys, seen_values, masks, depth**-0.5, sizes)
     multiply_floats(op, recorder, mixed.reshape(1, -1), op.output.array[0], [output_weights])
-
-
-def _mix(query: np.ndarray, keys: np.ndarray, values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The caches change in every run and serve one query, so packing them would not pay."""
-    scores = np.einsum("hd,shd->hs", query, keys) / math.sqrt(query.shape[1]) + mask
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.einsum("hs,shd->hd", weights / weights.sum(axis=1, keepdims=True), values)
 
 
 register(

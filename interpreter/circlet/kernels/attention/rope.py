@@ -5,6 +5,9 @@ import numpy as np
 from circlet.errors import UnsupportedError
 from circlet.kernels.checks import broadcast_shape, require, require_same_type
 from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.linear.strided import find_offsets
+from circlet.native.routine import Call
+from circlet.native.routines.rotate import Rotate
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -25,13 +28,16 @@ def configure_kernel_rope(op: Node, context: Context) -> None:
 
 
 def execute_kernel_rope(op: Node, recorder: Recorder) -> None:
-    recorder.compute(op, rotate)
+    rotate(recorder, op.output.array, *(tensor.array for tensor in op.inputs))
 
 
-def rotate(values: np.ndarray, sine: np.ndarray, cosine: np.ndarray) -> np.ndarray:
-    """Each value of the last axis turns together with its twin in the other half."""
-    first, second = np.split(values, 2, axis=-1)
-    return values * cosine + np.concatenate([-second, first], axis=-1) * sine
+def rotate(recorder: Recorder, target: np.ndarray, source: np.ndarray, *tables: np.ndarray) -> None:
+    """The tables are the sines and the cosines. All have contiguous rows."""
+    sines, cosines = (np.broadcast_to(table, source.shape) for table in tables)
+    arrays = target, source, sines, cosines
+    rows = find_offsets(recorder, arrays).rows
+    record = Rotate.Record(*arrays, rows, source.shape[-1] // 2)
+    recorder.launch(Call(Rotate(), record, len(rows), 8 * len(rows) + source.size // 2))
 
 
 register(

@@ -17,6 +17,7 @@ from circlet.kernels.linear.formats import (
     is_by_channel,
     raw_scaling,
 )
+from circlet.kernels.linear.strided import count_rows, is_thin, multiply_thin, own_axes
 from circlet.kernels.linear.weighted_sum import (
     Layer,
     WeightLayout,
@@ -39,19 +40,56 @@ def configure_kernel_batch_matmul_v2(op: Node, context: Context) -> None:
 
 
 def execute_kernel_batch_matmul(op: Node, recorder: Recorder) -> None:
-    """Each matrix on the right is a layer. All the matrices that meet it are its rows."""
     layer, is_left_adjoint = op.prepared
     left, right, output = op.inputs[0].array, op.inputs[1], op.output.array
     left = left.mT if is_left_adjoint else left
     left = np.broadcast_to(left, (*output.shape[:-1], left.shape[-1]))
-    own_axes = [axis - right.rank for axis, size in enumerate(right.shape[:-2]) if size > 1]
-    left, output = (np.moveaxis(array, own_axes, range(len(own_axes))) for array in (left, output))
+    if layer.weights.view is None or left.size == 0:
+        axes = [axis - right.rank for axis, size in enumerate(right.shape[:-2]) if size > 1]
+        _apply_by_matrix(op, recorder, output, left, layer, axes)
+    else:
+        matrices = layer.weights.view().mT
+        matrices = np.broadcast_to(matrices, output.shape[:-2] + matrices.shape[-2:])
+        multiply_views(op, recorder, output, left, matrices, layer)
+
+
+def multiply_views(
+    op: Node,
+    recorder: Recorder,
+    output: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    layer: Layer,
+) -> None:
+    """For a right operand that changes in each run. All three have the same batch axes."""
+    if left.dtype == np.float32 and is_thin(count_rows(left, [right])):
+        multiply_thin(recorder, output, left, right)
+        return
+    axes = own_axes([right])
+    distinct = right[tuple(slice(None) if axis in axes else 0 for axis in range(right.ndim - 2))].mT
+    shape = math.prod(distinct.shape[:-1]), 1, 1, distinct.shape[-1]
+    weights = layer.weights._replace(
+        shape=shape, values=lambda: distinct.reshape(shape), view=lambda: distinct
+    )
+    _apply_by_matrix(op, recorder, output, left, layer._replace(weights=weights), axes)
+
+
+def _apply_by_matrix(
+    op: Node,
+    recorder: Recorder,
+    output: np.ndarray,
+    left: np.ndarray,
+    layer: Layer,
+    axes: list[int],
+) -> None:
+    """Each matrix on the right, along `axes`, is a layer. All that meet it are its rows."""
+    left, output = (np.moveaxis(array, axes, range(len(axes))) for array in (left, output))
     source, target = (
         array if array.flags.c_contiguous else recorder.scratch(array.shape, array.dtype)
         for array in (left, output)
     )
     recorder.copy(source, left)
-    results = target.reshape(math.prod(right.shape[:-2]), -1, output.shape[-1])
+    results = target.reshape(math.prod(output.shape[: len(axes)]), -1, output.shape[-1])
     apply_to_rows(op, recorder, source.reshape(*results.shape[:2], left.shape[-1]), results, layer)
     recorder.copy(output, target)
 
@@ -77,6 +115,8 @@ def _configure(
         # The product of the stored values, whatever their quantisation.
         require_type(right, ["int8"])
         weights = describe_weights(right, None, layout.shape, layout.arrange)
+        if not right.is_constant:
+            weights = weights._replace(view=lambda: layout.arrange(right.array))
         op.prepared = Layer(weights, raw_scaling("int32")), is_left_adjoint
         return
     check_formats(left, right, None, columns)

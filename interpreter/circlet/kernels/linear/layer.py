@@ -30,8 +30,8 @@ class Weights(NamedTuple):
     tensors: tuple[Tensor | None, ...]  # all that the two functions read
     zero_points: np.ndarray = np.zeros(1, np.int64)  # one, or one for each output channel
     key: Hashable = None  # tells apart the several Weights of one operator
-    # For float32 values that change in each run, with a fixed bias: a view of them in the order of
-    # `values`, in any shape and with any strides. It lets them be packed natively.
+    # For values that change in each run, with a fixed bias and one zero point: a view of them in
+    # the order of `values`, in any shape and with any strides. It lets them be packed natively.
     view: Callable[[], np.ndarray] | None = None
     coding: Coding | None = None
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.live_packing import live_matrices, pack_floats, pack_integers
 from circlet.kernels.linear.products import weights_for
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned_zeros
@@ -34,8 +35,8 @@ def pack(
     op: Node, recorder: Recorder, packing: Packing, weights: Weights, scaling: Scaling
 ) -> Sequence[np.ndarray]:
     """Weights and constants, each with a first axis of groups."""
-    if (live := _pack_view(recorder, packing, weights)) is not None:
-        return live, _constants(packing, weights, scaling)
+    if (matrices := live_matrices(weights, packing.groups)) is not None:
+        return _pack_live(recorder, packing, matrices, weights, scaling)
     return recorder.derive(
         op,
         (weights.key, packing),
@@ -67,22 +68,16 @@ def _in_whole_steps(packing: Packing, values: np.ndarray) -> np.ndarray:
     return np.insert(runs, [place] * (-run % step_size), 0, axis=2)
 
 
-def _pack_view(recorder: Recorder, packing: Packing, weights: Weights) -> np.ndarray | None:
-    """The same as `_pack_values`, by native copies in each run, if the weights allow it."""
-    if weights.view is None or weights.shape[1:3] != (1, 1):
-        return None
-    view, depth, groups, width = weights.view(), weights.shape[3], packing.groups, packing.width
-    values = view.reshape(groups, packing.channels, depth)
-    if not np.may_share_memory(values, view):
-        return None
-    packed = recorder.scratch((groups, packing.blocks, depth, width), np.float32)
-    whole, rest = divmod(packing.channels, width)
-    full = values[:, : whole * width].reshape(groups, whole, width, depth)
-    recorder.copy(packed[:, :whole], full.mT)
-    if rest:
-        recorder.copy(packed[:, whole], np.zeros(width, np.float32))
-        recorder.copy(packed[:, whole, :, :rest], values[:, -rest:].mT)
-    return packed
+def _pack_live(
+    recorder: Recorder, packing: Packing, matrices: np.ndarray, weights: Weights, scaling: Scaling
+) -> Sequence[np.ndarray]:
+    constants = _constants(packing._replace(zero_point=0), weights, scaling)
+    if matrices.dtype.kind == "f":
+        return pack_floats(recorder, matrices, packing.width), constants
+    zero_points = int(weights.zero_points[0]), packing.zero_point
+    return pack_integers(
+        recorder, matrices, packing.width, packing.products, zero_points, scaling, constants
+    )
 
 
 def _constants(packing: Packing, weights: Weights, scaling: Scaling) -> np.ndarray:

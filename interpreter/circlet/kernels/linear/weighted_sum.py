@@ -62,8 +62,9 @@ def describe_layer(
     factors = tuple(np.resize(factor, shape[0]) for factor in scaling.factors)
     if weights.zero_points.size > 1:  # like the factors, they start again with each batch
         weights = weights._replace(zero_points=np.resize(weights.zero_points, shape[0]))
-    is_live = tensor.type == "float32" and not tensor.is_constant
-    if is_live and (bias is None or context.is_fixed(bias)):
+    is_plain = tensor.dtype.kind in "iu" and arrange in (np.asarray, np.matrix_transpose)
+    is_live = not tensor.is_constant and (is_plain or tensor.dtype == np.float32)
+    if is_live and np.ptp(weights.zero_points) == 0 and (bias is None or context.is_fixed(bias)):
         weights = weights._replace(view=lambda: arrange(tensor.array))
     return Layer(weights, scaling._replace(factors=factors))
 

@@ -7,6 +7,7 @@ import numpy as np
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
 from circlet.native.routine import Address, Integer, Routine
+from circlet.native.routines.lanes import sum_each
 
 
 class PixelTerms(Routine):
@@ -43,14 +44,5 @@ class PixelTerms(Routine):
                         total.value = code.dot_bytes(total.value, values, ones)
 
                 code.sweep(record.run_length, size, add)
-            terms = _sum_each([total.value for total in totals]) * record.factor.to(np.int32)
+            terms = sum_each([total.value for total in totals]) * record.factor.to(np.int32)
             record.target.of(np.int32)[item * code.lanes] = terms
-
-
-def _sum_each(vectors: list[Value]) -> Value:
-    """Lane i of the result is the sum of vector i."""
-    evens, odds = (range(first, 2 * len(vectors), 2) for first in (0, 1))
-    while len(vectors) > 1:
-        pairs = zip(vectors[0::2], vectors[1::2], strict=True)
-        vectors = [one.shuffle(evens, other) + one.shuffle(odds, other) for one, other in pairs]
-    return vectors[0]
