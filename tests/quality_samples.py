@@ -11,6 +11,12 @@ from model_builder import ModelBuilder
 INT8, FLOAT, HELD_OUT = (
     DIGITS / n for n in ("digits.tflite", "digits_float.tflite", "held_out.npz")
 )
+ON_LOOPBACK = {  # of a dask cluster
+    "host": "127.0.0.1",
+    "scheduler_port": 0,
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 

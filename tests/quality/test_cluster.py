@@ -12,22 +12,15 @@ from circlet import ExecutionError, Interpreter
 from circlet.workbench import evaluate
 from circlet.workbench.quality import cluster
 from locations import ROOT
-from quality_samples import HELD_OUT, INT8, micro_confusion
+from quality_samples import HELD_OUT, INT8, ON_LOOPBACK, micro_confusion
 
 # The scheduler can never import circlet. Its one worker, a process under a nanny, can.
-CLUSTER = """
+CLUSTER = f"""
 import sys
 from distributed import LocalCluster
 
 sys.modules["circlet"] = None
-with LocalCluster(
-    n_workers=1,
-    threads_per_worker=1,
-    host="127.0.0.1",
-    scheduler_port=0,
-    dashboard_address=None,
-    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-) as started:
+with LocalCluster(n_workers=1, threads_per_worker=1, **{ON_LOOPBACK}) as started:
     print(started.scheduler_address, flush=True)
     sys.stdin.read()
 """

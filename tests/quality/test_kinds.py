@@ -126,6 +126,15 @@ def test_indices_have_no_signal_to_lose():
     assert metrics(diff_page.tables(result)) == expected
 
 
+def test_coordinates_that_are_made_from_indices_have_an_error(tmp_path):
+    def keypoints(graph, x):
+        places = apply(graph, "CAST", [arg_max(graph, x, [1, 2])], [1, 2])
+        return [apply(graph, "MUL", [places, graph.constant(0.5)], [1, 2], name="y")]
+
+    data = save(tmp_path, x=[np.eye(3)[1:]], y=[[0.5, 2]])
+    assert evaluate(model([1, 2, 3], keypoints), data).outputs[0].errors.mae == 0.5
+
+
 def test_logits_are_ranked_once_they_have_labels():
     nets = echo([1, 10]), model([1, 10], lambda graph, x: [apply(graph, "NEG", [x], [1, 10])])
     assert diff_models(*nets, seed=0).outputs[0].errors.top1_match is None

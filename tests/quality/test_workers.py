@@ -15,21 +15,14 @@ from circlet.workbench.quality import workers
 from graph_samples import accumulator_model, apply
 from locations import ROOT
 from model_builder import ModelBuilder
-from quality_samples import FLOAT, HELD_OUT, INT8, echo, save, save_pictures
+from quality_samples import FLOAT, HELD_OUT, INT8, ON_LOOPBACK, echo, save, save_pictures
 
 
 @pytest.fixture(scope="module")
 def cluster():
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=2,
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as started:
+    with LocalCluster(n_workers=2, threads_per_worker=2, **ON_LOOPBACK) as started:
         yield started.scheduler_address
 
 

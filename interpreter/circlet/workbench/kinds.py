@@ -67,6 +67,6 @@ def _inherited(operator: Operator, graph: Subgraph, index: int, kinds: Mapping[i
     if operator.name in _CONVERSIONS:
         keeps_rows = long_axes(source.shape)[-1:] == long_axes(result.shape)[-1:]
         return sources[0] if keeps_rows or sources[0] is not Kind.SCORES else Kind.NUMBERS
-    if sources[0] is Kind.INDICES and result.type == source.type:
+    if sources[0] is Kind.INDICES and result.dtype.kind in "iu" and not result.quantization:
         return Kind.INDICES
     return Kind.PICKED if {Kind.INDICES, Kind.PICKED} & set(sources) else Kind.NUMBERS
