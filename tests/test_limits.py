@@ -204,12 +204,6 @@ def test_the_turns_of_a_loop_share_the_work_of_a_run(lowered):
             {"table": "ReduceWindowOptions", "reduce_function": "ADD"},
         ),
         (
-            "LOCAL_RESPONSE_NORMALIZATION",
-            [Input(zeros(1, 1, 1, 2**16))],
-            Output(),
-            {"table": "LocalResponseNormalizationOptions", "radius": 2**16},
-        ),
-        (
             "LSH_PROJECTION",
             [Input(zeros(2**10, 32)), Input(zeros(2**15))],
             Output([], "int32"),

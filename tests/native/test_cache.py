@@ -21,7 +21,7 @@ from circlet.native.routines.strided_copy import copy_call
 
 logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
 values, results = np.arange(3, dtype=np.float32), np.zeros(3, np.float32)
-calls = [map_call(Budget(print), FloatFunction("square"), results, [values], np.float32([0, 9]))]
+calls = [map_call(FloatFunction("square"), results, [values], np.float32([0, 9]))]
 if "copy" in sys.argv:
     calls.append(copy_call(Budget(print), values, results[::-1]))
 Program(calls).run()

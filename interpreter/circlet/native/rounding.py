@@ -37,8 +37,17 @@ def saturate_16(values: np.ndarray) -> np.ndarray:
     return values.clip(-32768, 32767)
 
 
+def smaller(left: Any, right: Any) -> Any:
+    """Of int64, in arithmetic that also serves for the `Value`s of a routine."""
+    return right + ((left - right) & ((left - right) >> 63))
+
+
+def larger(left: Any, right: Any) -> Any:
+    return left + right - smaller(left, right)
+
+
 def saturate_32(value: Any) -> Any:
-    return np.minimum(np.maximum(value, -(2**31)), INT32_MAX)
+    return smaller(larger(value, -(2**31)), INT32_MAX)
 
 
 def multiply_high(left: Any, right: Any, bits: Any = 31) -> Any:
@@ -78,11 +87,3 @@ def rescale_wide(value: Any, multiplier: Any, exponent: Any) -> Any:
 def rescale(value: Any, ratio: Any) -> np.ndarray:
     """`rescale_twice` by a real ratio."""
     return rescale_twice(np.asarray(value, np.int64), *split_multiplier(ratio))
-
-
-def round_to_bfloat16(real: Any) -> np.ndarray:
-    """To the nearest float32 whose low 16 bits are zero, halves to even."""
-    single = np.asarray(real, np.float32)
-    bits = single.view(np.uint32).astype(np.int64)
-    rounded = np.asarray((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000).astype(np.uint32)
-    return np.where(np.isnan(single), single, rounded.view(np.float32))

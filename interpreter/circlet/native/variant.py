@@ -34,4 +34,4 @@ class Variant:
 @functools.cache
 def _fields_of(kind: type) -> list[str]:
     hints = [getattr(base, "__annotations__", {}).items() for base in reversed(kind.__mro__)]
-    return [name for own in hints for name, hint in own if "ClassVar" not in str(hint)]
+    return list({name: 0 for own in hints for name, hint in own if "ClassVar" not in str(hint)})

@@ -144,7 +144,7 @@ class RuntimeGraph:
         parameters: np.ndarray | None = None,
     ) -> None:
         """target = function(*operands), for contiguous arrays that broadcast to the target."""
-        self.launch(map_call(self.budget, function, target, operands, parameters))
+        self.launch(map_call(function, target, operands, parameters))
 
     def capture(self, record: Callable[[], None]) -> Tape:
         """The steps that `record` makes, kept apart, for an operator to run as a loop's body."""

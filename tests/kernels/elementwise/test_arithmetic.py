@@ -71,7 +71,8 @@ def test_float(name):
 def test_plain_types(name, dtype):
     rng = np.random.default_rng(3)
     x, y = random_values(rng, [3, 37], dtype), random_values(rng, [37], dtype)
-    assert_is(arithmetic(name, [x, y]), FUNCTIONS[name](x, y), 0)
+    wide = "float32" if dtype == "float16" else dtype  # it is rounded once
+    assert_is(arithmetic(name, [x, y]), FUNCTIONS[name](x.astype(wide), y).astype(dtype), 0)
 
 
 @pytest.mark.parametrize("name", ["ADD", "MUL"])

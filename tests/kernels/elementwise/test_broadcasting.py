@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from circlet.kernels.elementwise.broadcasting import join_short_rows
+from circlet.native.routines.elementwise import Function
 from comparison import (
     Constant,
     Input,
@@ -45,6 +46,6 @@ def test_tiles_follow_each_run():
 
 def test_a_constant_is_tiled_only_as_far_as_a_long_row():
     image = np.zeros((192, 192, 3), np.int8)
-    arrays = join_short_rows(None, image, [image, np.int8([1, 2, 3])], [False, True], cost=2)
+    arrays = join_short_rows(None, image, [image, np.int8([1, 2, 3])], [False, True], Function())
     assert [array.shape for array in arrays] == [(96, 1152), (96, 1152), (1, 1152)]
     assert arrays[2].tolist() == [[1, 2, 3] * 384]

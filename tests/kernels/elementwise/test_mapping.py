@@ -2,33 +2,37 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import Constant, Input
+from comparison import Input
 from elementwise_cases import assert_is, elementwise
 from model_builder import ModelBuilder
 
-REALS, INTEGERS = np.ones((9, 3), np.float32), np.ones((9, 3), np.int32)
 SCALED = {"scale": 0.5}
-BYTES = Input(np.ones((9, 3), np.int8), **SCALED)
-WORDS = Input(np.ones((9, 3), np.int16), **SCALED)
-CURVES = ["LEAKY_RELU", "HARD_SWISH", "GELU", "ELU", "LOG", "LOGISTIC", "TANH", "RSQRT"]
-BINARY = ["ADD", "SUB", "MUL", "SQUARED_DIFFERENCE", "MAXIMUM", "MINIMUM", "PRELU"]
+CURVES = ["LEAKY_RELU", "HARD_SWISH", "GELU", "LOG", "TANH", "RSQRT", "SIN", "SIGN", "RELU6"]
+BINARY = ["ADD", "MUL", "MAXIMUM", "PRELU", "DIV", "FLOOR_MOD", "ADD_N"]
+NORMS = ["SOFTMAX", "LOG_SOFTMAX"]
+
+
+def ones(dtype):
+    return Input(np.ones((9, 3), dtype), **(SCALED if dtype in ("int8", "int16") else {}))
 
 
 @pytest.mark.parametrize(
-    ("name", "inputs", "output"),
+    ("name", "types", "output"),
     [
-        *((name, [REALS], None) for name in CURVES),
-        *((name, [x], SCALED) for name in CURVES for x in (BYTES, WORDS)),
-        *((name, [REALS, REALS], None) for name in (*BINARY, "DIV", "ADD_N")),
-        *((name, [BYTES, BYTES], SCALED) for name in BINARY),
-        *((name, [INTEGERS, Constant(np.int32([7]))], None) for name in ("SUB", "FLOOR_DIV")),
-        ("LESS", [REALS, REALS], {"type": "bool"}),
-        ("SELECT_V2", [REALS > 0, REALS, REALS], None),
-        ("CAST", [INTEGERS], {"type": "float32"}),
+        *((name, [t], t) for name in CURVES + NORMS for t in ("float16", "float64", "int8")),
+        *((name, [t, t], t) for name in BINARY for t in ("float32", "int8", "int16")),
+        *((name, [t, t], t) for name in ("POW", "DIV", "RIGHT_SHIFT") for t in ("int32", "int64")),
+        *(("EQUAL", [t, t], "bool") for t in ("float32", "int8", "bool", "complex64")),
+        *(("CAST", [t], "float16") for t in ("bool", "uint64", "complex64")),
+        *(("L2_NORMALIZATION", [t], t) for t in ("float32", "int8")),
+        ("SELECT_V2", ["bool", "complex128", "complex128"], "complex128"),
+        ("MUL", ["complex64", "complex64"], "complex64"),
+        ("LOCAL_RESPONSE_NORMALIZATION", ["float32"], "float32"),
     ],
 )
-def test_what_networks_use_needs_no_python(name, inputs, output):
-    net = circlet.Interpreter(elementwise(name, inputs, output)[0])
+def test_no_operator_needs_python(name, types, output):
+    model, _ = elementwise(name, map(ones, types), {"type": output, **ones(output).details})
+    net = circlet.Interpreter(model)
     (segment,) = net._module.runners[0].latest
     assert segment.tape.steps
     assert not any(callable(step.work) for step in segment.tape.steps)

@@ -52,9 +52,8 @@ def exactly(name, x):
 def test_float32_over_its_whole_range(name):
     sizes = np.geomspace(1e-44, 1e37, 3001)
     x = np.float32([*sizes, *-sizes, *np.arange(-12, 12, 1 / 128), *SPECIAL[:5]])
-    # Far in GELU's tail the rounding of x * x shows.
-    tolerance = 3e-5 if name == "GELU" else 1e-6
-    np.testing.assert_allclose(run(*elementwise(name, [x])), exactly(name, x), tolerance, 1e-37)
+    error = 1e-6 if name == "GELU" else 1e-37
+    np.testing.assert_allclose(run(*elementwise(name, [x])), exactly(name, x), 1e-6, error)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -1,57 +1,27 @@
 """The logical and the bitwise operators."""
 
-from collections.abc import Callable
-
-import numpy as np
-
 from circlet.kernels.element_types import INTEGERS
 from circlet.kernels.elementwise.mapping import (
     configure_elementwise,
-    launch_or_compute,
-    plain_formula,
+    execute_kernel_map,
+    formula_of,
 )
-from circlet.runtime import Context, Node, Recorder, register
+from circlet.kernels.elementwise.terms import arithmetic
+from circlet.runtime import Context, Node, register
 
-
-def _right_shift(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    return values >> np.clip(bits, 0, 8 * values.itemsize - 1)
-
-
-_LOGICAL = {
-    "LOGICAL_AND": np.logical_and,
-    "LOGICAL_OR": np.logical_or,
-    "LOGICAL_NOT": np.logical_not,
+_OPERATORS = {  # the types and the number of inputs
+    "LOGICAL_AND": (("bool",), 2),
+    "LOGICAL_OR": (("bool",), 2),
+    "LOGICAL_NOT": (("bool",), 1),
+    "BITWISE_XOR": (INTEGERS, 2),
+    "RIGHT_SHIFT": (INTEGERS, 2),
 }
-_BITWISE: dict[str, Callable[..., np.ndarray]] = {
-    "BITWISE_XOR": np.bitwise_xor,
-    "RIGHT_SHIFT": _right_shift,
-}
-
-
-def configure_kernel_logical(op: Node, context: Context) -> None:
-    configure_elementwise(op)
-    op.prepared = plain_formula(op, _LOGICAL[op.name].__name__)
-
-
-def execute_kernel_logical(op: Node, recorder: Recorder) -> None:
-    launch_or_compute(op, recorder, _LOGICAL[op.name])
 
 
 def configure_kernel_bitwise(op: Node, context: Context) -> None:
     configure_elementwise(op)
+    op.prepared = formula_of(op, lambda *x: arithmetic(op.name.lower(), op.output, *x))
 
 
-def execute_kernel_bitwise(op: Node, recorder: Recorder) -> None:
-    recorder.compute(op, _BITWISE[op.name])
-
-
-for _name, _function in _LOGICAL.items():
-    register(
-        _name,
-        configure_kernel_logical,
-        execute_kernel_logical,
-        types=("bool",),
-        inputs=_function.nin,
-    )
-for _name in _BITWISE:
-    register(_name, configure_kernel_bitwise, execute_kernel_bitwise, types=INTEGERS, inputs=2)
+for _name, (_types, _count) in _OPERATORS.items():
+    register(_name, configure_kernel_bitwise, execute_kernel_map, types=_types, inputs=_count)

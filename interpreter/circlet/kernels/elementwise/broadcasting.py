@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.codegen.backends.portable import Code
 from circlet.native.memory import aligned, merge_axes
+from circlet.native.routines.elementwise import Function, Grid, grid_of
 from circlet.runtime import Recorder
 
-_SHORT_ROW_BYTES = 256
+_LEAST_JOINED = 512  # elements; fewer do not win back the planning
 _JOINED_ROW = 1024  # elements, at least
 
 
@@ -17,25 +21,32 @@ def join_short_rows(
     target: np.ndarray,
     operands: Sequence[np.ndarray],
     are_constant: Sequence[bool],
-    cost: int,
+    function: Function,
 ) -> list[np.ndarray]:
     """The target and the operands, reshaped so that several rows make one.
 
     An operand that varies along only one of the last two axes is tiled: now if it is constant,
-    and otherwise in each run, unless that takes longer than a function of this `cost` gains.
+    and otherwise in each run, unless that takes longer than the function gains.
     """
     arrays = [target, *operands]
+    if target.size < _LEAST_JOINED or not _wastes_lanes(grid_of(arrays), function):
+        return arrays
+    if not all(array.flags.c_contiguous for array in arrays):
+        return arrays
     strides = [np.broadcast_to(array, target.shape).strides for array in arrays]
     counts, steps = merge_axes(target.shape, *strides)
-    if len(counts) < 2 or counts[-1] * target.itemsize >= _SHORT_ROW_BYTES:
-        return arrays
     group = _rows_to_join(*counts[-2:])
     views = [_grouped(a, counts, step, group) for a, step in zip(arrays, steps, strict=True)]
     pairs = list(zip(views, (False, *are_constant), strict=True))
     copied = sum(view.size for view, known in pairs if not (known or view.flags.c_contiguous))
-    if 8 * copied > cost * target.size:
+    if 8 * copied > function.cost * target.size:
         return arrays
     return [_contiguous(recorder, *pair).reshape(*pair[0].shape[:-2], -1) for pair in pairs]
+
+
+def _wastes_lanes(grid: Grid, function: Function) -> bool:
+    lanes = function.lanes(cast(Code, instruction_set().code))
+    return grid.rows > 1 and grid.length < 4 * lanes and grid.length % lanes > 0
 
 
 def _rows_to_join(rows: int, length: int) -> int:

@@ -3,13 +3,24 @@
 import numpy as np
 
 from circlet.kernels.checks import require, require_type
-from circlet.kernels.element_types import COMPLEX, FIXED_SIZE, INDICES, NUMBERS, QUANTIZED
-from circlet.kernels.elementwise.mapping import launch_or_compute
+from circlet.kernels.element_types import COMPLEX, FIXED_SIZE, NUMBERS
+from circlet.kernels.elementwise.complex_parts import launch_parts, parts_of
+from circlet.kernels.elementwise.mapping import (
+    execute_kernel_map,
+    formula_of,
+    launch_map,
+)
+from circlet.kernels.elementwise.terms import (
+    cast,
+    clamped,
+    loaded,
+    plain,
+    rounded,
+)
 from circlet.model.element_types import PACKED_BITS, integer_range, stored_bytes
-from circlet.native.routines.plain_functions import Cast
+from circlet.native.routines.expression import Argument, Term, compose, scalar
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
-_NATIVE = (*QUANTIZED, *INDICES, "float32")
 _WHOLE_BYTES = (*NUMBERS, "bool", *COMPLEX)
 
 
@@ -19,16 +30,27 @@ def configure_kernel_cast(op: Node, context: Context) -> None:
     output.shape = source.shape
     if source.type == output.type:
         context.alias(output, source)
-    elif source.type in (*_NATIVE, "bool") and output.type in _NATIVE and not source.is_constant:
-        op.prepared = Cast(output.type), None
+    elif source.type not in COMPLEX and output.type not in COMPLEX:
+        op.prepared = formula_of(op, lambda x: _converted(x, source, output))
 
 
 def execute_kernel_cast(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
     if source.type == output.type:
         recorder.copy(output.array, source.array)
+    elif op.prepared:
+        execute_kernel_map(op, recorder)
+    elif output.type not in COMPLEX:
+        formula = compose(rounded(_converted(0, source, output), output), 1)
+        launch_map(recorder, formula, output.array, parts_of(recorder, [source])[:1])
+    elif source.type in COMPLEX:
+        terms = [cast(part, output.array.real.dtype) for part in range(2)]
+        launch_parts(recorder, terms, output, parts_of(recorder, [source]))
     else:
-        launch_or_compute(op, recorder, lambda values: _cast(values, output))
+        dtype = output.array.real.dtype
+        launch_parts(
+            recorder, [cast(loaded(source, 0), dtype), scalar(0, dtype)], output, [source.array]
+        )
 
 
 def configure_kernel_bitcast(op: Node, context: Context) -> None:
@@ -50,45 +72,36 @@ def configure_kernel_bitcast(op: Node, context: Context) -> None:
 
 def execute_kernel_bitcast(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
-    if _keeps_bytes(op):
-        recorder.copy(*(tensor.array.reshape(-1).view(np.uint8) for tensor in (output, source)))
+    bits, target = source.array.reshape(-1), output.array.reshape(-1)
+    half = scalar(16, np.uint32)
+    if source.type == "bfloat16":
+        words, bits = bits.view(np.uint32), recorder.scratch(bits.shape, np.uint16)
+        launch_map(
+            recorder, compose(cast(plain("right_shift", 0, half), np.uint16), 1), bits, [words]
+        )
+    if output.type == "bfloat16":
+        widen = compose(plain("left_shift", cast(0, np.uint32), half), 1)
+        launch_map(recorder, widen, target.view(np.uint32), [bits.view(np.uint16)])
+    elif output.type == "bool":
+        launch_map(recorder, compose(cast(0, bool), 1), target, [bits.view(np.uint8)])
     else:
-        recorder.compute(op, lambda values: _from_bits(_bits(values, source), output))
+        recorder.copy(target.view(np.uint8), bits.view(np.uint8))
 
 
-def _cast(values: np.ndarray, output: Tensor) -> np.ndarray:
-    if values.dtype.kind == "c" and output.dtype.kind != "c":
-        values = values.real
-    if values.dtype.kind == "f" and output.dtype.kind in "iu":
-        return _saturate(values.astype(np.float64), output)
-    if output.type in PACKED_BITS:
-        low, high = integer_range(output.type)
-        return (values.astype(np.int64) - low) % (high + 1 - low) + low
-    return values.astype(output.dtype)
-
-
-def _saturate(real: np.ndarray, output: Tensor) -> np.ndarray:
-    """NaN becomes the highest value, as in LiteRT."""
-    low, high = integer_range(output.type)
-    fits = real < float(high + 1)
-    truncated = np.where(fits, np.maximum(real, float(low)), 0).astype(output.dtype)
-    return np.where(fits, truncated, output.dtype.type(high))
+def _converted(value: Argument, source: Tensor, output: Tensor) -> Term:
+    """Still to be `rounded`, if the output is a narrow float."""
+    if output.type not in PACKED_BITS:
+        return cast(value, np.float64 if output.type == "float16" else output.dtype)
+    (low, high), dtype = integer_range(output.type), output.dtype
+    if source.dtype.kind in "fc":
+        return clamped(cast(value, dtype), low, high, dtype)
+    above = plain("subtract", cast(value, dtype), scalar(low, dtype))
+    return plain("add", plain("bitwise_and", above, scalar(high - low, dtype)), scalar(low, dtype))
 
 
 def _keeps_bytes(op: Node) -> bool:
     """bfloat16 is held as float32, and a bool must be 0 or 1."""
     return op.inputs[0].type != "bfloat16" and op.output.type not in ("bfloat16", "bool")
-
-
-def _bits(values: np.ndarray, source: Tensor) -> np.ndarray:
-    flat = values.reshape(-1)
-    return (flat.view(np.uint32) >> 16).astype(np.uint16) if source.type == "bfloat16" else flat
-
-
-def _from_bits(bits: np.ndarray, output: Tensor) -> np.ndarray:
-    if output.type == "bfloat16":
-        bits = bits.view(np.uint16).astype(np.uint32) << 16
-    return bits.view(np.uint8 if output.type == "bool" else output.dtype).reshape(output.shape)
 
 
 register("CAST", configure_kernel_cast, execute_kernel_cast, types=FIXED_SIZE)

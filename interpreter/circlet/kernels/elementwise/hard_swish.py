@@ -5,8 +5,8 @@ import numpy as np
 from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
     configure_elementwise,
-    formula,
-    launch_or_compute,
+    execute_kernel_map,
+    operation,
     tabulate,
 )
 from circlet.kernels.elementwise.real_values import tabulate_curve
@@ -17,22 +17,18 @@ from circlet.native.rounding import (
     shorten_multiplier,
     split_multiplier,
 )
-from circlet.runtime import Context, Node, Recorder, Tensor, register
+from circlet.runtime import Context, Node, Tensor, register
 
 
 def configure_kernel_hard_swish(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
-    if output.type == "float32":
-        op.prepared = formula("hard_swish")
+    if output.type in FLOATS:
+        op.prepared = operation(op, "hard_swish")
     elif output.dtype.itemsize == 1 and source.scale < 128 * output.scale:
         op.prepared = tabulate(op, context, lambda values: _in_16_bits(values, source, output))
-    elif output.type in QUANTIZED:  # no peer has a rule for these
+    else:  # no peer has a rule for these
         op.prepared = tabulate_curve(op, context, _hard_swish)
-
-
-def execute_kernel_hard_swish(op: Node, recorder: Recorder) -> None:
-    launch_or_compute(op, recorder, _hard_swish)
 
 
 def _hard_swish(x: np.ndarray) -> np.ndarray:
@@ -63,6 +59,6 @@ def _multiply_high(values: np.ndarray, multiplier: np.ndarray) -> np.ndarray:
 register(
     "HARD_SWISH",
     configure_kernel_hard_swish,
-    execute_kernel_hard_swish,
+    execute_kernel_map,
     types=(*FLOATS, *QUANTIZED),
 )

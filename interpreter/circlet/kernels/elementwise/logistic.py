@@ -7,10 +7,9 @@ import numpy as np
 
 from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
-    Native,
     configure_elementwise,
-    formula,
-    launch_or_compute,
+    execute_kernel_map,
+    operation,
     tabulate,
 )
 from circlet.kernels.elementwise.real_values import Curve, in_double, tabulate_curve
@@ -28,7 +27,8 @@ from circlet.native.rounding import (
     shift_away,
     split_multiplier,
 )
-from circlet.runtime import Context, Node, Recorder, register
+from circlet.native.routines.elementwise import Formula
+from circlet.runtime import Context, Node, register
 
 
 class _Sigmoid(NamedTuple):
@@ -62,17 +62,13 @@ _SIGMOIDS = {
 
 def configure_kernel_sigmoid(op: Node, context: Context) -> None:
     configure_elementwise(op)
-    if op.output.type == "float32":
-        op.prepared = formula(op.name.lower())
-    elif op.output.type in QUANTIZED:
+    if op.output.type in FLOATS:
+        op.prepared = operation(op, op.name.lower())
+    else:
         op.prepared = _table(op, context, _SIGMOIDS[op.name])
 
 
-def execute_kernel_sigmoid(op: Node, recorder: Recorder) -> None:
-    launch_or_compute(op, recorder, in_double(_SIGMOIDS[op.name].real))
-
-
-def _table(op: Node, context: Context, sigmoid: _Sigmoid) -> Native:
+def _table(op: Node, context: Context, sigmoid: _Sigmoid) -> Formula:
     """tflite-micro's rules each assume one quantisation of the output."""
     source, output = op.inputs[0], op.output
     scale, offset = source.scale, source.zero_point
@@ -95,4 +91,4 @@ def _saturating(function: Curve, steps: np.ndarray, scale: float) -> np.ndarray:
 
 
 for _name in _SIGMOIDS:
-    register(_name, configure_kernel_sigmoid, execute_kernel_sigmoid, types=(*FLOATS, *QUANTIZED))
+    register(_name, configure_kernel_sigmoid, execute_kernel_map, types=(*FLOATS, *QUANTIZED))

@@ -1,27 +1,36 @@
 """What element-wise kernels share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from circlet.kernels.activation import (
-    float_limits,
-    stored_range,
-)
 from circlet.kernels.checks import broadcast_shape, require_same_type
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.broadcasting import join_short_rows
+from circlet.kernels.elementwise.terms import (
+    arithmetic,
+    exact_value,
+    loaded,
+    real,
+    rounded,
+    rounded_once,
+)
 from circlet.native.memory import aligned
-from circlet.native.rounding import round_to_bfloat16
-from circlet.native.routines.elementwise import Function
-from circlet.native.routines.float_functions import FloatFunction
-from circlet.native.routines.plain_functions import PlainFunction
+from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.expression import Term, compose
+from circlet.native.routines.forbidden import forbidden_call
 from circlet.native.routines.quantized_functions import LookUp
 from circlet.runtime import Context, Node, Recorder, Tensor
 
-Native = tuple[Function, np.ndarray | None]  # a function and its parameters
-Binary = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+class Checked(NamedTuple):
+    """A formula whose last operand must have no value from `low` to `high`."""
+
+    formula: Formula
+    low: int
+    high: int
+    explain: Callable[[np.ndarray], str]
 
 
 def configure_elementwise(op: Node) -> None:
@@ -36,57 +45,57 @@ def is_quantized(op: Node) -> bool:
     return op.inputs[0].type in QUANTIZED and any(tensor.is_quantized for tensor in tensors)
 
 
-def formula(name: str, activation: str = "NONE") -> Native:
-    """One of the native float32 `FORMULAS`."""
-    return FloatFunction(name), float_limits(activation)
+def formula_of(op: Node, build: Callable[..., Term]) -> Formula:
+    """`build` takes the operator's inputs, and gives its result. Narrow floats are rounded once."""
+    arguments = [loaded(tensor, position) for position, tensor in enumerate(op.inputs)]
+    return compose(rounded(build(*arguments), op.output), len(arguments))
 
 
-def plain_formula(op: Node, name: str) -> Native | None:
-    """One of the native `PLAIN_FORMULAS`, if it suits the inputs.
-
-    Arithmetic on constants, such as shapes, runs once and is not worth compiling.
-    """
-    dtype = op.inputs[0].dtype
-    is_native = dtype.kind in "biu" or op.inputs[0].type == "float32"
-    if not is_native or all(tensor.is_constant for tensor in op.inputs):
-        return None
-    return PlainFunction(name, dtype.itemsize), None
+def operation(op: Node, name: str, activation: str = "NONE") -> Formula:
+    """One named function of the inputs; of their real values if they are quantised."""
+    if not is_quantized(op):
+        return formula_of(op, lambda *x: arithmetic(name, op.output, *x, activation=activation))
+    values = [exact_value(tensor, position) for position, tensor in enumerate(op.inputs)]
+    return compose(rounded_once(real(name, *values), op.output, activation), len(values))
 
 
-def launch_or_compute(op: Node, recorder: Recorder, function: Callable[..., Any]) -> None:
-    """The `Native` that configure has left in `op.prepared`, or else a numpy function."""
-    if op.prepared:
-        launch_map(op, recorder, *op.prepared)
-    elif op.output.type == "bfloat16":
-        recorder.compute(op, lambda *arrays: round_to_bfloat16(function(*arrays)))
-    else:
-        recorder.compute(op, function)
+def forbidding(
+    op: Node, formula: Formula, low: int, high: int, explain: Callable[[np.ndarray], str]
+) -> Formula | Checked:
+    """With a check of the last input in each run, unless that cannot fail."""
+    last = op.inputs[-1]
+    if low > high or (last.is_constant and not ((last.array >= low) & (last.array <= high)).any()):
+        return formula
+    return Checked(formula, low, high, explain)
+
+
+def execute_kernel_map(op: Node, recorder: Recorder) -> None:
+    """For what configure has left in `op.prepared`. Passes may join bare formulas into chains."""
+    formula = op.prepared
+    if isinstance(formula, Checked):
+        (formula, low, high, explain), values = formula, op.inputs[-1].array
+        recorder.launch(forbidden_call(values, low, high), lambda *_: explain(values))
+    launch_map(recorder, formula, op.output.array, op.inputs)
 
 
 def launch_map(
-    op: Node,
     recorder: Recorder,
-    function: Function,
-    parameters: np.ndarray | None,
-    operands: Sequence[np.ndarray] | None = None,
-    target: np.ndarray | None = None,
-    inputs: Sequence[Tensor] | None = None,
+    formula: Formula,
+    target: np.ndarray,
+    operands: Sequence[Tensor | np.ndarray],
+    shapes: Sequence[tuple[int, ...]] | None = None,
 ) -> None:
-    """`operands` and `target` may stand in for the arrays of the inputs and the output.
-
-    `inputs` are those that the operands come from, if not all.
-    """
-    operands = operands or [tensor.array for tensor in op.inputs]
-    constants = [tensor.array for tensor in inputs or op.inputs if tensor.is_constant]
-    are_constant = [any(np.may_share_memory(x, known) for known in constants) for x in operands]
-    target = op.output.array if target is None else target
-    target, *operands = (x.view(np.uint8) if x.dtype == bool else x for x in (target, *operands))
-    target, *operands = join_short_rows(recorder, target, operands, are_constant, function.cost)
-    recorder.map(function, target, operands, parameters)
+    """`shapes` are those that the operands broadcast with, if not their own."""
+    arrays = [x if isinstance(x, np.ndarray) else x.array for x in operands]
+    if shapes:
+        arrays = [array.reshape(shape) for array, shape in zip(arrays, shapes, strict=True)]
+    are_constant = [isinstance(x, Tensor) and x.is_constant for x in operands]
+    target, *arrays = join_short_rows(recorder, target, arrays, are_constant, formula.function)
+    recorder.map(formula.function, target, arrays, formula.parameters)
 
 
-def tabulate(op: Node, context: Context, function: Callable[[np.ndarray], np.ndarray]) -> Native:
-    """Any function of an 8- or 16-bit input, as the arguments of `launch_map`.
+def tabulate(op: Node, context: Context, function: Callable[[np.ndarray], np.ndarray]) -> Formula:
+    """Any function of an 8- or 16-bit input.
 
     `function` gets every stored value as int64. Its results are clamped to the output's type.
     """
@@ -100,13 +109,7 @@ def tabulate(op: Node, context: Context, function: Callable[[np.ndarray], np.nda
                 results = np.clip(results, np.iinfo(output).min, np.iinfo(output).max)
             return aligned(results, output)
 
-    return LookUp(f"u{output.itemsize}"), context.remember(op, "table", build)
-
-
-def clamped(op: Node, function: Binary, activation: str) -> Binary:
-    """With its fused activation. Plain integers wrap first."""
-    low, high = stored_range(op.output, activation)
-    return function if activation == "NONE" else lambda x, y: np.clip(function(x, y), low, high)
+    return Formula(LookUp(output.name, dtype.itemsize), context.remember(op, "table", build))
 
 
 def sum_ratios(op: Node, shift: int, power: int = 1) -> list[float]:

@@ -1,7 +1,6 @@
 """PRELU and LEAKY_RELU."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -11,12 +10,23 @@ from circlet.kernels.checks import broadcast_shape, require_same_type, require_t
 from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
     configure_elementwise,
-    formula,
+    execute_kernel_map,
+    formula_of,
     launch_map,
-    launch_or_compute,
+    operation,
     tabulate,
 )
-from circlet.native.rounding import rescale
+from circlet.kernels.elementwise.terms import (
+    cast,
+    factors_of,
+    plain,
+    real,
+    rescaled_by,
+    steps_of,
+    stored_steps,
+)
+from circlet.native.rounding import rescale, split_multiplier
+from circlet.native.routines.expression import compose, scalar
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Context, Node, Recorder, register
 
@@ -26,22 +36,27 @@ def configure_kernel_prelu(op: Node, context: Context) -> None:
     require_same_type(source, output)
     require_type(slopes, ("int8", "int16") if source.type == "int16" else (source.type,))
     output.shape = broadcast_shape(source.shape, slopes.shape)
-    if source.type == "float32":
-        op.prepared = formula("prelu")
-    elif source.type in QUANTIZED and slopes.quantization.is_per_tensor:
+    if source.type in FLOATS:
+        op.prepared = operation(op, "prelu")
+    elif slopes.quantization.is_per_tensor:
         ratios = source.scale / output.scale, source.scale * slopes.scale / output.scale
         zero_points = source.zero_point, slopes.zero_point
         op.prepared = rescaled("prelu", output.dtype, quantized_limits(output), zero_points, ratios)
 
 
 def execute_kernel_prelu(op: Node, recorder: Recorder) -> None:
-    launch_or_compute(op, recorder, _by_channel(op) if op.output.type in QUANTIZED else _prelu)
+    if op.prepared:
+        execute_kernel_map(op, recorder)
+    else:
+        _launch_by_channel(op, recorder)
 
 
 def configure_kernel_leaky_relu(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output, slope = op.inputs[0], op.output, op.options.alpha
-    if output.type not in QUANTIZED:
+    if output.type in FLOATS:
+        dtype = np.result_type(output.dtype, np.float32)
+        op.prepared = formula_of(op, lambda x: real("prelu", x, scalar(slope, dtype)))
         return
     if not math.isfinite(slope):
         raise DeclarationError(f"alpha is {slope}, expected a finite number")
@@ -55,32 +70,17 @@ def configure_kernel_leaky_relu(op: Node, context: Context) -> None:
     op.prepared = tabulate(op, context, stored)
 
 
-def execute_kernel_leaky_relu(op: Node, recorder: Recorder) -> None:
-    slope = np.array(op.options.alpha, np.float32)
-    if op.output.type == "float32":
-        launch_map(op, recorder, *formula("prelu"), [op.inputs[0].array, slope])
-    else:
-        launch_or_compute(op, recorder, lambda values: _prelu(values, slope))
-
-
-def _prelu(values: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    return np.where(values < 0, values * slopes, values)
-
-
-def _by_channel(op: Node) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+def _launch_by_channel(op: Node, recorder: Recorder) -> None:
     """Circle gives each slope a scale of its own."""
     (source, slopes), output = op.inputs, op.output
     scales, offsets = slopes.quantization.broadcast(slopes.shape)
-    ratios = source.scale * scales.astype(np.float64) / output.scale
-    zero_point, low, high = quantized_limits(output)
-
-    def stored(values: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        steps = values - np.int64(source.zero_point)
-        above = rescale(steps, source.scale / output.scale)
-        below = rescale(steps * (factors - offsets), ratios)
-        return np.clip(np.where(steps < 0, below, above) + zero_point, low, high)
-
-    return stored
+    factors = split_multiplier(source.scale * scales.astype(np.float64) / output.scale)
+    steps, slope = steps_of(source, 0), plain("subtract", cast(1, np.int64), cast(2, np.int64))
+    above = rescaled_by(steps, *factors_of(source.scale / output.scale))
+    below = rescaled_by(plain("multiply", steps, slope), 3, 4)
+    result = plain("where", plain("less", steps, scalar(0, np.int64)), below, above)
+    operands = (source, slopes, offsets, *factors)
+    launch_map(recorder, compose(stored_steps(result, output), 5), output.array, operands)
 
 
 _TYPES = (*FLOATS, *QUANTIZED)
@@ -88,7 +88,7 @@ register("PRELU", configure_kernel_prelu, execute_kernel_prelu, types=_TYPES, in
 register(
     "LEAKY_RELU",
     configure_kernel_leaky_relu,
-    execute_kernel_leaky_relu,
+    execute_kernel_map,
     types=_TYPES,
     options="LeakyReluOptions",
 )

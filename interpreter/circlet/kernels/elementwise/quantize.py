@@ -5,14 +5,20 @@ import numpy as np
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.checks import require_type
 from circlet.kernels.element_types import FLOATS, QUANTIZED
-from circlet.kernels.elementwise.mapping import launch_or_compute
-from circlet.kernels.elementwise.stored_values import (
-    quantize_values,
-    requantizer,
+from circlet.kernels.elementwise.mapping import (
+    execute_kernel_map,
+    formula_of,
+    launch_map,
 )
-from circlet.model.element_types import PACKED_BITS, integer_range
-from circlet.native.routines.quantized_functions import Dequantize, Quantize
-from circlet.runtime import Context, Node, Recorder, register
+from circlet.kernels.elementwise.stored_values import dequantizer, quantizer, requantizer
+from circlet.kernels.elementwise.terms import (
+    cast,
+    real,
+    rounded,
+)
+from circlet.model.element_types import PACKED_BITS
+from circlet.native.routines.expression import Term, compose
+from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
 def configure_kernel_quantize(op: Node, context: Context) -> None:
@@ -25,12 +31,17 @@ def configure_kernel_quantize(op: Node, context: Context) -> None:
     require_type(output, (*QUANTIZED, *PACKED_BITS))
     output.quantization.broadcast(output.shape)
     if output.quantization.is_per_tensor:
-        parameters = output.zero_point, *integer_range(output.type), _bits(output.scale)
-        op.prepared = Quantize(output.dtype.name), np.array(parameters, np.int32)
+        op.prepared = quantizer(output, output.scale, output.zero_point)
 
 
 def execute_kernel_quantize(op: Node, recorder: Recorder) -> None:
-    launch_or_compute(op, recorder, lambda values: quantize_values(values, op.output))
+    if op.prepared:
+        execute_kernel_map(op, recorder)
+        return
+    steps = real("add", real("round_away", real("divide", 0, 1)), cast(2, np.float32))
+    formula = compose(Term(quantizer(op.output, 1, 0), steps), 3)
+    operands = (op.inputs[0], *op.output.quantization.broadcast(op.output.shape))
+    launch_map(recorder, formula, op.output.array, operands)
 
 
 def configure_kernel_dequantize(op: Node, context: Context) -> None:
@@ -38,21 +49,30 @@ def configure_kernel_dequantize(op: Node, context: Context) -> None:
     require_type(op.output, FLOATS)
     op.output.shape = source.shape
     if source.type in FLOATS:
+        op.prepared = formula_of(
+            op, lambda x: cast(x, np.float64 if op.output.type == "float16" else op.output.dtype)
+        )
         return
     source.quantization.broadcast(source.shape)
-    is_plain = source.quantization.is_per_tensor and source.dtype.itemsize <= 2
-    if is_plain and op.output.type == "float32" and not source.is_constant:
-        op.prepared = Dequantize(), np.array([source.zero_point, _bits(source.scale)], np.int32)
+    if source.quantization.is_per_tensor and source.dtype.itemsize <= 2:
+        op.prepared = formula_of(op, lambda x: _widened(Term(dequantizer(source), x), op.output))
 
 
 def execute_kernel_dequantize(op: Node, recorder: Recorder) -> None:
-    source = op.inputs[0]
-    function = np.asarray if source.type in FLOATS else source.quantization.real_values
-    launch_or_compute(op, recorder, function)
+    source, output = op.inputs[0], op.output
+    if op.prepared:
+        execute_kernel_map(op, recorder)
+        return
+    exact = np.float32 if source.dtype.itemsize <= 2 else np.float64
+    steps = real("subtract", cast(0, exact), cast(2, exact))
+    value = cast(real("multiply", steps, cast(1, exact)), np.float32)
+    formula = compose(rounded(_widened(value, output), output), 3)
+    operands = (source, *source.quantization.broadcast(source.shape))
+    launch_map(recorder, formula, output.array, operands)
 
 
-def _bits(scale: float) -> int:
-    return int(np.float32(scale).view(np.int32))
+def _widened(single: Term, output: Tensor) -> Term:
+    return cast(single, np.float64) if output.type == "float64" else single
 
 
 register(

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.kernels.activation import stored_range
-from circlet.kernels.elementwise.mapping import Native, tabulate
+from circlet.kernels.elementwise.mapping import tabulate
 from circlet.kernels.interpolation import interpolation_table
 from circlet.native.rounding import round_away
-from circlet.runtime import Context, Node, Tensor
+from circlet.native.routines.elementwise import Formula
+from circlet.runtime import Context, Node
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -18,7 +18,7 @@ def in_double(function: Curve) -> Curve:
     return lambda x: np.asarray(function(x.astype(np.float64)), x.dtype)
 
 
-def tabulate_curve(op: Node, context: Context, curve: Curve) -> Native:
+def tabulate_curve(op: Node, context: Context, curve: Curve) -> Formula:
     """The peers' table for 8-bit inputs, which is made in float32. It also serves for 16 bits."""
     source, output = op.inputs[0], op.output
     scale, offset = np.float32(source.scale), source.zero_point
@@ -31,7 +31,7 @@ def tabulate_curve(op: Node, context: Context, curve: Curve) -> Native:
     return tabulate(op, context, stored)
 
 
-def tabulate_chords(op: Node, context: Context, curve: Curve) -> Native:
+def tabulate_chords(op: Node, context: Context, curve: Curve) -> Formula:
     """As `tabulate_curve`, but int16 follows LiteRT's 512 chords of the curve."""
     source, output = op.inputs[0], op.output
     if source.type != "int16" or source.zero_point or output.zero_point:
@@ -47,22 +47,3 @@ def tabulate_chords(op: Node, context: Context, curve: Curve) -> Native:
         return ends[index] + (((ends[index + 1] - ends[index]) * (values & 127) + 64) >> 7)
 
     return tabulate(op, context, stored)
-
-
-def exact_values(tensor: Tensor, stored: np.ndarray) -> np.ndarray:
-    """As float64, which holds them without rounding."""
-    return (stored.astype(np.float64) - tensor.zero_point) * tensor.scale
-
-
-def rounded_once(
-    op: Node, function: Callable[..., np.ndarray], activation: str = "NONE"
-) -> Callable[..., np.ndarray]:
-    """A function of real numbers as one of stored values, for scales too far apart for 32 bits."""
-    output = op.output
-    low, high = stored_range(output, activation)
-
-    def stored(*arrays: np.ndarray) -> np.ndarray:
-        real = function(*map(exact_values, op.inputs, arrays))
-        return np.clip(round_away(real / output.scale) + output.zero_point, low, high)
-
-    return stored

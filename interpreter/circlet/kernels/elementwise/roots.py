@@ -7,15 +7,14 @@ import numpy as np
 from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
     configure_elementwise,
-    formula,
-    launch_or_compute,
+    execute_kernel_map,
+    forbidding,
+    operation,
     tabulate,
 )
 from circlet.native.codegen.fixed_point import inverse_square_root
 from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
-from circlet.native.routine import Call
-from circlet.native.routines.lower_bound import LowerBound
-from circlet.runtime import Context, Node, Recorder, Tensor, register
+from circlet.runtime import Context, Node, register
 
 _FRACTION_BITS = 20
 
@@ -23,30 +22,20 @@ _FRACTION_BITS = 20
 def configure_kernel_root(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
-    if output.type == "float32":
-        op.prepared = formula(op.name.lower())
-    elif output.type in QUANTIZED:
-        function = _root if op.name == "SQRT" else _inverse_root
-        scales, offset = (source.scale, output.scale), source.zero_point
-        op.prepared = tabulate(
-            op, context, lambda x: function(np.maximum(x - offset, 0), *scales) + output.zero_point
-        )
+    if output.type in FLOATS:
+        op.prepared = operation(op, op.name.lower())
+        return
+    function = _root if op.name == "SQRT" else _inverse_root
+    scales, offset, name = (source.scale, output.scale), source.zero_point, str(source)
+    table = tabulate(
+        op, context, lambda x: function(np.maximum(x - offset, 0), *scales) + output.zero_point
+    )
 
+    def explain(values: np.ndarray) -> str:
+        return f"{name} holds {values.min()}, below its zero point {offset}"
 
-def execute_kernel_root(op: Node, recorder: Recorder) -> None:
-    if op.output.type in QUANTIZED:
-        _refuse_negatives(recorder, op.inputs[0])
-    launch_or_compute(op, recorder, np.sqrt if op.name == "SQRT" else lambda x: 1 / np.sqrt(x))
-
-
-def _refuse_negatives(recorder: Recorder, source: Tensor) -> None:
-    """Integers have no NaN to give."""
-    array, zero_point = source.array, source.zero_point
-    if zero_point > np.iinfo(array.dtype).min:
-        recorder.launch(
-            Call(LowerBound(source.type), LowerBound.Record(array, array.size, zero_point)),
-            explain=lambda: f"{source} holds {array.min()}, below its zero point {zero_point}",
-        )
+    # Integers have no NaN to give.
+    op.prepared = forbidding(op, table, np.iinfo(source.dtype).min, offset - 1, explain)
 
 
 def _root(steps: np.ndarray, scale: float, output_scale: float) -> np.ndarray:
@@ -65,4 +54,4 @@ def _inverse_root(steps: np.ndarray, scale: float, output_scale: float) -> np.nd
 
 
 for _name in ("SQRT", "RSQRT"):
-    register(_name, configure_kernel_root, execute_kernel_root, types=(*FLOATS, *QUANTIZED))
+    register(_name, configure_kernel_root, execute_kernel_map, types=(*FLOATS, *QUANTIZED))

@@ -1,17 +1,23 @@
 """From real values, or from another quantisation, to the values that a tensor stores."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from circlet.kernels.activation import quantized_limits
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.elementwise.mapping import Native, tabulate
+from circlet.kernels.elementwise.mapping import (
+    tabulate,
+)
 from circlet.model.element_types import integer_range
 from circlet.native.rounding import rescale, round_away
-from circlet.native.routines.quantized_functions import rescaled
-from circlet.runtime import Context, Node, Recorder, Tensor
+from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.expression import Argument, Term
+from circlet.native.routines.quantized_functions import Dequantize, Quantize, rescaled
+from circlet.runtime import Context, Node, Tensor
 
 
-def requantizer(op: Node, context: Context, limits: tuple[int, int, int]) -> Native:
+def requantizer(op: Node, context: Context, limits: tuple[int, int, int]) -> Formula:
     """From the quantisation of the operator's input to its output's."""
     source, output = op.inputs[0], op.output
     ratio, offset = source.scale / output.scale, source.zero_point
@@ -23,21 +29,36 @@ def requantizer(op: Node, context: Context, limits: tuple[int, int, int]) -> Nat
     return rescaled("identity", output.dtype, limits, [offset], [ratio])
 
 
-def quantized_like_output(op: Node, recorder: Recorder, source: Tensor) -> np.ndarray:
-    """For execute: an input's values in the output's quantisation, for operators that pick values.
+def quantizer(output: Tensor, scale: float, zero_point: int) -> Formula:
+    """From float32."""
+    parameters = zero_point, *integer_range(output.type), _bits(scale)
+    return Formula(Quantize(output.dtype.name), np.array(parameters, np.int32))
 
-    The peers take them as they are, which is right only if the two quantisations agree.
+
+def dequantizer(source: Tensor) -> Formula:
+    """To float32, from 16 bits at most."""
+    return Formula(Dequantize(), np.array([source.zero_point, _bits(source.scale)], np.int32))
+
+
+def _bits(scale: float) -> int:
+    return int(np.float32(scale).view(np.int32))
+
+
+def quantized_like_output(op: Node, arguments: Iterable[Argument]) -> list[Argument]:
+    """The inputs in the output's quantisation, for operators that pick values.
+
+    The peers take them as they are, which is right only if the quantisations agree.
     """
-    output = op.output
-    if output.type not in QUANTIZED or not (source.is_quantized and output.is_quantized):
-        return source.array
+    return [_like(op.output, *pair) for pair in zip(op.inputs, arguments, strict=True)]
+
+
+def _like(output: Tensor, source: Tensor, argument: Argument) -> Argument:
+    if source.type not in QUANTIZED or not (source.is_quantized and output.is_quantized):
+        return argument
     if (source.scale, source.zero_point) == (output.scale, output.zero_point):
-        return source.array
+        return argument
     limits, ratio = quantized_limits(output), source.scale / output.scale
-    function, parameters = rescaled("identity", output.dtype, limits, [source.zero_point], [ratio])
-    converted = recorder.scratch(source.shape, source.dtype)
-    recorder.map(function, converted, [source.array], parameters)
-    return converted
+    return Term(rescaled("identity", output.dtype, limits, [source.zero_point], [ratio]), argument)
 
 
 def quantize_values(real: np.ndarray, tensor: Tensor) -> np.ndarray:

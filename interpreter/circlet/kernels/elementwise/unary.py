@@ -7,11 +7,10 @@ import numpy as np
 
 from circlet.kernels.element_types import FLOATS, INDICES, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
-    Native,
     configure_elementwise,
-    formula,
+    execute_kernel_map,
     is_quantized,
-    launch_or_compute,
+    operation,
     tabulate,
 )
 from circlet.kernels.elementwise.real_values import (
@@ -21,15 +20,16 @@ from circlet.kernels.elementwise.real_values import (
     tabulate_curve,
 )
 from circlet.native.rounding import rescale
-from circlet.runtime import Context, Node, Recorder, register
+from circlet.native.routines.elementwise import Formula
+from circlet.runtime import Context, Node, register
 
 _REALS = (*FLOATS, *QUANTIZED)
 _SIGNED = (*_REALS, *INDICES)
 
 
 class _Unary(NamedTuple):
-    function: Curve
-    formula: str | None
+    function: Curve  # for the tables
+    formula: str
     types: tuple[str, ...] = _REALS
 
 
@@ -48,13 +48,13 @@ def _gelu_by_tanh(x: np.ndarray) -> np.ndarray:
 _FUNCTIONS = {
     "ABS": _Unary(np.abs, "abs", _SIGNED),
     "NEG": _Unary(np.negative, "negative", _SIGNED),
-    "SIGN": _Unary(np.sign, None, _SIGNED),
+    "SIGN": _Unary(np.sign, "sign", _SIGNED),
     "SQUARE": _Unary(np.square, "square", _SIGNED),
     "CEIL": _Unary(np.ceil, "ceil"),
     "FLOOR": _Unary(np.floor, "floor"),
     "ROUND": _Unary(np.rint, "round"),
-    "SIN": _Unary(np.sin, None),
-    "COS": _Unary(np.cos, None),
+    "SIN": _Unary(np.sin, "sin"),
+    "COS": _Unary(np.cos, "cos"),
     "EXP": _Unary(in_double(np.exp), "exp"),
     "LOG": _Unary(in_double(np.log), "log"),
     "ELU": _Unary(_elu, "elu"),
@@ -66,14 +66,10 @@ def configure_kernel_unary(op: Node, context: Context) -> None:
     configure_elementwise(op)
     unary = _unary(op)
     takes_integers = "int32" in unary.types
-    if op.output.type == "float32" and unary.formula:
-        op.prepared = formula(unary.formula)
-    elif is_quantized(op) or (op.output.type in QUANTIZED and not takes_integers):
+    if is_quantized(op) or (op.output.type in QUANTIZED and not takes_integers):
         op.prepared = _table(op, context, unary.function)
-
-
-def execute_kernel_unary(op: Node, recorder: Recorder) -> None:
-    launch_or_compute(op, recorder, _unary(op).function)
+    else:
+        op.prepared = operation(op, unary.formula)
 
 
 def _unary(op: Node) -> _Unary:
@@ -82,7 +78,7 @@ def _unary(op: Node) -> _Unary:
     return _FUNCTIONS[op.name]
 
 
-def _table(op: Node, context: Context, curve: Curve) -> Native:
+def _table(op: Node, context: Context, curve: Curve) -> Formula:
     source, output = op.inputs[0], op.output
     if op.name == "ABS":
         ratio, offset = source.scale / output.scale, source.zero_point
@@ -97,7 +93,7 @@ for _name, _entry in _FUNCTIONS.items():
     register(
         _name,
         configure_kernel_unary,
-        execute_kernel_unary,
+        execute_kernel_map,
         types=_entry.types,
         options="GeluOptions" if _name == "GELU" else None,
     )

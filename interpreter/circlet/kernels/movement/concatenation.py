@@ -58,7 +58,7 @@ def _as_output_stores(source: Tensor, output: Tensor, recorder: Recorder) -> np.
         steps = np.clip(round_away(real) + output.zero_point, limits.min, limits.max)
         table = aligned(steps, output.dtype)
     rescaled = recorder.scratch(source.shape, source.dtype)
-    recorder.map(LookUp(patterns.dtype.name), rescaled, [source.array], table)
+    recorder.map(LookUp(patterns.dtype.name, patterns.itemsize), rescaled, [source.array], table)
     return rescaled
 
 

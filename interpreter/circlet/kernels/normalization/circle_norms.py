@@ -2,15 +2,24 @@
 
 import numpy as np
 
-from circlet.kernels.activation import finish_activation, real_range
+from circlet.kernels.activation import real_range
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32
-from circlet.kernels.normalization.rows import compute_in_reals, configure_rows
+from circlet.kernels.elementwise.terms import (
+    real,
+)
+from circlet.kernels.normalization.rows import (
+    configure_rows,
+    execute_kernel_rows,
+    in_reals,
+    statistic,
+)
+from circlet.native.routines.expression import Term, scalar
+from circlet.native.routines.row_map import row_map_call
 from circlet.runtime import Context, Node, Recorder, register
 
 # By rank: [N, C, L] and [N, H, W, C].
 _CHANNEL_AXES = {3: 1, 4: 3}
-_SPATIAL_AXES = {3: (2,), 4: (1, 2)}
 
 
 def configure_kernel_instance_norm(op: Node, context: Context) -> None:
@@ -18,37 +27,39 @@ def configure_kernel_instance_norm(op: Node, context: Context) -> None:
     require_rank(source, *_CHANNEL_AXES)
     _check_operands(op, source.shape[_CHANNEL_AXES[source.rank]])
     op.output.shape = source.shape
-    op.prepared = real_range(op.options.fused_activation_function)
+    real_range(activation := op.options.fused_activation_function)
+
+    def normalize(x: Term, gamma: Term, beta: Term) -> Term:
+        centred = real("subtract", x, statistic("mean", x))
+        gain = real("multiply", _inverse_size(centred, op.options.epsilon), gamma)
+        return real("add", real("multiply", centred, gain), beta, activation=activation)
+
+    op.prepared = in_reals(op, normalize)
 
 
 def execute_kernel_instance_norm(op: Node, recorder: Recorder) -> None:
-    axes, options = _SPATIAL_AXES[op.output.rank], op.options
-    channels = (-1, 1) if op.output.rank == 3 else (-1,)
-
-    def compute(real: np.ndarray, gamma: np.ndarray, beta: np.ndarray) -> np.ndarray:
-        centred = real - real.mean(axes, keepdims=True)
-        scaled = centred * (
-            gamma.reshape(channels) / _root_mean_square(centred, axes, options.epsilon)
-        )
-        return np.clip(scaled + beta.reshape(channels), *op.prepared)
-
-    compute_in_reals(op, recorder, compute)
-    finish_activation(recorder, op.output, options.fused_activation_function)
+    source, target = op.inputs[0].array, op.output.array
+    factors = [tensor.array.reshape(-1, 1) for tensor in op.inputs[1:]]
+    if source.ndim == 3:
+        recorder.launch(row_map_call(op.prepared, target, [source, *factors]))
+        return
+    source, target = (x.reshape(len(x), -1, x.shape[-1]).swapaxes(1, 2) for x in (source, target))
+    planes = recorder.scratch(source.shape, source.dtype)
+    recorder.copy(planes, source)
+    recorder.launch(row_map_call(op.prepared, planes, [planes, *factors]))
+    recorder.copy(target, planes)
 
 
 def configure_kernel_rms_norm(op: Node, context: Context) -> None:
     configure_rows(op)
     _check_operands(op, op.output.shape[-1])
-    op.prepared = op.options.epsilon
 
-
-def execute_kernel_rms_norm(op: Node, recorder: Recorder) -> None:
-    def compute(real: np.ndarray, gamma: np.ndarray, beta: np.ndarray | None = None) -> np.ndarray:
+    def normalize(x: Term, gamma: Term, beta: Term | None = None) -> Term:
         """Only an early form of the operator has beta."""
-        scaled = real / _root_mean_square(real, (-1,), op.prepared) * gamma.ravel()
-        return scaled if beta is None else scaled + beta.ravel()
+        scaled = real("multiply", real("multiply", x, _inverse_size(x, op.options.epsilon)), gamma)
+        return scaled if beta is None else real("add", scaled, beta)
 
-    compute_in_reals(op, recorder, compute)
+    op.prepared = in_reals(op, normalize)
 
 
 def _check_operands(op: Node, channel_count: int) -> None:
@@ -60,8 +71,9 @@ def _check_operands(op: Node, channel_count: int) -> None:
         )
 
 
-def _root_mean_square(real: np.ndarray, axes: tuple[int, ...], epsilon: float) -> np.ndarray:
-    return np.sqrt((real * real).mean(axes, keepdims=True) + epsilon)
+def _inverse_size(x: Term, epsilon: float) -> Term:
+    mean_square = statistic("mean", real("square", x))
+    return real("rsqrt", real("add", mean_square, scalar(epsilon, np.float64)))
 
 
 register(
@@ -75,7 +87,7 @@ register(
 register(
     "RMS_NORM",
     configure_kernel_rms_norm,
-    execute_kernel_rms_norm,
+    execute_kernel_rows,
     types=FLOAT32,
     inputs=(2, 3),
     optional=(2,),

@@ -2,13 +2,27 @@
 
 import numpy as np
 
-from circlet.kernels.activation import finish_activation, real_range, stored_range
+from circlet.kernels.activation import real_range
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.normalization.rows import compute_in_reals, configure_rows, is_quantized_as
-from circlet.native.codegen.fixed_point import bit_length, inverse_square_root
-from circlet.native.rounding import rescale_twice
-from circlet.runtime import Context, Node, Recorder, register
+from circlet.kernels.elementwise.terms import (
+    plain,
+    real,
+    rescaled_by,
+    steps_of,
+    stored_steps,
+)
+from circlet.kernels.normalization.rows import (
+    configure_rows,
+    execute_kernel_rows,
+    fixed_point,
+    in_reals,
+    integer,
+    is_quantized_as,
+    statistic,
+)
+from circlet.native.routines.expression import Term, compose, scalar
+from circlet.runtime import Context, Node, Tensor, register
 
 _SHORTEST = 1e-6  # stands in for the length of a row of zeros
 _USUAL_ZERO_POINTS = {"int8": 0, "uint8": 128}
@@ -18,41 +32,42 @@ def configure_kernel_l2_normalization(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     require_same_type(source, output)
     configure_rows(op)
-    limits = stored_range(output, op.options.fused_activation_function)
-    if source.type in QUANTIZED:
-        is_usual = is_quantized_as(output, 1 / 128, _USUAL_ZERO_POINTS.get(source.type, 0))
-        parameters = source.zero_point, limits
-        op.prepared = parameters if is_usual and source.type in _USUAL_ZERO_POINTS else None
-
-
-def execute_kernel_l2_normalization(op: Node, recorder: Recorder) -> None:
-    activation = op.options.fused_activation_function
-    if op.prepared is None:
-        compute_in_reals(op, recorder, lambda real: np.clip(_unit(real), *real_range(activation)))
-        finish_activation(recorder, op.output, activation)
+    real_range(activation := op.options.fused_activation_function)
+    zero_point = _USUAL_ZERO_POINTS.get(source.type)
+    if zero_point is not None and is_quantized_as(output, 1 / 128, zero_point):
+        op.prepared = compose(stored_steps(_in_fixed_point(source), output, activation), 1)
     else:
-        recorder.compute(op, lambda values: _in_fixed_point(values, *op.prepared))
+        is_ignored = activation == "TANH" and source.type in QUANTIZED
+        op.prepared = in_reals(op, lambda x: _unit(x, "NONE" if is_ignored else activation))
 
 
-def _unit(real: np.ndarray) -> np.ndarray:
-    return real / np.maximum(np.linalg.norm(real, axis=-1, keepdims=True), _SHORTEST)
+def _unit(x: Term, activation: str) -> Term:
+    length = real("sqrt", statistic("sum", real("square", x)))
+    return real(
+        "divide", x, real("maximum", length, scalar(_SHORTEST, np.float64)), activation=activation
+    )
 
 
-def _in_fixed_point(values: np.ndarray, offset: int, limits: tuple[int, int]) -> np.ndarray:
-    steps = values.astype(np.int64) - offset
-    squares = np.maximum((steps * steps).sum(-1, keepdims=True), 1)
-    quarterings = np.maximum(bit_length(squares) - 28, 0) // 2
-    multiplier, exponent = inverse_square_root(squares >> 2 * quarterings)
+def _in_fixed_point(source: Tensor) -> Term:
+    steps = steps_of(source, 0)
+    squares = plain("maximum", statistic("sum", plain("square", steps)), integer(1))
+    excess = plain("subtract", fixed_point("bit_length", squares), integer(28))
+    quarterings = plain("right_shift", plain("maximum", excess, integer(0)), integer(1))
+    fitting = plain("right_shift", squares, plain("add", quarterings, quarterings))
     # The factor of 128 goes into int8's shift but into uint8's values, and so they round apart.
-    bits = 7 if values.dtype == np.uint8 else 0
-    results = rescale_twice(steps << bits, multiplier, exponent - quarterings + 7 - bits)
-    return np.clip(results + _USUAL_ZERO_POINTS[values.dtype.name], *limits)
+    bits = 7 if source.type == "uint8" else 0
+    exponent = plain("subtract", fixed_point("inverse_root_exponent", fitting), quarterings)
+    factors = (
+        fixed_point("inverse_root_multiplier", fitting),
+        plain("add", exponent, integer(7 - bits)),
+    )
+    return rescaled_by(steps, *factors, shift=bits)
 
 
 register(
     "L2_NORMALIZATION",
     configure_kernel_l2_normalization,
-    execute_kernel_l2_normalization,
+    execute_kernel_rows,
     types=("float32", *QUANTIZED),
     options="L2NormOptions",
 )

@@ -1,12 +1,21 @@
 """LOCAL_RESPONSE_NORMALIZATION: each channel damped by the energy of those within `radius`."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from circlet.budget import STEP_WORK, Budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import FLOAT32
-from circlet.kernels.normalization.rows import configure_rows
+from circlet.kernels.elementwise.mapping import launch_map
+from circlet.kernels.elementwise.terms import (
+    real,
+)
+from circlet.kernels.normalization.rows import (
+    configure_rows,
+    statistic,
+)
+from circlet.native.routines.expression import compose, scalar
+from circlet.native.routines.row_map import row_map_call
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -18,24 +27,21 @@ def configure_kernel_local_response_normalization(op: Node, context: Context) ->
 
 
 def execute_kernel_local_response_normalization(op: Node, recorder: Recorder) -> None:
-    options = op.options
-
-    def compute(values: np.ndarray) -> np.ndarray:
-        energy = _window_sums(recorder.budget, values * values, options.radius)
-        return values * (options.bias + options.alpha * energy) ** -options.beta
-
-    recorder.compute(op, compute)
-
-
-def _window_sums(budget: Budget, values: np.ndarray, radius: int) -> np.ndarray:
-    """Not from running sums, in whose differences one huge value would drown all later ones."""
-    sums = values.copy()
-    distances = range(1, min(radius + 1, values.shape[-1]))
-    budget.spend(len(distances) * (STEP_WORK + values.size))
-    for distance in distances:
-        sums[..., distance:] += values[..., :-distance]
-        sums[..., :-distance] += values[..., distance:]
-    return sums
+    options, source, target = op.options, op.inputs[0].array, op.output.array
+    channels = source.shape[-1]
+    radius = min(options.radius, channels - 1)
+    padded = recorder.scratch((*source.shape[:-1], channels + 2 * radius), source.dtype)
+    recorder.copy(padded, np.zeros((), source.dtype))
+    recorder.copy(padded[..., radius : radius + channels], source)
+    # Not from running sums, in whose differences one huge value would drown all later ones.
+    windows = sliding_window_view(padded, 2 * radius + 1, -1)
+    energy = compose(statistic("sum", real("square", 0)), 1)
+    recorder.launch(row_map_call(energy, target[..., None], [windows]))
+    bias, alpha, exponent = (
+        scalar(x, np.float32) for x in (options.bias, options.alpha, -options.beta)
+    )
+    damping = real("power", real("add", bias, real("multiply", alpha, 1)), exponent)
+    launch_map(recorder, compose(real("multiply", 0, damping), 2), target, [source, target])
 
 
 register(

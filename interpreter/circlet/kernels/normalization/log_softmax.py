@@ -4,52 +4,72 @@ import numpy as np
 
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.normalization.rows import (
-    byte_exponents,
-    compute_in_reals,
-    configure_rows,
-    is_quantized_as,
+from circlet.kernels.elementwise.terms import (
+    cast,
+    plain,
+    real,
+    stored_steps,
 )
-from circlet.native.codegen.fixed_point import logarithm
+from circlet.kernels.normalization.rows import (
+    below_peak,
+    byte_exponents,
+    configure_rows,
+    execute_kernel_rows,
+    fixed_point,
+    in_reals,
+    integer,
+    is_quantized_as,
+    statistic,
+)
 from circlet.native.rounding import INT32_MAX, shift_away
-from circlet.runtime import Context, Node, Recorder, register
+from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.expression import Term, compose, scalar
+from circlet.native.routines.quantized_functions import LookUp
+from circlet.runtime import Context, Node, Tensor, register
 
 
 def configure_kernel_log_softmax(op: Node, context: Context) -> None:
     source, output = op.inputs[0], op.output
     require_same_type(source, output)
     configure_rows(op)
-    if source.type in QUANTIZED:
-        is_usual = is_quantized_as(output, 1 / 16, np.iinfo(output.dtype).max)
-        tables = byte_exponents(source.scale)
-        op.prepared = tables if is_usual and source.dtype.itemsize == 1 else None
-
-
-def execute_kernel_log_softmax(op: Node, recorder: Recorder) -> None:
-    if op.prepared is None:
-        compute_in_reals(op, recorder, _log_softmax)
+    if source.dtype.itemsize == 1 and is_quantized_as(output, 1 / 16, np.iinfo(output.dtype).max):
+        op.prepared = context.remember(
+            op, "formula", lambda: compose(_in_fixed_point(source, output), 1)
+        )
     else:
-        recorder.compute(op, lambda values: _in_fixed_point(values, *op.prepared))
+        is_single = source.type in ("float32", "float16")
+        op.prepared = in_reals(op, _log_softmax, np.float32 if is_single else np.float64)
 
 
-def _log_softmax(real: np.ndarray) -> np.ndarray:
-    shifted = real - real.max(-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+def _log_softmax(x: Term) -> Term:
+    shifted = below_peak(x)
+    return real("subtract", shifted, real("log", statistic("sum", real("exp", shifted))))
 
 
-def _in_fixed_point(values: np.ndarray, exponents: np.ndarray, powers: np.ndarray) -> np.ndarray:
-    distances = (values.max(-1, keepdims=True) - values).view(np.uint8)
-    totals = shift_away(powers, 12)[distances].sum(-1, keepdims=True)
+def _in_fixed_point(source: Tensor, output: Tensor) -> Term:
+    exponents, powers = byte_exponents(source.scale)
+    distance = plain("negative", below_peak(0))
+    exponent, power = (
+        cast(Term(Formula(LookUp("int32"), table.astype(np.int32)), distance), np.int64)
+        for table in (exponents, shift_away(powers, 12))
+    )
+    total, most = statistic("sum", power), integer(INT32_MAX)
     # Over 4,095 near-equal values wrap the device's total; they get the true logarithm.
-    true = (np.log(totals / 2**19) * 2**26).astype(np.int64)
-    logs = np.where(totals > INT32_MAX, true, logarithm(np.minimum(totals, INT32_MAX)))
-    steps = shift_away(exponents[distances] - logs, 22)
-    return np.clip(steps, -255, 0) + np.iinfo(values.dtype).max
+    true = real("log", real("multiply", cast(total, np.float64), scalar(2**-19, np.float64)))
+    log = plain(
+        "where",
+        plain("greater", total, most),
+        cast(real("multiply", true, scalar(2**26, np.float64)), np.int64),
+        fixed_point("logarithm", plain("minimum", total, most)),
+    )
+    return stored_steps(
+        fixed_point("shift_away", plain("subtract", exponent, log), integer(22)), output
+    )
 
 
 register(
     "LOG_SOFTMAX",
     configure_kernel_log_softmax,
-    execute_kernel_log_softmax,
+    execute_kernel_rows,
     types=("float32", "float16", "float64", *QUANTIZED),
 )

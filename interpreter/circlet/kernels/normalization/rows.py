@@ -4,12 +4,23 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from circlet.kernels.checks import require_least_rank
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.elementwise.stored_values import quantize_values
+from circlet.kernels.elementwise.stored_values import dequantizer, quantizer
+from circlet.kernels.elementwise.terms import (
+    cast,
+    loaded,
+    plain,
+    rounded,
+)
 from circlet.native.codegen.fixed_point import exp_of_negative
 from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
+from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.expression import Argument, Term, compose, scalar
+from circlet.native.routines.quantized_functions import FixedPoint
+from circlet.native.routines.row_map import Statistic, row_map_call
 from circlet.runtime import Node, Recorder, Tensor
 
 
@@ -23,17 +34,38 @@ def is_quantized_as(tensor: Tensor, scale: float, zero_point: int) -> bool:
     return math.isclose(tensor.scale, scale, rel_tol=1e-3) and tensor.zero_point == zero_point
 
 
-def compute_in_reals(op: Node, recorder: Recorder, function: Callable[..., np.ndarray]) -> None:
-    """In float64: for floats, and for quantisations that no device kernel accepts."""
-    source = op.inputs[0]
-    quantization = source.quantization if source.type in QUANTIZED else None
+def execute_kernel_rows(op: Node, recorder: Recorder) -> None:
+    """For the formula that configure has left in `op.prepared`. Later inputs lie along a row."""
+    source, *others = (tensor.array for tensor in op.inputs)
+    operands = [source, *(array.reshape(-1) for array in others)]
+    recorder.launch(row_map_call(op.prepared, op.output.array, operands))
 
-    def compute(values: np.ndarray, *others: np.ndarray) -> np.ndarray:
-        real = quantization.real_values(values) if quantization else values
-        result = function(real.astype(np.float64), *others)
-        return quantize_values(result, op.output) if quantization else result
 
-    recorder.compute(op, compute)
+def statistic(name: str, argument: Argument) -> Term:
+    return Term(Formula(Statistic(name)), argument)
+
+
+def below_peak(argument: Argument) -> Term:
+    return plain("subtract", argument, statistic("maximum", argument))
+
+
+def integer(number: float) -> Term:
+    return scalar(number, np.int64)
+
+
+def fixed_point(name: str, *arguments: Argument) -> Term:
+    return Term(Formula(FixedPoint(name)), *arguments)
+
+
+def in_reals(op: Node, build: Callable[..., Term], dtype: DTypeLike = np.float64) -> Formula:
+    """For floats, and for quantisations that no device kernel accepts. `build` works in `dtype`."""
+    source, output = op.inputs[0], op.output
+    if source.type in QUANTIZED:
+        result = cast(build(cast(Term(dequantizer(source), 0), dtype)), np.float32)
+        return compose(Term(quantizer(output, output.scale, output.zero_point), result), 1)
+    result = build(*(cast(loaded(x, position), dtype) for position, x in enumerate(op.inputs)))
+    result = rounded(result, output) if output.type == "float16" else cast(result, output.dtype)
+    return compose(result, len(op.inputs))
 
 
 def byte_exponents(scale: float) -> tuple[np.ndarray, np.ndarray]:

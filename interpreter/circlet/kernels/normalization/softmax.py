@@ -8,15 +8,23 @@ import numpy as np
 
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import QUANTIZED
+from circlet.kernels.elementwise.terms import (
+    real,
+)
 from circlet.kernels.interpolation import interpolation_table
 from circlet.kernels.normalization.rows import (
+    below_peak,
     byte_exponents,
-    compute_in_reals,
     configure_rows,
+    execute_kernel_rows,
+    in_reals,
     is_quantized_as,
+    statistic,
 )
 from circlet.native.rounding import shift_away, split_multiplier
 from circlet.native.routine import Call
+from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.expression import Term, scalar
 from circlet.native.routines.softmax import ByteSoftmax, FloatSoftmax, WordSoftmax
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
@@ -41,12 +49,14 @@ def configure_kernel_softmax(op: Node, context: Context) -> None:
         op.prepared = FloatSoftmax(), beta
     elif source.type in QUANTIZED and _suits_fixed_point(source, output, beta):
         op.prepared = _fixed_point(source, output, beta)
+    else:
+        op.prepared = in_reals(op, lambda x: _softmax(x, beta))
 
 
 def execute_kernel_softmax(op: Node, recorder: Recorder) -> None:
     source = op.inputs[0]
-    if op.prepared is None:
-        compute_in_reals(op, recorder, lambda real: _softmax(real * op.options.beta))
+    if isinstance(op.prepared, Formula):
+        execute_kernel_rows(op, recorder)
         return
     routine, *parameters = op.prepared
     length = source.shape[-1]
@@ -79,9 +89,9 @@ def _word_tables() -> tuple[np.ndarray, ...]:
     return tuple(interpolation_table(*curve, 2 / steps) for curve in curves)
 
 
-def _softmax(real: np.ndarray) -> np.ndarray:
-    powers = np.exp(real - real.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
+def _softmax(x: Term, beta: float) -> Term:
+    power = real("exp", below_peak(real("multiply", x, scalar(beta, np.float64))))
+    return real("divide", power, statistic("sum", power))
 
 
 register(

@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from circlet.native.rounding import INT32_MAX, multiply_high, saturate_32, shift_away
+from circlet.native.codegen.values import Value
+from circlet.native.rounding import (
+    INT32_MAX,
+    larger,
+    multiply_high,
+    saturate_32,
+    shift_away,
+    smaller,
+)
 
 # With 31 fraction bits: exp(-1/4), exp(-1/2), exp(-1), ... exp(-16); exp(-1/8); 1/3.
 _POWERS = (1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242)
@@ -55,36 +63,37 @@ def one_over_one_plus(value: Any) -> Any:
     return saturate_32(2 * two_over_one_plus(value))
 
 
-def bit_length(value: np.ndarray) -> np.ndarray:
+def bit_length(value: Any) -> Any:
     """Of integers from 0 to 2**53."""
-    return np.frexp(value)[1].astype(np.int64)
+    return value.bit_length() if isinstance(value, Value) else np.frexp(value)[1].astype(np.int64)
 
 
-def inverse_square_root(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def inverse_square_root(value: Any) -> tuple[Any, Any]:
     """1 / sqrt(value) as a multiplier and an exponent, for integers from 1 to 2**29."""
     pairs = (31 - bit_length(value)) // 2 - 1
     half = value << (2 * pairs) >> 2  # with 28 fraction bits, as the estimate has
-    estimate = np.full_like(value, 2**28)
+    estimate = 0 * value + 2**28
     for _ in range(5):  # Newton's steps
         cube = saturate_32(multiply_high(multiply_high(estimate, estimate), estimate) << 6)
         estimate = saturate_32((multiply_high(3 << 27, estimate) - multiply_high(half, cube)) << 3)
-    multiplier = multiply_high(estimate, _HALF_ROOT_TWO) << np.maximum(pairs - 11, 0)
-    return np.where(value > 1, multiplier, INT32_MAX), np.minimum(pairs - 11, 0)
+    multiplier = multiply_high(estimate, _HALF_ROOT_TWO) << larger(pairs - 11, 0)
+    is_one = (value - 2) >> 63  # all bits, or none
+    return multiplier + ((INT32_MAX - multiplier) & is_one), smaller(pairs - 11, 0)
 
 
-def logarithm(value: np.ndarray) -> np.ndarray:
+def logarithm(value: Any) -> Any:
     """log(value) with 26 fraction bits, for an int32 of at least 1 with 19."""
     # value = rest * 2**(twos - 1/4), in whichever of two ways leaves a rest that has not saturated.
     spare, spare_if_shrunk = (
         31 - bit_length(v) for v in (value, multiply_high(value, _HALF_ROOT_TWO))
     )
-    rest = np.minimum(2 * multiply_high(value << spare, _HALF_ROOT_TWO), value << spare_if_shrunk)
-    twos = np.maximum(45 - 4 * spare, 47 - 4 * spare_if_shrunk) << 23
+    rest = smaller(2 * multiply_high(value << spare, _HALF_ROOT_TWO), value << spare_if_shrunk)
+    twos = larger(45 - 4 * spare, 47 - 4 * spare_if_shrunk) << 23
     small_part = _logarithm_near_centre(saturate_32(rest))
     return saturate_32(2 * (multiply_high(twos, _LOG_TWO) + small_part))
 
 
-def _logarithm_near_centre(value: np.ndarray) -> np.ndarray:
+def _logarithm_near_centre(value: Any) -> Any:
     """log(value * 2**(1/4)) with 25 fraction bits, as a ratio of cubics."""
     middle, offset = (value + _LOG_CENTRE + 1) >> 1, 2 * (value - _LOG_CENTRE)
     square = multiply_high(offset, offset)

@@ -8,7 +8,14 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
 
-from circlet.native.codegen.values import POINTER, Pointer, Value, constant, llvm_type
+from circlet.native.codegen.values import (
+    POINTER,
+    Pointer,
+    Value,
+    call_declared,
+    constant,
+    llvm_type,
+)
 
 
 class Variable:
@@ -99,6 +106,11 @@ class Flow:
         function = self.builder.inttoptr(address.ir, ir.PointerType(signature))
         return Value(self.builder, self.builder.call(function, values), result)
 
+    def call_named(self, name: str, *arguments: Value) -> Value:
+        """Call a function of C's library that gives the type of its first argument."""
+        values = [argument.ir for argument in arguments]
+        return arguments[0].like(call_declared(self.builder, name, values[0].type, *values))
+
     def clock(self) -> Value:
         """The CPU's tick counter; always 0 where there is none."""
         return Value(self.builder, self.intrinsic("readcyclecounter", ir.IntType(64)), np.int64)
@@ -119,12 +131,7 @@ class Flow:
 
     def intrinsic(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
         """Call `llvm.<name>`. LLVM mends the type suffix of an overloaded one."""
-        types = [argument.type for argument in arguments]
-        module = self.builder.module
-        function = module.globals.get(f"llvm.{name}")
-        if function is None:
-            function = ir.Function(module, ir.FunctionType(result, types), f"llvm.{name}")
-        return self.builder.call(function, arguments)
+        return call_declared(self.builder, f"llvm.{name}", result, *arguments)
 
 
 def _typed(word: Pointer) -> ir.Value:

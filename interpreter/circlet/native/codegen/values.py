@@ -121,6 +121,14 @@ class Value:
             return self.like(self.builder.extract_element(self.ir, ir.IntType(32)(start)))
         return self.shuffle(range(start, start + lanes))
 
+    def bit_length(self) -> Value:
+        """Of integers of at least 0."""
+        bits, is_never_zero = 8 * self.dtype.itemsize, ir.IntType(1)(0)
+        name = f"llvm.ctlz.{f'v{self.lanes}' * (self.lanes > 1)}i{bits}"
+        return bits - self.like(
+            call_declared(self.builder, name, self.ir.type, self.ir, is_never_zero)
+        )
+
     def view(self, dtype: DTypeLike) -> Value:
         """The same bits under another type."""
         dtype = np.dtype(dtype)
@@ -135,6 +143,15 @@ class Value:
 
 
 Operand = Value | float
+
+
+def call_declared(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> Any:
+    """Call a function from outside the routine by its name."""
+    function = builder.module.globals.get(name)
+    if function is None:
+        types = [argument.type for argument in arguments]
+        function = ir.Function(builder.module, ir.FunctionType(result, types), name)
+    return builder.call(function, arguments)
 
 
 def _conversion(source: np.dtype, target: np.dtype) -> str:

@@ -29,7 +29,8 @@ def compile_routine(routine: Routine, symbol: str, isa: InstructionSet) -> bytes
             member.linkage = "internal"
     module.verify()
     _optimize(module, machine, is_scalar=isinstance(routine, ScalarRoutine))
-    _check_self_contained(module, routine)
+    if isinstance(routine, ScalarRoutine):
+        _check_self_contained(module, routine)
     return machine.emit_object(module)
 
 

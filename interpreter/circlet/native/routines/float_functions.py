@@ -1,6 +1,7 @@
-"""Element-wise functions of float32."""
+"""Element-wise functions of floats."""
 
 import math
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -14,35 +15,43 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 # exp within ln(2) / 2 of zero, fitted for the least relative error.
 _EXP_FIT = [1, 0.999999707, 0.499991495, 0.166676362, 0.0418979293, 0.00829031463]
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
-# Chebyshev's fit of log(erfc(z) / t) + z * z in t = 1 / (1 + z / 2), from Numerical Recipes.
-_ERFC_FIT = [
-    *(-1.26551223, 1.00002368, 0.37409196, 0.09678418, -0.18628806),
-    *(0.27886807, -1.13520398, 1.48851587, -0.82215223, 0.17087277),
-]
+_BIASED_ROUNDER = _ROUNDER + 127  # the low bits are then the exponent field of 2**power
+# The other fits are minimax too: 2**x within 1 / 2 of zero; sin(x) / x in x * x, up to pi / 2;
+# tanh(x) / x as a ratio in x * x; log2 of the normal distribution's tail, weighted by the tail.
+_EXP2_FIT = [1, 0.693146978, 0.24022242, 0.0555073375, 0.00967151668, 0.00132647388]
+_SINE_FIT = [1, -0.166666595, 0.00833306602, -0.000198095849, 2.60573845e-06]
+_TANH_ABOVE = [1, 0.134345355, 0.00355952456, 2.16831342e-05, 1.49031177e-08]
+_TANH_BELOW = [1, 0.467678638, 0.0261191636, 0.000339104289, 8.3963798e-07]
+_TAIL_FIT = [-1, -1.15107016, -0.459368184, -0.0523880648, 0.00730067968, -0.000502870796]
+_PI_PARTS = 3.1415926534682512, 1.2154201013012384e-10  # the first has 33 bits
+_GELU_GAIN = 2 * math.sqrt(2 / math.pi)
 
 
 def exp(code: Code, x: Value) -> Value:
-    """Within about one unit in the last place. Overflows to infinity and underflows to zero."""
-    x = code.clamp(x, -104.0, 89.0)
-    rounded = code.multiply_add(x, 1 / math.log(2), _ROUNDER)
-    power = rounded - _ROUNDER
-    rest = code.multiply_add(power, -_LN2_LOW, code.multiply_add(power, -_LN2_HIGH, x))
-    series = polynomial(code, rest, [1 / math.factorial(n) for n in range(8)])
+    """Within about three units in the last place. Overflows to infinity and underflows to zero."""
+    series, rounded = _reduced_exp(code, code.clamp(x, -104.0, 89.0), _ROUNDER + 254)
     # 2**power in two factors, since it may lie outside the normal floats.
-    exponent = rounded.view(np.int32) - int(np.float32(_ROUNDER).view(np.int32))
-    half = exponent >> 1
-    first, second = (((part + 127) << 23).view(np.float32) for part in (half, exponent - half))
-    return series * first * second
+    both = rounded.view(np.int32)
+    first = (both >> 1) << 23
+    return series * first.view(np.float32) * ((both << 23) - first).view(np.float32)
 
 
 def decay(code: Code, x: Value) -> Value:
-    """A cheaper `exp` for x <= 0, within about three units. It underflows to zero early."""
-    rounder = _ROUNDER + 127  # the low bits are then the exponent field of 2**power
+    """A cheaper `exp` for x <= 89. It underflows to zero and overflows a little early."""
+    series, rounded = _reduced_exp(code, code.at_least(x, -88.0), _BIASED_ROUNDER)
+    return series * _power_of_two(rounded)
+
+
+def _reduced_exp(code: Code, x: Value, rounder: float) -> tuple[Value, Value]:
+    """exp(x) / 2**power, and `rounder` + power."""
     rounded = code.multiply_add(x, 1 / math.log(2), rounder)
     power = rounded - rounder
     rest = code.multiply_add(power, -_LN2_LOW, code.multiply_add(power, -_LN2_HIGH, x))
-    result = polynomial(code, rest, _EXP_FIT) * (rounded.view(np.int32) << 23).view(np.float32)
-    return code.select(x < -87.3, code.constant(0, np.float32), result)
+    return polynomial(code, rest, _EXP_FIT), rounded
+
+
+def _power_of_two(rounded: Value) -> Value:
+    return (rounded.view(np.int32) << 23).view(np.float32)
 
 
 def polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:
@@ -54,17 +63,50 @@ def polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:
 
 
 def logistic(code: Code, x: Value) -> Value:
-    small = exp(code, -code.apply("fabs", x))
-    return code.select(x < 0, small, 1.0) / (1.0 + small)
+    return 1.0 / _one_plus_exp(code, -x)
+
+
+def _one_plus_exp(code: Code, x: Value) -> Value:
+    if x.dtype == np.float64:
+        return 1.0 + call_library(code, "exp", x)
+    series, rounded = _reduced_exp(code, code.clamp(x, -88.0, 89.0), _BIASED_ROUNDER)
+    return code.multiply_add(series, _power_of_two(rounded), 1.0)
 
 
 def tanh(code: Code, x: Value) -> Value:
-    size = code.apply("fabs", x)
-    small = exp(code, size * -2.0)
-    # Near zero the difference cancels, and Taylor's series takes over.
-    series = size * polynomial(code, x * x, [1, -1 / 3, 2 / 15, -17 / 315, 62 / 2835])
-    result = code.select(size < 0.25, series, (1.0 - small) / (1.0 + small))
-    return code.apply("copysign", result, x)
+    x = code.clamp(x, -9.0, 9.0)  # where the ratio has passed 1
+    square = x * x
+    ratio = polynomial(code, square, _TANH_ABOVE) / polynomial(code, square, _TANH_BELOW)
+    return code.clamp(x * ratio, -1.0, 1.0)
+
+
+def _wave(code: Code, x: Value, name: str) -> Value:
+    """Half turns are taken off in float64. Angles too large for that go to C's library."""
+    angle, phase = x.to(np.float64), 0.5 * (name == "cos")
+    rounded = code.multiply_add(angle, 1 / math.pi, phase) + 1.5 * 2**52
+    turns = rounded - 1.5 * 2**52 - phase
+    for part in _PI_PARTS:
+        angle = code.multiply_add(turns, -part, angle)
+    rest = angle.to(np.float32)
+    sine = rest * polynomial(code, rest * rest, _SINE_FIT)
+    sign = rounded.view(np.int64).to(np.int32) << 31
+    result = code.variable(code.clamp((sine.view(np.int32) ^ sign).view(np.float32), -1.0, 1.0))
+    is_large = code.apply("fabs", x) > 2.0**20
+    with code.when(code.reduce(is_large.to(np.int32), operator.or_).differs(0)):
+        result.value = code.select(is_large, call_library(code, name, x), result.value)
+    return code.select(x.equals(0), x, result.value) if name == "sin" else result.value
+
+
+def call_library(code: Code, name: str, *values: Value) -> Value:
+    """One of C's functions, lane by lane."""
+    lanes, dtype = values[0].lanes, values[0].dtype
+    slots = [code.stack(dtype, lanes) for _ in values]
+    for slot, value in zip(slots, values, strict=True):
+        slot.store(value)
+    with code.loop(0, lanes, once=True) as lane:
+        arguments = [slot[lane] for slot in slots]
+        slots[0][lane] = code.call_named(name + "f" * (dtype == np.float32), *arguments)
+    return slots[0].load(lanes)
 
 
 def log(code: Code, x: Value) -> Value:
@@ -88,34 +130,62 @@ def _elu(code: Code, x: Value) -> Value:
 
 
 def _gelu(code: Code, x: Value) -> Value:
-    size = code.apply("fabs", x) * math.sqrt(0.5)
-    t = 1.0 / code.multiply_add(size, 0.5, 1.0)
-    tail = 0.5 * t * exp(code, polynomial(code, t, _ERFC_FIT) - size * size)
+    exponent = code.at_least(polynomial(code, code.apply("fabs", x), _TAIL_FIT), -127.0)
+    rounded = exponent + _BIASED_ROUNDER
+    rest = exponent - (rounded - _BIASED_ROUNDER)
+    tail = polynomial(code, rest, _EXP2_FIT) * _power_of_two(rounded)
     return x * code.select(x < 0, tail, 1.0 - tail)
 
 
 def _gelu_by_tanh(code: Code, x: Value) -> Value:
     """(1 + tanh(u)) / 2 is the logistic of 2u."""
-    gain = 2 * math.sqrt(2 / math.pi)
-    return x * logistic(code, x * code.multiply_add(x * x, 0.044715 * gain, gain))
+    return x / _one_plus_exp(
+        code, x * code.multiply_add(x * x, -0.044715 * _GELU_GAIN, -_GELU_GAIN)
+    )
 
 
 def _hard_swish(code: Code, x: Value) -> Value:
-    return x * code.clamp(x + 3.0, 0.0, 6.0) / 6.0
+    return x * (code.clamp(x + 3.0, 0.0, 6.0) * (1 / 6))
+
+
+def _sign(code: Code, x: Value) -> Value:
+    one = code.constant(1, x.dtype, x.lanes)
+    return code.select(x > 0, one, code.select(x < 0, -one, code.apply("fabs", x)))
+
+
+def _remainder(code: Code, x: Value, y: Value) -> Value:
+    """With the divisor's sign."""
+    rest = call_library(code, "fmod", x, y)
+    moved = code.select((rest < 0) ^ (y < 0), rest + y, rest)
+    return code.select(rest.equals(0), code.apply("copysign", rest, y), moved)
+
+
+def _round_away(code: Code, x: Value) -> Value:
+    whole = code.apply("trunc", x)
+    step = code.apply("copysign", code.constant(1, x.dtype, x.lanes), x)
+    return code.select(code.apply("fabs", x - whole) >= 0.5, whole + step, whole)
+
+
+def _library(name: str) -> Callable[..., Value]:
+    return lambda code, *values: call_library(code, name, *values)
 
 
 FORMULAS: dict[str, Callable[..., Value]] = {
     "identity": lambda code, x: x,
     "abs": lambda code, x: code.apply("fabs", x),
     "negative": lambda code, x: -x,
+    "sign": _sign,
     "square": lambda code, x: x * x,
     "sqrt": lambda code, x: code.apply("sqrt", x),
     "rsqrt": lambda code, x: 1.0 / code.apply("sqrt", x),
     "floor": lambda code, x: code.apply("floor", x),
     "ceil": lambda code, x: code.apply("ceil", x),
     "round": lambda code, x: code.apply("rint", x),
+    "round_away": _round_away,
     "exp": exp,
     "log": log,
+    "sin": lambda code, x: _wave(code, x, "sin"),
+    "cos": lambda code, x: _wave(code, x, "cos"),
     "elu": _elu,
     "gelu": _gelu,
     "gelu_by_tanh": _gelu_by_tanh,
@@ -126,21 +196,46 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "subtract": lambda code, x, y: x - y,
     "multiply": lambda code, x, y: x * y,
     "divide": lambda code, x, y: x / y,
+    "floor_divide": lambda code, x, y: code.apply("floor", x.to(np.float64) / y.to(np.float64)).to(
+        x.dtype
+    ),
+    "remainder": _remainder,
     "squared_difference": lambda code, x, y: (x - y) * (x - y),
+    "maximum": Code.maximum,
+    "minimum": Code.minimum,
     "prelu": lambda code, x, slope: code.select(x < 0, x * slope, x),
+    "power": _library("pow"),
+    "atan2": _library("atan2"),
+    "hypot": _library("hypot"),
 }
-_SERIES = ("exp", "log", "elu", "gelu", "gelu_by_tanh", "logistic", "tanh")
+# In place of the formulas that are fitted to float32.
+_IN_DOUBLE: dict[str, Callable[..., Value]] = {
+    **{name: _library(name) for name in ("exp", "log", "sin", "cos", "tanh")},
+    "elu": lambda code, x: code.select(x < 0, call_library(code, "expm1", x), x),
+    "gelu": lambda code, x: 0.5 * x * call_library(code, "erfc", x * -math.sqrt(0.5)),
+}
+_COSTS = {
+    **dict.fromkeys((*_IN_DOUBLE, "gelu_by_tanh", "logistic"), 24),
+    **dict.fromkeys(("remainder", "power", "atan2", "hypot"), 800),
+}
 
 
 class FloatFunction(Function):
-    """One of FORMULAS, then a clamp. Parameters: float32 low and high."""
+    """One of FORMULAS, of float32 or float64. Parameters, if clamped: float32 low and high."""
 
     name: str
+    is_clamped: bool = True
 
     @property
     def cost(self) -> int:  # type: ignore[override]
-        return 30 if self.name in _SERIES else 2
+        return _COSTS.get(self.name, 2)
 
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
-        low, high = parameters.of(np.float32)[0], parameters.of(np.float32)[1]
-        return lambda *values: code.clamp(FORMULAS[self.name](code, *values), low, high)
+        limits = [parameters.of(np.float32)[i] for i in range(2 * self.is_clamped)]
+
+        def compute(*values: Value) -> Value:
+            formulas = FORMULAS | _IN_DOUBLE if values[0].dtype == np.float64 else FORMULAS
+            result = formulas[self.name](code, *values)
+            return code.clamp(result, *(x.to(result.dtype) for x in limits)) if limits else result
+
+        return compute

@@ -12,7 +12,7 @@ import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.routines.elementwise import Function
+from circlet.native.routines.elementwise import Formula, Function
 
 
 class LinearSum(Function):
@@ -32,7 +32,7 @@ class LinearSum(Function):
             return (first * factors[0] + second * factors[1] + offset) >> shift
 
         def compute(*operands: Value) -> Value:
-            vectors = [one_vector(operands, s) for s in range(0, 4 * code.lanes, code.lanes)]
+            vectors = [one_vector(operands, s) for s in range(0, operands[0].lanes, code.lanes)]
             return code.narrow(vectors, code.constant(0, np.int32), low, high, self.dtype)
 
         return compute
@@ -40,7 +40,7 @@ class LinearSum(Function):
 
 def fit_linear_sum(
     results: np.ndarray, dtype: np.dtype, slopes: tuple[float, float], low: int, high: int
-) -> tuple[LinearSum, np.ndarray] | None:
+) -> Formula | None:
     """A function and parameters that give `results[i, j]` for the ith and jth value of `dtype`.
 
     `slopes` are the real rates of change, and `low` and `high` the bounds of the results' clamp.
@@ -60,5 +60,5 @@ def fit_linear_sum(
         fits = sums.min() + offset >= -(2**31) and sums.max() + offset < 2**31
         if fits and offset < needed[is_below].min() + 2**shift:
             parameters = np.array([*factors, offset, shift, low, high]).astype(np.int32)
-            return LinearSum(dtype.name), parameters
+            return Formula(LinearSum(dtype.name), parameters)
     return None

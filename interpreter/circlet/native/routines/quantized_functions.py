@@ -1,12 +1,20 @@
 """Element-wise functions of quantised values."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.fixed_point import (
+    bit_length,
+    inverse_square_root,
+    logarithm,
+    one_over_one_plus,
+)
 from circlet.native.codegen.values import Pointer, Value, concatenate
-from circlet.native.routines.elementwise import Function
+from circlet.native.rounding import multiply_high, shift_away
+from circlet.native.routines.elementwise import Formula, Function
 from circlet.native.routines.epilogue import pack_rows, round_to_int32
 from circlet.native.routines.rescale import (
     load_rescalers,
@@ -20,19 +28,16 @@ class LookUp(Function):
     """Parameters: a table with an entry for every bit pattern of the operand."""
 
     dtype: str  # of the entries
+    index_bytes: int = 1
 
     def lanes(self, code: Code) -> int:
         return 4 * code.lanes // np.dtype(self.dtype).itemsize
 
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         table = parameters.of(self.dtype)
-
-        def look_up(value: Value) -> Value:
-            indices = value.view(f"u{value.dtype.itemsize}")
-            are_bytes = value.dtype.itemsize == table.dtype.itemsize == 1
-            return code.look_up_bytes(table, indices) if are_bytes else code.gather(table, indices)
-
-        return look_up
+        are_bytes = self.index_bytes == table.dtype.itemsize == 1
+        look_up = code.byte_table(table) if are_bytes else partial(code.gather, table)
+        return lambda value: look_up(value.view(f"u{self.index_bytes}"))
 
 
 class Quantize(Function):
@@ -57,6 +62,59 @@ class Dequantize(Function):
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         zero_point, scale = parameters.of(np.int32)[0], parameters.of(np.float32)[1]
         return lambda value: (value.to(np.int32) - zero_point).to(np.float32) * scale
+
+
+class RescaleTwice(Function):
+    """`rounding.rescale_twice` of int64 operands: the value, its multiplier and its exponent."""
+
+    cost = 24
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        def rescale(value: Value, multiplier: Value, exponent: Value) -> Value:
+            shifted = (value << code.clamp(exponent, 0, 31)).to(np.int32).to(np.int64)
+            return shift_away(multiply_high(shifted, multiplier), code.at_least(-exponent, 0))
+
+        return rescale
+
+
+class Quotient(Function):
+    """The dividend, moved to the top of 32 bits, times the divisor's reciprocal.
+
+    The operands are int64: those two, and the multiplier and exponent of the result's ratio.
+    """
+
+    cost = 200
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        def divide(x: Value, y: Value, multiplier: Value, exponent: Value) -> Value:
+            dividend, divisor = code.select(y < 0, -x, x), code.select(y < 0, -y, y)
+            length = divisor.bit_length()
+            reciprocal = one_over_one_plus((divisor << (32 - length)) - 2**31)
+            headroom = 31 - (dividend ^ (dividend >> 63)).bit_length()
+            quotient = multiply_high(dividend << headroom, reciprocal)
+            # The peers leave a shift outside 0 to 31 undefined. Below 0 the result saturates.
+            shift = code.clamp(headroom + length - 1 - exponent, 0, 40)
+            return shift_away(multiply_high(quotient, multiplier), shift)
+
+        return divide
+
+
+class FixedPoint(Function):
+    """One of the functions of `fixed_point.py` on int64, for a norm's statistic."""
+
+    name: str
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        return _FIXED_POINT[self.name]
+
+
+_FIXED_POINT: dict[str, Callable[..., Value]] = {
+    "bit_length": bit_length,
+    "inverse_root_multiplier": lambda x: inverse_square_root(x)[0],
+    "inverse_root_exponent": lambda x: inverse_square_root(x)[1],
+    "logarithm": logarithm,
+    "shift_away": shift_away,
+}
 
 
 class Rescaled(Function):
@@ -89,7 +147,7 @@ class Rescaled(Function):
             return rescalers[0](_COMBINE[self.name](*values))
 
         def compute(*operands: Value) -> Value:
-            starts = range(0, 4 * code.lanes, code.lanes)
+            starts = range(0, operands[0].lanes, code.lanes)
             vectors = [one_vector([x.part(s, code.lanes) for x in operands]) for s in starts]
             if self.dtype == "int32":
                 return concatenate(vectors) + zero_point
@@ -114,7 +172,7 @@ def rescaled(
     zero_points: Sequence[int],
     ratios: Sequence[float],
     shift: int = 0,
-) -> tuple[Rescaled, np.ndarray]:
+) -> Formula:
     """The function and its parameters.
 
     `limits` is the result's zero point, low and high. `ratios` starts with the result's.
@@ -122,4 +180,4 @@ def rescaled(
     header = np.zeros((1, _HEADER_WORDS), np.int32)
     header[0, : 4 + len(zero_points)] = *limits, shift, *zero_points
     forms, rows = uniform_constants(ratios, is_first_rectified=limits[1] >= limits[0])
-    return Rescaled(name, dtype.name, forms), pack_rows([header, *rows])
+    return Formula(Rescaled(name, dtype.name, forms), pack_rows([header, *rows]))

@@ -79,7 +79,7 @@ class ByteSoftmax(Routine):
             total = code.variable(code.constant(0))
             with code.loop(0, length, once=True) as place:
                 total.value += record.terms.of(np.int64)[peak - source[place].to(np.int64)]
-            zeros = _leading_zeros(code, total.value)
+            zeros = 64 - total.value.bit_length()
             fraction = (total.value << zeros >> 32) & INT32_MAX
             factor = code.at_most(2 * two_over_one_plus(fraction), INT32_MAX)
             shift = 75 - limits.bits - zeros
@@ -101,11 +101,6 @@ class ByteSoftmax(Routine):
                     peaks.value = code.maximum(peaks.value, (source + start).load(_PEAK_LANES))
                 peak.value = code.reduce(peaks.value, code.maximum)
         return peak.value
-
-
-def _leading_zeros(code: Code, value: Value) -> Value:
-    is_never_zero = code.constant(1, bool)
-    return value.like(code.intrinsic("ctlz.i64", value.ir.type, value.ir, is_never_zero.ir))
 
 
 def _largest(values: Any, start: int, length: int) -> int:

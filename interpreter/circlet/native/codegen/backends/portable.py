@@ -167,9 +167,9 @@ class Code(Flow):
             result = self.builder.insert_element(result, entry.ir, ir.IntType(32)(lane))
         return Value(self.builder, result, dtype)
 
-    def look_up_bytes(self, table: Pointer, indices: Value) -> Value:
-        """`gather` for uint8 indices and a table of 256 bytes."""
-        return self.gather(table, indices)
+    def byte_table(self, table: Pointer) -> Callable[[Value], Value]:
+        """`gather` for uint8 indices and a table of 256 bytes, which may be loaded now."""
+        return lambda indices: self.gather(table, indices)
 
     def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
         """Entries i and i + 1 of 256 uint16, as the halves of an int32 lane, for int32 i < 255."""

@@ -1,6 +1,6 @@
 """The vocabulary on AVX2, and on AVX2 or AVX-512 with VNNI."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
@@ -18,6 +18,7 @@ class Avx2(Code):
     spin_count = 10_000
     register_class = "v"
     _pack_name = "x86.avx2.{}"
+    _least_masked = 4  # bytes in an element that a mask can leave out
 
     def pause(self) -> None:
         self.intrinsic("x86.sse2.pause", ir.VoidType())
@@ -43,6 +44,46 @@ class Avx2(Code):
         # Packing works within each 128 bits, which leaves groups of four bytes transposed.
         order = [4 * part + v for v in range(len(vectors)) for part in range(self.lanes // 4)]
         return packed.view(np.int32).shuffle(order).view(dtype)
+
+    def byte_table(self, table: Pointer) -> Callable[[Value], Value]:
+        """A shuffle looks among 16 entries, and gives 0 for a negative index.
+
+        Each row is XORed with the one before, so that all but an index's own row cancel.
+        """
+        size, name = 4 * self.lanes, self._pack_name.format("pshuf.b")
+        rows = [
+            (table + 16 * row).load(16).shuffle([*range(16)] * (size // 16)) for row in range(16)
+        ]
+        rows = [row ^ rows[number - 1] if number % 8 else row for number, row in enumerate(rows)]
+
+        def look_up(indices: Value) -> Value:
+            wide = concatenate([indices] * (size // indices.lanes))
+            places, halves = wide & 127, [rows[0] & 0] * 2
+            for number in range(8):
+                for half, row in enumerate(rows[number::8]):
+                    halves[half] ^= row.like(self.intrinsic(name, row.ir.type, row.ir, places.ir))
+                places -= 16
+            return self.select(wide < 128, *halves).part(0, indices.lanes)
+
+        return look_up
+
+    def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
+        if source.dtype.itemsize < self._least_masked:
+            return super()._load_part(source, lanes, count)
+        zeros = self.constant(0, source.dtype, lanes)
+        arguments = source.ir, self._mask(lanes, count), zeros.ir
+        name = f"masked.load.{suffix(zeros)}.p0"
+        return zeros.like(self.intrinsic(name, zeros.ir.type, *arguments))
+
+    def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
+        if value.dtype.itemsize < self._least_masked:
+            super()._store_part(target, value, count)
+            return
+        arguments = value.ir, target.ir, self._mask(value.lanes, count)
+        self.intrinsic(f"masked.store.{suffix(value)}.p0", ir.VoidType(), *arguments)
+
+    def _mask(self, lanes: int, count: Value) -> ir.Value:
+        return (self.vector(range(lanes), np.int32) < self.clamp(count, 0, lanes).to(np.int32)).ir
 
     def _pack(self, name: str, first: Value, second: Value, dtype: DTypeLike) -> Value:
         result = llvm_type(np.dtype(dtype), 2 * first.lanes)
@@ -70,6 +111,7 @@ class Avx512(AvxVnni):
     lanes = 16
     registers = 32
     _pack_name = "x86.avx512.{}.512"
+    _least_masked = 1
 
     def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
         words = ((indices | (indices << 16)) + (1 << 16)).view(np.uint16)
@@ -83,16 +125,6 @@ class Avx512(AvxVnni):
         low, high = (self.select(is_odd, among_64(s + 64), among_64(s)) for s in (0, 128))
         return self.select(words < 128, low, high).view(np.int32)
 
-    def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
-        zeros = self.constant(0, source.dtype, lanes)
-        arguments = source.ir, self._mask(lanes, count), zeros.ir
-        name = f"masked.load.{suffix(zeros)}.p0"
-        return zeros.like(self.intrinsic(name, zeros.ir.type, *arguments))
-
-    def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
-        arguments = value.ir, target.ir, self._mask(value.lanes, count)
-        self.intrinsic(f"masked.store.{suffix(value)}.p0", ir.VoidType(), *arguments)
-
     def _mask(self, lanes: int, count: Value) -> ir.Value:
         bits = self.select(count < lanes, (1 << self.clamp(count, 0, 63)) - 1, -1)
         narrow = self.builder.trunc(bits.ir, ir.IntType(lanes))
@@ -100,10 +132,13 @@ class Avx512(AvxVnni):
 
 
 class Avx512Vbmi(Avx512):
-    def look_up_bytes(self, table: Pointer, indices: Value) -> Value:
+    def byte_table(self, table: Pointer) -> Callable[[Value], Value]:
+        quarters = [(table + start).load(64) for start in range(0, 256, 64)]
+        return lambda indices: self._permute_bytes(quarters, indices)
+
+    def _permute_bytes(self, quarters: Sequence[Value], indices: Value) -> Value:
         parts = 64 // indices.lanes
         wide = concatenate([indices] * parts)
-        quarters = [(table + start).load(64) for start in range(0, 256, 64)]
         low, high = (
             first.like(
                 self.intrinsic(
