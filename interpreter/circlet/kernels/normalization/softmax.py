@@ -25,7 +25,7 @@ from circlet.native.rounding import shift_away, split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.elementwise import Formula
 from circlet.native.routines.expression import Term, scalar
-from circlet.native.routines.softmax import ByteSoftmax, FloatSoftmax, WordSoftmax
+from circlet.native.routines.softmax import LONG_ROW, ByteSoftmax, FloatSoftmax, WordSoftmax
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 # The output's scale and zero point that the fixed-point arithmetic is made for, by (input, output).
@@ -74,8 +74,14 @@ def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, .
     if source.type == "int16":
         multiplier, exponent = split_multiplier(source.scale * beta / (10 / 65535))
         return WordSoftmax(), int(multiplier), int(exponent), *_word_tables()
-    _, powers = byte_exponents(source.scale * beta)
-    return ByteSoftmax(source.type, output.type), powers, shift_away(powers, 12)
+    is_long = source.shape[-1] >= LONG_ROW and output.dtype.itemsize == 1
+    return ByteSoftmax(source.type, output.type, is_long), *_byte_tables(source.scale * beta)
+
+
+@functools.lru_cache(64)
+def _byte_tables(scale: float) -> tuple[np.ndarray, ...]:
+    _, powers = byte_exponents(scale)
+    return powers.astype(np.int32), shift_away(powers, 12)[::-1].copy()
 
 
 @functools.cache

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.fixed_point import inverse_square_root
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.rounding import INT32_MAX, INT32_MIN, multiply_high, shift_away
+from circlet.native.rounding import multiply_high, shift_away
 from circlet.native.routine import Address, Integer, Real, Routine
 from circlet.native.routines.epilogue import round_to_int32
 from circlet.native.routines.rescale import load_rescalers
-
-_HALF_ROOT_TWO = 1518500250
 
 
 def saturate_16(code: Code, value: Value) -> Value:
@@ -91,9 +90,7 @@ class IntegerNorm(Routine):
         with code.loop(begin, end) as row:
             values = record.values.of(np.int16) + row * record.units
             mean, variance = self._moments(code, values, record.units)
-            multiplier, bits = _inverse_root(
-                code, code.select(variance < 1, record.guard, variance)
-            )
+            multiplier, bits = _inverse_root(code.select(variance < 1, record.guard, variance))
 
             def normalize(start: Value, count: Value | None) -> None:
                 centred = (_widened(code, values, start, count) << 10) - mean.to(np.int32)
@@ -120,22 +117,11 @@ class IntegerNorm(Routine):
         return mean, (squares * (code.constant(2**20) // units) - mean * mean) >> 20
 
 
-def _inverse_root(code: Code, value: Value) -> tuple[Value, Value]:
+def _inverse_root(value: Value) -> tuple[Value, Value]:
     """1 / sqrt(value) as a multiplier and a right shift, for an int32 above 0."""
-
-    def saturate(number: Value) -> Value:
-        return code.clamp(number, INT32_MIN, INT32_MAX)
-
     is_large = (value >= 2**29).to(np.int64)
-    value >>= 2 * is_large
-    pairs = ((31 - code.bit_length(value)) >> 1) - 1
-    half = value << 2 * pairs >> 2  # with 28 fraction bits, as the estimate has
-    estimate = code.constant(2**28)
-    for _ in range(5):  # Newton's steps
-        cube = saturate(multiply_high(multiply_high(estimate, estimate), estimate) << 6)
-        estimate = saturate((multiply_high(estimate, 3 << 27) - multiply_high(half, cube)) << 3)
-    multiplier = multiply_high(estimate, _HALF_ROOT_TWO) << code.at_least(pairs - 11, 0)
-    return code.select(value > 1, multiplier, INT32_MAX), code.at_least(11 - pairs, 0) + is_large
+    multiplier, exponent = inverse_square_root(value >> 2 * is_large)
+    return multiplier, is_large - exponent
 
 
 class FloatNorm(Routine):

@@ -1,18 +1,20 @@
 """Softmax along rows. An item is a row."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from circlet.native import rounding
 from circlet.native.codegen.backends.portable import Code
-from circlet.native.codegen.fixed_point import two_over_one_plus
+from circlet.native.codegen.fixed_point import one_over_one_plus
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import INT32_MAX, multiply_high, rescale_twice, shift_away
 from circlet.native.routine import Address, Integer, Real, Routine, ScalarRoutine
 from circlet.native.routines.float_functions import decay
 
+LONG_ROW = 96  # bytes, at least, that pay for a table; no vector is wider
 _PEAK_LANES = 16
 
 
@@ -58,36 +60,75 @@ class FloatSoftmax(Routine):
 
 
 class ByteSoftmax(Routine):
-    """Looks values up one by one, which is quicker than a vector gather."""
+    """Looks values up one by one, which is quicker than a vector gather.
+
+    A long row of bytes makes a table of its shares instead, which vectors can look into.
+    """
 
     source_dtype: str
     target_dtype: str
+    is_long: bool = False
 
     class Record(NamedTuple):
         source: Address
         target: Address
         length: Integer
-        powers: Address  # int64: the exponential for each distance below the largest value
-        terms: Address  # the same with 12 bits fewer, as they are summed
+        powers: Address  # int32: the exponential for each distance below the largest value
+        terms: Address  # int64: the same with 12 bits fewer, as they are summed; the farthest first
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
-        limits, length = np.iinfo(self.target_dtype), record.length
+        length, powers = record.length, record.powers.of(np.int32)
         with code.loop(begin, end) as row:
             source = record.source.of(self.source_dtype) + row * length
             target = record.target.of(self.target_dtype) + row * length
             peak = self._peak(code, source, length).to(np.int64)
-            total = code.variable(code.constant(0))
-            with code.loop(0, length, once=True) as place:
-                total.value += record.terms.of(np.int64)[peak - source[place].to(np.int64)]
-            zeros = 64 - total.value.bit_length()
-            fraction = (total.value << zeros >> 32) & INT32_MAX
-            factor = code.at_most(2 * two_over_one_plus(fraction), INT32_MAX)
-            shift = 75 - limits.bits - zeros
-            bias = (1 + 2 * limits.min) << (shift - 1)  # rounds, and adds the zero point
-            with code.loop(0, length, once=True) as place:
-                power = record.powers.of(np.int64)[peak - source[place].to(np.int64)]
-                share = (multiply_high(factor, power) + bias) >> shift
-                target[place] = code.at_most(share, limits.max).to(self.target_dtype)
+            total = self._total(code, source, length, record.terms.of(np.int64) + (255 - peak))
+            share_of = self._sharer(code, total)
+            if self.is_long:
+                shares = code.stack(np.uint8, 256)
+                with code.loop(0, 256, code.lanes, once=True) as start:
+                    (shares + start).store(share_of((powers + start).load(code.lanes)))
+                self._look_up(code, source, target, length, peak, shares)
+            else:
+                with code.loop(0, length, once=True) as place:
+                    target[place] = share_of(powers[peak - source[place].to(np.int64)])
+
+    def _total(self, code: Code, source: Pointer, length: Value, terms: Pointer) -> Value:
+        total, unrolled = code.variable(code.constant(0)), length & -8
+        with code.loop(0, unrolled, 8) as start:
+            total.value += reduce(Value.__add__, (terms[source[start + i]] for i in range(8)))
+        with code.loop(unrolled, length) as place:
+            total.value += terms[source[place]]
+        return total.value
+
+    def _sharer(self, code: Code, total: Value) -> Callable[[Value], Value]:
+        """From an exponential to its stored share of the total."""
+        limits, zeros = np.iinfo(self.target_dtype), 64 - total.bit_length()
+        factor = one_over_one_plus((total << zeros >> 32) & INT32_MAX).to(np.uint64)
+        shift = (75 - limits.bits - zeros).to(np.uint64)
+
+        def share_of(power: Value) -> Value:
+            # The mask tells LLVM that a multiplication of 32 bits will do.
+            product = power.view(np.uint32).to(np.uint64) * (factor.spread(power.lanes) & 2**32 - 1)
+            share = ((((product + 2**30) >> 31) + (1 << shift >> 1)) >> shift).to(np.int32)
+            return (code.at_most(share, 2**limits.bits - 1) + limits.min).to(self.target_dtype)
+
+        return share_of
+
+    def _look_up(
+        self,
+        code: Code,
+        source: Pointer,
+        target: Pointer,
+        length: Value,
+        peak: Value,
+        shares: Pointer,
+    ) -> None:
+        lanes, look_up = 4 * code.lanes, code.byte_table(shares)
+        with code.loop(0, length, lanes, once=True) as place:
+            start = code.at_most(place, length - lanes)  # the last vector overlaps
+            distances = peak.to(np.uint8) - (source + start).of(np.uint8).load(lanes)
+            (target + start).store(look_up(distances))
 
     def _peak(self, code: Code, source: Pointer, length: Value) -> Value:
         peak = code.variable(source[0])

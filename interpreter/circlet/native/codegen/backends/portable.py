@@ -98,12 +98,6 @@ class Code(Flow):
         left, right = left.matched(right)
         return self.apply("fmuladd", left, right, left.matched(addend)[1])
 
-    def bit_length(self, value: Value) -> Value:
-        """Of integers of at least 0."""
-        is_never_zero = ir.IntType(1)(0)
-        zeros = self.intrinsic(f"ctlz.{suffix(value)}", value.ir.type, value.ir, is_never_zero)
-        return 8 * value.dtype.itemsize - value.like(zeros)
-
     def reduce(self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
         """All lanes combined into a scalar."""
         while value.lanes > 1:
