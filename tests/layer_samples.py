@@ -247,3 +247,13 @@ class Geometry(NamedTuple):
         for tap, windows, places in self.pairs():
             sums[places] += source[windows] @ weights[:, *tap].T
         return sums
+
+
+def dense_sample(rng, form, geometry, groups=1, depth=None, channels=None, **details):
+    depth, channels = depth or pick(rng, CHANNELS[:9]), channels or pick(rng, CHANNELS)
+    source_shape = pick(rng, [1, 1, 2, 3]), *geometry.sizes, groups * depth
+    return Sample(rng, form, source_shape, (groups * channels, *geometry.taps, depth), **details)
+
+
+def check_dense(sample, geometry):
+    sample.check("CONV_2D", sample.operands, "Conv2DOptions", geometry.options, geometry.convolve)

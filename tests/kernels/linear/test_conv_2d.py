@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import circlet
+from circlet.native.routines.dense import Dense
 from comparison import Constant, Input, Output, assert_gives, feed, single_operator
 from layer_samples import (
     CHANNELS,
@@ -12,6 +13,8 @@ from layer_samples import (
     Form,
     Geometry,
     Sample,
+    check_dense,
+    dense_sample,
     generator,
     ones,
     pick,
@@ -38,16 +41,6 @@ DENSE_FORMS = [
     Form("float32", "int8", "float32", "litert", is_per_channel=False),
     Form("float32", "int4", "float32", "litert"),
 ]
-
-
-def dense_sample(rng, form, geometry, groups=1, depth=None, channels=None, **details):
-    depth, channels = depth or pick(rng, CHANNELS[:9]), channels or pick(rng, CHANNELS)
-    source_shape = pick(rng, [1, 1, 2, 3]), *geometry.sizes, groups * depth
-    return Sample(rng, form, source_shape, (groups * channels, *geometry.taps, depth), **details)
-
-
-def check_dense(sample, geometry):
-    sample.check("CONV_2D", sample.operands, "Conv2DOptions", geometry.options, geometry.convolve)
 
 
 def depthwise_sample(rng, form, geometry, multiplier=1, depth=None, **details):
@@ -137,6 +130,27 @@ def test_nan_and_infinity_reach_only_their_own_windows(seed):
         values = sample.source.values
         values.flat[rng.integers(values.size, size=3)] = np.nan, np.inf, -np.inf
         check(sample, geometry)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("form", [FLOAT, INT8, UINT8, INT16], ids=str)
+def test_layers_with_few_channels_share_lanes(form, calls):
+    rng = generator(0, form)
+    for depth, channels, taps, stride in (
+        (3, 8, 3, 2),
+        (19, 1, 1, 1),
+        (8, 3, 7, 1),
+        (9, 12, 3, 2),
+        (16, 2, 3, 1),
+        (33, 6, 1, 1),
+    ):
+        geometry = Geometry([31, 32], [taps] * 2, [stride] * 2, [1, 1], "SAME")
+        sample = dense_sample(rng, form, geometry, 1, depth, channels)
+        if form == FLOAT:  # a step that overlaps the one before it must not make NaN of these
+            sample.source.values.flat[rng.integers(31 * 32 * depth, size=9)] = np.inf
+        check_dense(sample, geometry)
+    tiles = [call.routine.tile for call in calls if isinstance(call.routine, Dense)]
+    assert {tile.joined > 1 for tile in tiles if tile.fold > 1} == {False, True}
 
 
 def convolution(source, weights, bias=None, name="CONV_2D", output=None, **options):

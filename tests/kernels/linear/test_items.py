@@ -5,22 +5,9 @@ import pytest
 
 import circlet
 from circlet.native.routine import LARGEST_ITEM
-from circlet.runtime import Recorder
 from comparison import Constant, Input, Output, assert_results, single_operator
 
 WIDTH, TAPS = 6000, 4000
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    launched, launch = [], Recorder.launch
-
-    def spy(recorder, call, *arguments, **keywords):
-        launched.append(call)
-        launch(recorder, call, *arguments, **keywords)
-
-    monkeypatch.setattr(Recorder, "launch", spy)
-    return launched
 
 
 def long_windows(name, source):
@@ -29,7 +16,7 @@ def long_windows(name, source):
         details |= {"filter_height": 1, "filter_width": TAPS}
         return single_operator(name, [source], [Output()], "Pool2DOptions", **details)
     table = "Conv2DOptions" if name == "CONV_2D" else "DepthwiseConv2DOptions"
-    weights = Constant(np.ones((1, 1, TAPS, channels), np.float32))
+    weights = Constant(np.ones((16 // channels, 1, TAPS, channels), np.float32))
     return single_operator(name, [source, weights], [Output()], table, **details)
 
 
@@ -44,7 +31,7 @@ def test_a_long_row_is_cut_into_short_items(name, channels, calls):
     totals = np.pad(values.cumsum(2), [(0, 0), (0, 0), (1, 0), (0, 0)])
     sums = totals[:, :, stops] - totals[:, :, starts]
     divisors = np.float32(stops - starts)[:, None] if name == "AVERAGE_POOL_2D" else 1
-    assert_results(results, [sums / divisors])
+    assert_results(results, [np.repeat(sums / divisors, 16 if name == "CONV_2D" else 1, 3)])
     longest = max(calls, key=lambda call: call.cost)
     assert longest.cost > 4 * LARGEST_ITEM
     assert longest.cost / longest.items < 1.1 * LARGEST_ITEM

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from circlet.kernels.linear.convolve_winograd import convolve_winograd
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.packing import Packing, pack
 from circlet.kernels.linear.products import choose_products
 from circlet.kernels.linear.staging import stage
-from circlet.kernels.linear.tiling import dense_tile, sliding_tile
+from circlet.kernels.linear.tiling import Product, chunk_bytes, dense_tile
+from circlet.kernels.linear.winograd_method import choose_method
 from circlet.kernels.window import Window, pointwise
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import grid_offsets
@@ -17,8 +19,6 @@ from circlet.native.routines.dense import Dense
 from circlet.native.routines.pixel_terms import PixelTerms
 from circlet.native.routines.repeated import repeat
 from circlet.runtime import Node, Recorder
-
-_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
 
 
 def multiply(
@@ -56,9 +56,13 @@ def convolve(
     """
     if source.size == 0 or 0 in weights.shape:
         source, weights, windows = _bias_alone(target, weights, scaling, source.dtype, batches)
-    plan = _Plan(op, recorder, source, weights, scaling, windows, batches)
     rows = target.reshape(-1, weights.shape[0] // batches, copy=False)
     residual = None if scaling.residual is None else scaling.residual.array.reshape(rows.shape)
+    plan = _Plan(op, recorder, source, rows, weights, scaling, windows, batches)
+    if method := choose_method(op, recorder, source, weights, scaling, windows, plan.cost):
+        convolve_winograd(op, recorder, source, rows, residual, weights, scaling, windows, method)
+        return
+    plan.prepare(op, source, windows)
     for group in range(plan.groups // batches):
         plan.launch(group, rows, residual)
 
@@ -80,6 +84,7 @@ class _Plan:
         op: Node,
         recorder: Recorder,
         source: np.ndarray,
+        target: np.ndarray,
         weights: Weights,
         scaling: Scaling,
         windows: tuple[Window, Window],
@@ -96,17 +101,29 @@ class _Plan:
         is_row_a_run = windows[1].dilation == 1 and self.groups == 1
         self.run_grid = height, 1 if is_row_a_run else width
         self.run = depth * (width if is_row_a_run else 1)
+        self.pixel_count = len(target) // batches
+        self.cost, self.tile = dense_tile(self._product(target, windows[1]))
+
+    def _product(self, target: np.ndarray, across: Window) -> Product:
+        is_plain = across.stride == across.dilation == self.groups == 1
+        return Product(
+            products=self.products,
+            pixels=self.pixel_count,
+            channels=self.channels,
+            runs=math.prod(self.run_grid),
+            run=self.run,
+            epilogue_cost=self.scaling.epilogue.cost,
+            may_fold=self.products.sum_dtype != "int64" and self.weights.view is None,
+            may_join=target.strides[0] == self.channels * target.itemsize,
+            sliding=(across.taps, across.outputs) if is_plain and across.taps > 1 else (1, 1),
+        )
+
+    def prepare(self, op: Node, source: np.ndarray, windows: tuple[Window, Window]) -> None:
         self._prepare_source(source, windows)
         self._prepare_offsets(windows)
-        self.pixel_count = len(self.pixels) // batches
-        registers = self.code.registers // (2 if self.products.sum_dtype == "int64" else 1)
-        vectors = -(-self.channels // self.code.lanes)
-        self.tile = dense_tile(self.pixel_count, vectors, len(self.steps), registers)
-        self.span = 1
-        self._slide_if_narrow(windows[1], registers)
         packing = self._packing()
         self.width, self.blocks = packing.width, packing.blocks
-        self.packed, self.constants = pack(op, recorder, packing, weights, scaling)
+        self.packed, self.constants = pack(op, self.recorder, packing, self.weights, self.scaling)
 
     def _prepare_source(self, source: np.ndarray, windows: tuple[Window, Window]) -> None:
         wanted = np.dtype(self.products.source_dtype)
@@ -124,7 +141,7 @@ class _Plan:
         down, across = windows
         _, height, width, depth = self.source.shape
         pixel = depth * self.source.itemsize
-        row, group = width * pixel, self.products.group
+        row, size = width * pixel, self.products.group * self.tile.fold
         self.pixels = grid_offsets(
             self.recorder.budget,
             (len(self.source), down.outputs, across.outputs),
@@ -134,29 +151,21 @@ class _Plan:
             self.recorder.budget, self.run_grid, (down.dilation * row, across.dilation * pixel)
         )
         # A last step that is not full moves back to end with its run, so that it reads no further.
-        self.step_starts = np.minimum(np.arange(0, self.run, group), max(self.run - group, 0))
-        steps = np.add.outer(self.runs, self.step_starts * self.source.itemsize)
-        self.steps = steps.ravel().astype(np.int32)
-
-    def _slide_if_narrow(self, across: Window, registers: int) -> None:
-        """With few channels the loads are the limit, and neighbouring pixels can share them."""
-        is_plain = across.stride == across.dilation == self.groups == 1
-        if not is_plain or self.weights.shape[3] % self.products.group:
-            return
-        if tile := sliding_tile(self.tile, across.outputs, across.taps, registers):
-            self.tile, self.span = tile, across.taps
-            self.steps = self.steps.reshape(len(self.runs), self.span, -1)[:, 0].flatten()
+        starts = np.minimum(np.arange(0, self.run // self.tile.span, size), max(self.run - size, 0))
+        self.steps = np.add.outer(self.runs, starts * self.source.itemsize).astype(np.int32).ravel()
 
     def _packing(self) -> Packing:
         return Packing(
             products=self.products,
             groups=self.groups,
             channels=self.channels,
-            width=self.tile.columns * self.code.lanes,
+            columns=self.tile.columns,
             runs=len(self.runs),
             run=self.run,
-            span=self.span,
             zero_point=self.zero_point,
+            span=self.tile.span,
+            fold=self.tile.fold,
+            joined=self.tile.joined,
         )
 
     def launch(self, group: int, target: np.ndarray, residual: np.ndarray | None) -> None:
@@ -187,18 +196,19 @@ class _Plan:
         self._launch_batches(Call(routine, record, items, self.blocks * self._block_cost()))
 
     def _block_cost(self) -> int:
-        return self.pixel_count * self.tile.columns * (len(self.steps) * self.span + 6)
+        return self.pixel_count * self.tile.columns * (len(self.steps) * self.tile.span + 6)
 
     def _routine(self, adds_residual: bool, has_pixel_terms: bool) -> Dense:
         return Dense(
             self.products,
-            rows=self.tile.rows,
-            columns=self.tile.columns,
+            self.tile,
             epilogue=self.scaling.epilogue._replace(adds_residual=adds_residual),
-            is_ragged=self.channels % self.width != 0,
+            is_ragged=self.channels
+            * self.tile.joined
+            % (self.tile.result_columns * self.code.lanes)
+            != 0,
             flips_sign=self.flips_sign,
             has_pixel_terms=has_pixel_terms,
-            span=self.span,
         )
 
     def _launch_batches(self, first: Call) -> None:
@@ -208,8 +218,7 @@ class _Plan:
         self.recorder.launch(repeat(first, self.batches, **strides))
 
     def _chunk(self) -> int:
-        """Pixels that stay cached while every block passes: more where there are more weights."""
-        cached = min(max(self.packed[0].nbytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
+        cached = chunk_bytes(self.packed[0].nbytes)
         size = max(self.source.nbytes, len(self.pixels) * self.width) / self.batches
         chunks = math.ceil(max(size / cached, self._block_cost() / LARGEST_ITEM))
         threads = self.recorder.threads

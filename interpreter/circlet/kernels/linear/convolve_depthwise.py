@@ -7,11 +7,12 @@ import numpy as np
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.products import needs_long_sums
 from circlet.kernels.linear.staging import stage
-from circlet.kernels.linear.tiling import Tile, depthwise_tile
+from circlet.kernels.linear.tiling import depthwise_tile
 from circlet.kernels.window import Window
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
+from circlet.native.routines.dense import Tile
 from circlet.native.routines.depthwise import Depthwise
 from circlet.native.routines.row_pieces import cut_row
 from circlet.runtime import Node, Recorder

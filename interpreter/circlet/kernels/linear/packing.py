@@ -20,11 +20,22 @@ class Packing(NamedTuple):
     products: Products
     groups: int
     channels: int  # of one group
-    width: int  # channels in a block
+    columns: int  # of the tile
     runs: int  # stretches of a filter whose operands lie side by side
     run: int  # the length of each
-    span: int  # as in Dense
     zero_point: int  # of the source, as the routine reads it
+    span: int = 1  # these are the tile's too
+    fold: int = 1
+    joined: int = 1
+
+    @property
+    def width(self) -> int:
+        """The channels in a block."""
+        return self.columns * instruction_set().code.lanes // self.fold
+
+    @property
+    def step_size(self) -> int:
+        return self.products.group * self.fold
 
     @property
     def blocks(self) -> int:
@@ -41,12 +52,12 @@ def pack(
         op,
         (weights.key, packing),
         weights.tensors,
-        lambda: (_pack_values(packing, weights), _constants(packing, weights, scaling)),
+        lambda: (pack_values(packing, weights), pack_constants(packing, weights, scaling)),
     )
 
 
-def _pack_values(packing: Packing, weights: Weights) -> np.ndarray:
-    groups, width, step_size = packing.groups, packing.width, packing.products.group
+def pack_values(packing: Packing, weights: Weights) -> np.ndarray:
+    groups, width, step_size = packing.groups, packing.width, packing.step_size
     values = _in_whole_steps(packing, weights_for(packing.products, weights))
     by_tap = values.reshape(len(values), packing.runs, packing.span, -1, step_size).swapaxes(2, 3)
     values = by_tap.reshape(groups, packing.channels, -1, step_size)
@@ -59,19 +70,25 @@ def _pack_values(packing: Packing, weights: Weights) -> np.ndarray:
 
 
 def _in_whole_steps(packing: Packing, values: np.ndarray) -> np.ndarray:
-    """Each run, with zeros against what is read twice or is no operand."""
-    run, step_size = packing.run, packing.products.group
+    """Each run, with zeros against what is read twice or is no operand.
+
+    A float that is read twice meets half its weight each time, since infinity times zero is NaN.
+    """
+    run, step_size = packing.run, packing.step_size
     runs = values.reshape(len(values), packing.runs, run)
     if run % step_size == 0:
         return runs
     place = run if run < step_size else run - run % step_size
+    if runs.dtype.kind == "f":
+        halves = runs[..., run - step_size : place] / 2
+        return np.concatenate([runs[..., : run - step_size], halves, halves, runs[..., place:]], 2)
     return np.insert(runs, [place] * (-run % step_size), 0, axis=2)
 
 
 def _pack_live(
     recorder: Recorder, packing: Packing, matrices: np.ndarray, weights: Weights, scaling: Scaling
 ) -> Sequence[np.ndarray]:
-    constants = _constants(packing._replace(zero_point=0), weights, scaling)
+    constants = pack_constants(packing._replace(zero_point=0), weights, scaling)
     if matrices.dtype.kind == "f":
         return pack_floats(recorder, matrices, packing.width), constants
     zero_points = int(weights.zero_points[0]), packing.zero_point
@@ -80,9 +97,10 @@ def _pack_live(
     )
 
 
-def _constants(packing: Packing, weights: Weights, scaling: Scaling) -> np.ndarray:
-    places = np.minimum(np.arange(packing.blocks * packing.width), packing.channels - 1)
+def pack_constants(packing: Packing, weights: Weights, scaling: Scaling) -> np.ndarray:
+    lanes, count = instruction_set().code.lanes, packing.blocks * packing.width * packing.joined
+    places = np.arange(count + -count % lanes) % packing.channels
     channels = np.add.outer(np.arange(packing.groups) * packing.channels, places)
     bias = weights.folded_bias(packing.zero_point)
-    constants = scaling.constants(channels.reshape(-1, instruction_set().code.lanes), bias)
+    constants = scaling.constants(channels.reshape(-1, lanes), bias)
     return constants.reshape(packing.groups, -1)

@@ -34,11 +34,16 @@ def needs_long_sums(op: Node, context: Context, weights: Weights, scaling: Scali
         return False
     if not all(tensor is None or context.is_fixed(tensor) for tensor in weights.tensors):
         return True
+    return largest_sum(op, context, weights) * 2**15 >= 2**31
 
-    def largest_sum() -> int:
+
+def largest_sum(op: Node, context: Context, weights: Weights) -> int:
+    """Of the magnitudes of one channel's fixed integer weights."""
+
+    def add_up() -> int:
         return int(np.abs(weights.centred("int16")).sum((1, 2, 3), dtype=np.int64).max())
 
-    return context.remember(op, (weights.key, "largest sum"), largest_sum) * 2**15 >= 2**31
+    return context.remember(op, (weights.key, "largest sum"), add_up)
 
 
 def weights_for(products: Products, weights: Weights) -> np.ndarray:

@@ -1,43 +1,103 @@
-"""The shape of a register tile, from a rough count of cycles."""
+"""The shape of a register tile and the size of a chunk, from a rough count of cycles."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.routines.dense import Products, Tile
+
+# Costs are in multiply-adds of a vector, of which a core does two in a cycle.
 _LATENCY = 8  # independent sums that keep two multipliers of four cycles busy
-_EPILOGUE = 7  # a tile's epilogue, for each vector, in multiply-adds
-_OVERHEAD = 24  # and for the whole tile
+_OVERHEAD = 24  # of a tile
+_DEPTHWISE_EPILOGUE = 7  # for each vector
+_UNFOLDING = 2  # to add the neighbouring lanes of two vectors
+_LEAST_FOLDED = 4000  # a smaller product is not worth a variant of its own
+_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
 
 
-class Tile(NamedTuple):
-    rows: int
-    columns: int
+class Product(NamedTuple):
+    """All that decides a tile of the Dense routine."""
+
+    products: Products
+    pixels: int
+    channels: int
+    runs: int  # stretches of a filter whose operands lie side by side
+    run: int  # the length of each
+    epilogue_cost: int  # of one vector
+    may_fold: bool = False
+    may_join: bool = False  # the target's pixels lie side by side
+    # Where a run is a row of taps that moves on by one from pixel to pixel: its taps, and the
+    # pixels in a row of the output.
+    sliding: tuple[int, int] = (1, 1)
 
 
 @functools.lru_cache(1024)
-def dense_tile(pixels: int, vectors: int, steps: int, registers: int) -> Tile:
-    def cost(tile: Tile) -> float:
-        rows, columns = tile
-        step = max(rows * columns, rows + columns + 1, _LATENCY) + 0.2 * rows + 0.4 * columns
-        epilogue = _epilogue_cost(tile)
-        return -(-pixels // rows) * -(-vectors // columns) * (steps * step + epilogue)
-
+def dense_tile(product: Product) -> tuple[float, Tile]:
+    """The cheapest one, after its cost."""
+    code = instruction_set().code
+    registers = code.registers // (2 if product.products.sum_dtype == "int64" else 1)
     tiles = [
         Tile(rows, columns)
-        for rows in (1, 2, 3, 4, 5, 6, 8, 10)
         for columns in (1, 2, 3, 4, 5, 8)
+        for rows in _row_counts(product.pixels, columns, registers)
+    ]
+    best = _cheapest(product, [*tiles, *_sliding(product, Tile(1, 1), registers)])
+    if product.may_fold and best[0] > _LEAST_FOLDED:
+        return _cheapest(product, [best[1], *_folded(product, code.lanes, registers)])
+    return best
+
+
+def _row_counts(pixels: int, columns: int, registers: int) -> list[int]:
+    return [
+        rows
+        for rows in (1, 2, 3, 4, 5, 6, 8, 10)
         if rows <= pixels and rows * columns + (columns if rows > 1 else 1) + 2 <= registers
     ]
-    return min(tiles, key=cost)
 
 
-def sliding_tile(plain: Tile, width: int, taps: int, registers: int) -> Tile | None:
-    """A tile that never straddles two rows of the image, if one will beat the plain tile."""
-    fitting = [
-        Tile(rows, plain.columns)
-        for rows in (16, 14, 12, 10, 8)
-        if width % rows == 0 and (rows + taps) * plain.columns + 2 <= registers
-    ]
-    return fitting[0] if fitting and plain.columns == 1 and 1 < taps <= 5 else None
+def _folded(product: Product, lanes: int, registers: int) -> Iterator[Tile]:
+    """Tiles that hold all channels, where those would leave lanes idle or make too few columns."""
+    for fold in (2, 4, 8, 16):
+        columns = -(-product.channels * fold // lanes)
+        if fold > lanes or columns > 5 or fold * product.products.group > product.run:
+            return
+        tiles = [
+            Tile(rows, columns, 1, fold) for rows in _row_counts(product.pixels, columns, registers)
+        ]
+        for tile in (*tiles, *_sliding(product, Tile(1, columns, 1, fold), registers)):
+            is_full = columns * lanes == product.channels * fold and tile.rows % fold == 0
+            yield tile._replace(joined=fold) if is_full and product.may_join else tile
+
+
+def _sliding(product: Product, tile: Tile, registers: int) -> list[Tile]:
+    """With one column the loads are the limit, and the pixels of an image's row can share them."""
+    taps, width = product.sliding
+    step = product.products.group * tile.fold
+    is_one_vector = product.channels * tile.fold <= instruction_set().code.lanes
+    if not is_one_vector or not 1 < taps <= 9 or product.run // taps % step:
+        return []
+    fitting = (rows for rows in (16, 14, 12, 10, 8) if rows + taps + 2 <= registers)
+    return [tile._replace(rows=rows, span=taps) for rows in fitting if width % rows == 0]
+
+
+def _cheapest(product: Product, tiles: list[Tile]) -> tuple[float, Tile]:
+    code, group = instruction_set().code, product.products.group
+    multiplication = code.pair_cost if group == 2 else 1
+
+    def cost(tile: Tile) -> float:
+        rows, columns, span, fold, joined = tile
+        operands, weights = rows + span - 1, columns * span
+        step = max(rows * weights * multiplication, operands + weights + 1, _LATENCY * span)
+        step += 0.2 * operands + 0.4 * weights
+        steps = product.runs * -(-product.run // (group * fold)) // span
+        ending = _epilogue_cost(rows // joined, tile.result_columns, product.epilogue_cost)
+        for level in range(1, fold.bit_length()):
+            ending += _UNFOLDING * rows // joined * -(-columns * joined >> level)
+        blocks = -(-product.channels * fold // (columns * code.lanes))
+        return -(-product.pixels // rows) * blocks * (steps * step + ending)
+
+    return min((cost(tile), tile) for tile in tiles)
 
 
 @functools.lru_cache(1024)
@@ -45,10 +105,10 @@ def depthwise_tile(
     pixels: int, channels: int, lanes: int, groups: int, span: int, stride: int, registers: int
 ) -> Tile:
     def cost(tile: Tile) -> float:
-        rows, columns = tile
+        rows, columns = tile.rows, tile.columns
         loads = min((rows - 1) * stride + span, rows * span)
         group = (rows * span + 0.5 * (loads + span)) * columns + loads + 4
-        epilogue = _epilogue_cost(tile)
+        epilogue = _epilogue_cost(rows, columns, _DEPTHWISE_EPILOGUE)
         return -(-pixels // rows) * -(-channels // (lanes * columns)) * (groups * group + epilogue)
 
     tiles = [
@@ -61,5 +121,10 @@ def depthwise_tile(
     return min(tiles, key=cost)
 
 
-def _epilogue_cost(tile: Tile) -> int:
-    return (_EPILOGUE * tile.rows + 4) * tile.columns + 2 * tile.rows + _OVERHEAD
+def chunk_bytes(weight_bytes: int) -> int:
+    """Of the pixels that stay cached while all weights pass: more where there are more weights."""
+    return min(max(weight_bytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
+
+
+def _epilogue_cost(rows: int, columns: int, vector_cost: int) -> int:
+    return (vector_cost * rows + 4) * columns + 2 * rows + _OVERHEAD

@@ -5,6 +5,7 @@ neighbouring values as one lane multiplies at once. Weights are packed
 [block of channels][step][channel][value of the step].
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,25 +29,40 @@ class Products(NamedTuple):
 FLOATS = Products(1, "float32", "float32", "float32")
 
 
+class Tile(NamedTuple):
+    """The sums that are held in registers."""
+
+    rows: int  # pixels
+    columns: int  # vectors
+    # Above 1: the pixels are neighbours, and a step covers so many neighbouring taps, so that
+    # each loaded operand serves several pixels. Its weights are [tap][channel][value].
+    span: int = 1
+    # Above 1: so many neighbouring lanes share a channel, and a step is as many times as long.
+    # That fills the vectors of a layer with few channels. The lanes are added up at the end.
+    fold: int = 1
+    # 1, or `fold`: the epilogue takes so many neighbouring pixels as one with all their channels.
+    joined: int = 1
+
+    @property
+    def result_columns(self) -> int:
+        return -(-self.columns * self.joined // self.fold)
+
+
 class Dense(Routine):
     """An item is one block of channels for one chunk of pixels."""
 
     products: Products
-    rows: int  # pixels in a tile
-    columns: int  # vectors of channels in a tile
+    tile: Tile
     epilogue: Epilogue
     is_ragged: bool  # the last block is not full
     flips_sign: bool = False  # turns int8 into uint8 or back, on the way
     has_pixel_terms: bool = False
-    # Above 1: a tile's pixels are neighbours, and a step covers so many neighbouring taps, so that
-    # each loaded operand serves several pixels. Its weights are [tap][channel][value].
-    span: int = 1
 
     class Record(NamedTuple):
         source: Address
         pixels: Address  # int32 offsets in bytes
-        pixel_count: Integer  # at least `rows`
-        chunk: Integer  # pixels in an item, a multiple of `rows`
+        pixel_count: Integer  # at least the tile's rows
+        chunk: Integer  # pixels in an item, a multiple of the tile's rows
         steps: Address  # int32 offsets in bytes
         step_count: Integer
         weights: Address
@@ -61,64 +77,94 @@ class Dense(Routine):
         pixel_terms: Address = None  # an int32 for each pixel, added to all of its sums
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+        rows = self.tile.rows
         with code.loop(begin, end) as item:
             block, first = item % record.block_count, item // record.block_count * record.chunk
             stop = code.at_most(first + record.chunk, record.pixel_count)
-            with code.loop(first, stop, self.rows, once=True) as pixel:
+            with code.loop(first, stop, rows, once=True) as pixel:
                 # The last tile overlaps the one before it rather than being partial.
-                self._tile(code, record, block, code.at_most(pixel, record.pixel_count - self.rows))
+                self._tile(code, record, block, code.at_most(pixel, record.pixel_count - rows))
 
     def _tile(self, code: Code, record: Record, block: Value, pixel: Value) -> None:
+        tile, dtype = self.tile, self.products.sum_dtype
         epilogue = EpilogueWriter(code, self.epilogue, record.limits)
-        width = self.columns * code.lanes
-        constant_bytes = self.columns * self.epilogue.constant_bytes(code.lanes)
+        width = tile.result_columns * code.lanes
+        constant_bytes = tile.result_columns * self.epilogue.constant_bytes(code.lanes)
         constants = record.constants + block * constant_bytes
-        sums = self._start(code, record, epilogue, constants, pixel)
-        offsets = record.pixels.of(np.int32) + pixel
-        sources = [record.source + offsets[row] for row in range(self.rows)]
-        sources += [sources[-1] + record.pixel_bytes * tap for tap in range(1, self.span)]
-        step_size = self.span * width * self.products.group
-        weights = record.weights.of(self.products.weight_dtype)
-        weights += block * record.step_count * step_size
-        with code.loop(0, record.step_count, once=True) as step:
-            offset = record.steps.of(np.int32)[step]
-            self._step(code, sums, [row + offset for row in sources], weights + step * step_size)
+
+        def biases() -> list[Value]:
+            return [epilogue.start(constants, c, dtype) for c in range(tile.result_columns)]
+
+        if tile.fold == 1:
+            sums = self._add_up(code, record, block, pixel, biases())
+        else:
+            zeros = [code.constant(0, dtype, code.lanes)] * tile.columns
+            folded, last = self._add_up(code, record, block, pixel, zeros), biases()
+            sums = [list(map(Value.__add__, row, last)) for row in self._unfolded(folded)]
         target = (record.target.of(self.epilogue.dtype) + block * width).of(np.uint8)
         epilogue.store(
-            [[total.value for total in row] for row in sums],
+            sums,
             constants,
-            [target + (pixel + row) * record.target_stride for row in range(self.rows)],
+            [
+                target + (pixel + row) * record.target_stride
+                for row in range(0, tile.rows, tile.joined)
+            ],
             record.channel_count - block * width if self.is_ragged else None,
             record.residual.address() - record.target.address(),
         )
 
-    def _start(
-        self, code: Code, record: Record, epilogue: EpilogueWriter, constants: Pointer, pixel: Value
-    ) -> list[list[Variable]]:
-        dtype = self.products.sum_dtype
-        biases = [epilogue.start(constants, column, dtype) for column in range(self.columns)]
-        if not self.has_pixel_terms:
-            return [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
-        terms = [record.pixel_terms.of(np.int32)[pixel + row] for row in range(self.rows)]
-        return [[code.variable(bias + term) for bias in biases] for term in terms]
+    def _add_up(
+        self, code: Code, record: Record, block: Value, pixel: Value, starts: list[Value]
+    ) -> list[list[Value]]:
+        tile = self.tile
+        sums = [self._start(code, record, pixel + row, starts) for row in range(tile.rows)]
+        offsets = record.pixels.of(np.int32) + pixel
+        sources = [record.source + offsets[row] for row in range(tile.rows)]
+        sources += [sources[-1] + record.pixel_bytes * tap for tap in range(1, tile.span)]
+        step_size = tile.span * tile.columns * code.lanes * self.products.group
+        weights = record.weights.of(self.products.weight_dtype)
+        weights += block * record.step_count * step_size
+        with code.loop(0, record.step_count, once=True) as step:
+            offset = record.steps.of(np.int32)[step]
+            self.step(code, sums, [row + offset for row in sources], weights + step * step_size)
+        return [[total.value for total in row] for row in sums]
 
-    def _step(
+    def _start(
+        self, code: Code, record: Record, pixel: Value, starts: list[Value]
+    ) -> list[Variable]:
+        if self.has_pixel_terms:
+            term = record.pixel_terms.of(np.int32)[pixel]
+            if self.tile.fold > 1:  # only a channel's first lane takes it
+                term &= code.vector(
+                    [-(i % self.tile.fold == 0) for i in range(code.lanes)], np.int32
+                )
+            starts = [start + term for start in starts]
+        return list(map(code.variable, starts))
+
+    def step(
         self, code: Code, sums: list[list[Variable]], sources: list[Pointer], weights: Pointer
     ) -> None:
-        size = code.lanes * self.products.group
-        vectors = [(weights + i * size).load(size) for i in range(self.span * self.columns)]
+        """Add one step's products to `sums[row][column]`."""
+        size, columns = code.lanes * self.products.group, self.tile.columns
+        vectors = [(weights + i * size).load(size) for i in range(self.tile.span * columns)]
         for place, source in enumerate(sources):
-            if self.products.group == 1:
-                operand = source.of(self.products.source_dtype).load()
-            else:
-                operand = source.of(np.int32).load().spread(code.lanes)
-            if self.flips_sign:
-                operand = operand ^ -0x7F7F7F80  # the top bit of each byte
+            operand = self._operand(code, source)
             for number, vector in enumerate(vectors):
-                tap, column = divmod(number, self.columns)
-                if 0 <= place - tap < self.rows:
+                tap, column = divmod(number, columns)
+                if 0 <= place - tap < len(sums):
                     total = sums[place - tap][column]
-                    total.value = self._multiply_add(code, total.value, operand, vector)
+                    total.value = code.scheduling_barrier(
+                        self._multiply_add(code, total.value, operand, vector)
+                    )
+
+    def _operand(self, code: Code, source: Pointer) -> Value:
+        fold, is_single = self.tile.fold, self.products.group == 1
+        operand = source.of(self.products.source_dtype if is_single else np.int32).load(fold)
+        if fold > 1:
+            operand = operand.shuffle([lane % fold for lane in range(code.lanes)])
+        elif not is_single:
+            operand = operand.spread(code.lanes)
+        return operand ^ -0x7F7F7F80 if self.flips_sign else operand  # the top bit of each byte
 
     def _multiply_add(self, code: Code, total: Value, operand: Value, weights: Value) -> Value:
         if self.products.group == 4:
@@ -126,3 +172,18 @@ class Dense(Routine):
         if self.products.group == 2:
             return code.dot_pairs(total, operand, weights.to(np.int16))
         return code.multiply_add(weights.to(total.dtype), operand.to(total.dtype), total)
+
+    def _unfolded(self, sums: list[list[Value]]) -> Iterator[list[Value]]:
+        """The epilogue's rows, with one lane for each channel."""
+        for first in range(0, len(sums), self.tile.joined):
+            vectors = [vector for row in sums[first : first + self.tile.joined] for vector in row]
+            for _ in range(self.tile.fold.bit_length() - 1):
+                vectors = [_add_neighbours(vectors[i : i + 2]) for i in range(0, len(vectors), 2)]
+            yield vectors
+
+
+def _add_neighbours(vectors: list[Value]) -> Value:
+    """The sums of each two lanes of the first vector, and then of the last."""
+    first, last = vectors[0], vectors[-1]
+    even, odd = (first.shuffle(range(start, 2 * first.lanes, 2), last) for start in (0, 1))
+    return even + odd

@@ -34,6 +34,11 @@ class Epilogue(NamedTuple):
     def bias_dtype(self) -> str:
         return {"float": "float32", "raw": "int64", "wide": "int64"}.get(self.rule, "int32")
 
+    @property
+    def cost(self) -> int:
+        """Rough instructions for each vector."""
+        return 3 if self.rule == "float" else 7
+
     def constant_bytes(self, lanes: int) -> int:
         return _ROWS[self.rule] * lanes * 4
 

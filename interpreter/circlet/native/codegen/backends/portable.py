@@ -26,6 +26,7 @@ class Code(Flow):
     registers: ClassVar[int] = 16
     # The type of the activations in `dot_bytes`, or None without such an instruction.
     dot_dtype: ClassVar[str | None] = None
+    pair_cost: ClassVar[float] = 4  # of `dot_pairs`, in multiply-adds
     has_rescale: ClassVar[bool] = False
     has_byte_pairs: ClassVar[bool] = False
     converts_halves: ClassVar[bool] = False  # between float16 and float32, by an instruction
@@ -133,7 +134,7 @@ class Code(Flow):
     def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
         staging = self.stack(source.dtype, lanes)
         staging.store(self.constant(0, source.dtype, lanes))
-        self.move(staging, source, self.clamp(count, 0, lanes) * source.dtype.itemsize)
+        self._move_part(staging, source, self.clamp(count, 0, lanes), lanes)
         return staging.load(lanes)
 
     def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
@@ -143,7 +144,14 @@ class Code(Flow):
             with partial:
                 staging = self.stack(value.dtype, value.lanes)
                 staging.store(value)
-                self.move(target, staging, self.at_least(count, 0) * value.dtype.itemsize)
+                self._move_part(target, staging, self.at_least(count, 0), value.lanes - 1)
+
+    def _move_part(self, target: Pointer, source: Pointer, count: Value, most: int) -> None:
+        """A piece for each bit of the count. To call memcpy, LLVM would spill a tile's sums."""
+        for size in (1 << bit for bit in reversed(range(most.bit_length()))):
+            with self.when((count & size).differs(0)):
+                start = count & -2 * size
+                target.of(source.dtype)[start] = (source + start).load(size)
 
     def move(self, target: Pointer, source: Pointer, size: Value) -> None:
         """Copy bytes that do not overlap."""

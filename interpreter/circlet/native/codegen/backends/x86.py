@@ -15,6 +15,7 @@ class Avx2(Code):
 
     lanes = 8
     has_byte_pairs = converts_halves = True
+    pair_cost = 1.2
     spin_count = 10_000
     register_class = "v"
     _pack_name = "x86.avx2.{}"
@@ -68,19 +69,13 @@ class Avx2(Code):
         return look_up
 
     def _load_part(self, source: Pointer, lanes: int, count: Value) -> Value:
+        """Stores take no mask here: on AMD's cores with only AVX2 that is slow microcode."""
         if source.dtype.itemsize < self._least_masked:
             return super()._load_part(source, lanes, count)
         zeros = self.constant(0, source.dtype, lanes)
         arguments = source.ir, self._mask(lanes, count), zeros.ir
         name = f"masked.load.{suffix(zeros)}.p0"
         return zeros.like(self.intrinsic(name, zeros.ir.type, *arguments))
-
-    def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
-        if value.dtype.itemsize < self._least_masked:
-            super()._store_part(target, value, count)
-            return
-        arguments = value.ir, target.ir, self._mask(value.lanes, count)
-        self.intrinsic(f"masked.store.{suffix(value)}.p0", ir.VoidType(), *arguments)
 
     def _mask(self, lanes: int, count: Value) -> ir.Value:
         return (self.vector(range(lanes), np.int32) < self.clamp(count, 0, lanes).to(np.int32)).ir
@@ -93,6 +88,7 @@ class Avx2(Code):
 
 class AvxVnni(Avx2):
     dot_dtype = "uint8"
+    pair_cost = 1
 
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         pairs = left.view(np.int16).ir, right.view(np.int16).ir
@@ -124,6 +120,10 @@ class Avx512(AvxVnni):
         is_odd = (words & 64).differs(0)
         low, high = (self.select(is_odd, among_64(s + 64), among_64(s)) for s in (0, 128))
         return self.select(words < 128, low, high).view(np.int32)
+
+    def _store_part(self, target: Pointer, value: Value, count: Value) -> None:
+        arguments = value.ir, target.ir, self._mask(value.lanes, count)
+        self.intrinsic(f"masked.store.{suffix(value)}.p0", ir.VoidType(), *arguments)
 
     def _mask(self, lanes: int, count: Value) -> ir.Value:
         bits = self.select(count < lanes, (1 << self.clamp(count, 0, 63)) - 1, -1)

@@ -1,0 +1,135 @@
+"""Plans a convolution as a call of the Winograd routine."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.packing import Packing, pack_constants, pack_values
+from circlet.kernels.linear.tiling import chunk_bytes
+from circlet.kernels.linear.winograd_method import Method
+from circlet.kernels.window import Window
+from circlet.native.codegen.backends import instruction_set
+from circlet.native.memory import ALIGNMENT, aligned_zeros
+from circlet.native.routine import LARGEST_ITEM, Call
+from circlet.native.routines.dense import Dense
+from circlet.native.routines.minimal_filter import filter_matrix
+from circlet.native.routines.winograd import Winograd
+from circlet.runtime import Node, Recorder
+
+
+class _Workspace(NamedTuple):
+    """As in the routine's record."""
+
+    chunk: int
+    sums_offset: int
+    results_offset: int
+    workspace_bytes: int
+
+
+def convolve_winograd(
+    op: Node,
+    recorder: Recorder,
+    source: np.ndarray,
+    target: np.ndarray,
+    residual: np.ndarray | None,
+    weights: Weights,
+    scaling: Scaling,
+    windows: tuple[Window, Window],
+    method: Method,
+) -> None:
+    """From a contiguous NHWC source to a target [pixels, channels]."""
+    channels, depth, run = weights.shape[0], weights.shape[3], math.prod(weights.shape[1:])
+    zero_point, columns = scaling.source_zero_point, method.tile.columns
+    packing = Packing(method.products, 1, channels, columns, 1, run, zero_point)
+    key = weights.key, packing, method.down, method.across
+    packed, constants, *plain = recorder.derive(
+        op, key, weights.tensors, lambda: _pack(packing, weights, scaling, method)
+    )
+    epilogue = scaling.epilogue._replace(adds_residual=residual is not None)
+    dense = Dense(method.products, method.tile, epilogue, channels % packing.width != 0)
+    routine = Winograd(dense, method.down, method.across, source.dtype.name, method.source_lanes)
+    item_patches, item_blocks = _item_size(method, packing, len(target), recorder.threads)
+    items = -(-method.patches // item_patches) * -(-packing.blocks // item_blocks)
+    workspace, steps = (
+        _workspace(routine, depth, packed.nbytes, item_patches),
+        _steps(routine, depth),
+    )
+    record = Winograd.Record(
+        source=source,
+        padding=np.full(depth, zero_point, source.dtype),
+        height=source.shape[1],
+        width=source.shape[2],
+        depth=depth,
+        top=windows[0].before,
+        left=windows[1].before,
+        patch_count=method.patches,
+        item_patches=item_patches,
+        item_blocks=item_blocks,
+        workspace=recorder.scratch((items, workspace.workspace_bytes), np.uint8),
+        steps=steps,
+        step_count=len(steps),
+        weights=packed,
+        plain_weights=plain[0] if plain else None,
+        constants=constants,
+        limits=scaling.limits,
+        block_count=packing.blocks,
+        channel_count=channels,
+        target=target,
+        target_height=windows[0].outputs,
+        target_width=windows[1].outputs,
+        target_stride=target.strides[0],
+        residual=residual,
+        **workspace._asdict(),
+    )
+    recorder.launch(Call(routine, record, items, int(method.cost)))
+
+
+def _item_size(method: Method, packing: Packing, pixels: int, threads: int) -> tuple[int, int]:
+    """Its patches and its blocks. Items are few, since each has a workspace."""
+    # An item must be short even if all its patches are summed plainly.
+    plain_cost = pixels * packing.blocks * packing.columns * packing.run
+    items = math.ceil(plain_cost / (4 * LARGEST_ITEM))
+    items += -items % threads
+    tiles = -(-method.patches // method.tile.rows)
+    # Items of one patch each transform it, and items of one block each fetch its weights.
+    has_more_weights = packing.channels > 4 * method.patches and packing.blocks >= items
+    by_patch = 1 if has_more_weights else min(items, tiles)
+    by_block = -(-items // by_patch)
+    return -(-tiles // by_patch) * method.tile.rows, -(-packing.blocks // by_block)
+
+
+def _workspace(routine: Winograd, depth: int, weight_bytes: int, patches: int) -> _Workspace:
+    tile, lanes = routine.dense.tile, instruction_set().code.lanes
+    vectors = -(-depth // routine.source_lanes)
+    operands = (
+        vectors * routine.positions * routine.operand_pitch * 4 // routine.dense.products.group
+    )
+    sums = routine.positions * routine.sum_pitch(lanes) * 4
+    results = routine.down.outputs * routine.across.outputs * tile.columns * lanes * 4
+    tiles = patches // tile.rows
+    tiles = -(-tiles // math.ceil(tiles * (operands + sums) / chunk_bytes(weight_bytes)))
+    sizes = [size + -size % ALIGNMENT for size in (tiles * operands, tiles * sums, results)]
+    return _Workspace(tiles * tile.rows, sizes[0], sum(sizes[:2]), sum(sizes))
+
+
+def _steps(routine: Winograd, depth: int) -> np.ndarray:
+    lanes, group = routine.source_lanes, routine.dense.products.group
+    channels = np.arange(0, depth, group, dtype=np.int32)
+    vectors = channels // lanes
+    places = channels - np.minimum(vectors * lanes, depth - lanes)
+    return (vectors * (routine.positions * routine.operand_pitch) + places) * (4 // group)
+
+
+def _pack(packing: Packing, weights: Weights, scaling: Scaling, method: Method) -> list[np.ndarray]:
+    """The transformed weights, the constants and, for floats, the plain weights."""
+    plain, matrix = pack_values(packing, weights), filter_matrix(method.down, method.across)
+    positions, taps = matrix.shape
+    # A product for each step is too small for BLAS to start threads. Integers stay below 2**24.
+    by_tap = plain.reshape(packing.blocks, taps, -1, packing.width * packing.step_size)
+    packed = aligned_zeros((packing.blocks, positions, *by_tap.shape[2:]), plain.dtype)
+    with np.errstate(all="ignore"):
+        np.matmul(matrix, by_tap.swapaxes(1, 2), packed.swapaxes(1, 2), casting="unsafe")
+    constants = pack_constants(packing, weights, scaling)
+    return [packed, constants, plain] if plain.dtype.kind == "f" else [packed, constants]
