@@ -89,7 +89,7 @@ def _choose_form(weights: Weights, coding: Coding) -> _Form:
     code, bits = instruction_set().code, coding.bits
     offset, columns = 1 << (bits - 1) if weights.dtype.kind == "i" else 0, code.registers // 8
     if coding.grid is None:  # tall tiles spread the cost of making the weights real
-        return _Form(Fields(bits, "float32", offset), columns // 2, 10)
+        return _Form(Fields(bits, "float32", offset), 2, 4 + columns)
     if code.dot_dtype == "int8" and bits == 8:  # both sides are signed
         offset = 0
     takes_bytes = code.dot_dtype or (code.has_byte_pairs and bits < 8)
