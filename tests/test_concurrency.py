@@ -59,8 +59,7 @@ def run_natively(net):
 
 
 def run_from_python(net):
-    with net._exclusive():
-        return net._run_arrays(0, [X])
+    return net.run(X.repeat(2)[::2])
 
 
 @pytest.mark.parametrize("run", [run_natively, run_from_python])

@@ -15,12 +15,14 @@ LAYERS = [
     {"workbench", "litert"},
     {"__init__", "files"},
     {"interpreter"},
-    {"custom", "fixed_axes", "forecast", "signatures", "tracing"},
+    {"custom", "fixed_axes", "signatures", "tracing"},
+    {"passes"},
     {"kernels", "values"},
     {"runtime", "units"},
+    {"graph"},
     {"model", "native"},
     {"budget"},
-    {"limits"},
+    {"settings"},
     {"errors"},
 ]
 PARTS = {part for layer in LAYERS for part in layer}

@@ -23,14 +23,11 @@ from pathlib import Path
 from random import Random
 from typing import IO, NamedTuple
 
-from circlet import limits
 from circlet.kernels import all_kernels
 from fuzzing.mutations import as_damaged_package, mutate
 from fuzzing.seeds import ROOT, Seed, find_seeds
 from fuzzing.trial import try_model
 
-# The limits are lowered, so that whatever they fail to stop meets one of the caps.
-LIMITS = {"MEMORY_BYTES": 2**26, "WORK": 2**28, "LOOP_ITERATIONS": 200}
 CAP_BYTES = 2**30  # of address space, beyond what a child starts with
 CAP_SECONDS = 10  # of processor time for one mutant, which may have to compile
 LINEAGE = 8  # mutants in a row, each made from the last of them that ran
@@ -81,7 +78,6 @@ def _run_child(seeds: Sequence[Seed], seed: int, numbers: range) -> Iterator[Out
 
 def _work(seeds: Sequence[Seed], seed: int, numbers: range, sender: Connection, log: IO) -> None:
     """For each number, sends the mutant and then what became of it."""
-    vars(limits).update(LIMITS)
     _cap_memory()
     faulthandler.enable(log)
     for timeout in (signal.SIGPROF, signal.SIGALRM):

@@ -1,10 +1,10 @@
 """Run .circle and .tflite models with a microcontroller's exact integers, fast."""
 
-from circlet import limits
 from circlet.custom import CustomOperator
 from circlet.errors import CircletError, ExecutionError, InputError, ModelError, UnsupportedError
 from circlet.interpreter import Interpreter
 from circlet.runtime.observers import Observer
+from circlet.settings import Limits
 from circlet.signatures import Signature
 
 __all__ = [
@@ -13,9 +13,9 @@ __all__ = [
     "ExecutionError",
     "InputError",
     "Interpreter",
+    "Limits",
     "ModelError",
     "Observer",
     "Signature",
     "UnsupportedError",
-    "limits",
 ]

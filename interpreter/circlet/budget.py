@@ -1,144 +1,152 @@
-"""Counts an interpreter's memory and work against the limits.
-
-The functions charge the interpreter that is loading or running in this thread, if there is one.
-"""
+"""Counts an interpreter's memory and work against its limits."""
 
 import gc
 import math
 import weakref
 from collections.abc import Callable, Hashable
-from contextvars import ContextVar
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from circlet import limits
-
-Result = TypeVar("Result")
+from circlet.errors import ExecutionError
+from circlet.settings import DEFAULT_LIMITS, Limits
 
 # In the unit of `Call.cost`.
 ELEMENT_WORK = 16  # a value's way through a few numpy functions
 STEP_WORK = 2**13  # a few numpy functions, whatever their size
 PLANNING_WORK = 2**18  # configuring an operator, or recording a step
+STINT_WORK = 2**27  # between two returns to Python, where Ctrl-C is seen: some 20 to 500 ms
 TEMPORARY_BYTES = 32  # that numpy code may hold at once, for each value of its largest tensor
 _SMALL_BYTES = 4096  # such arrays are bounded by the work of planning them
+# The words of the meter. Native code returns to Python once the work passes STINT_END.
+WORK, TURNS, STINT_END = range(3)
+
+
+class _Held(weakref.ref):
+    __slots__ = ("key", "size")
+    key: int
+    size: int
 
 
 class Budget:
-    def __init__(self, free_memory: Callable[[], None]) -> None:
-        """`free_memory` drops whatever can be made again."""
-        self.work = 0
-        self.routines: set[Hashable] = set()
-        self.held_bytes = 0
-        self._held: dict[int, weakref.ref] = {}
-        self._freed: list[int] = []  # sizes; any thread's garbage collector may append
-        self._free_memory = free_memory
+    def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.limits = limits
+        self.meter = np.zeros(3, np.int64)  # of the present load or run; native code counts too
+        self.first_stint = min(STINT_WORK, limits.work)
+        self._counts = self.meter.data  # Python reads a memoryview faster than an array
+        self._routines: set[Hashable] = set()
+        self._held: dict[int, _Held] = {}
+        self._held_bytes = 0
+        self._freed: list[_Held] = []  # any thread may append as it drops an array
+        self._find_relief: Callable[[], Callable[[], None] | None] = lambda: None
+        self.begin()
 
-    def apply_to(self, job: Callable[..., Result], *arguments: Any) -> Result:
-        """Do one load or run."""
-        self.work, self.routines = 0, set()
-        token = _current.set(self)
-        try:
-            return job(*arguments)
-        finally:
-            _current.reset(token)
+    def when_short_of_memory(self, method: Callable[[], None]) -> None:
+        """`method` drops whatever can be made again. Its object is not kept alive."""
+        self._find_relief = weakref.WeakMethod(method)
+
+    # Work
+
+    def begin(self) -> None:
+        """Start counting for one load or run."""
+        self._counts[WORK] = self._counts[TURNS] = 0
+        self._counts[STINT_END] = self.first_stint
+        self._routines.clear()
 
     def spend(self, work: int) -> None:
-        spend(work)
+        """Call it before doing the work."""
+        total = self._counts[WORK] + int(work)
+        if total > self.limits.work:
+            raise self.limits.refusal("work", f"the work would reach {total:,} instructions")
+        self._counts[WORK] = total
 
-    def check_array(self, what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
-        check_array(what, shape, dtype)
+    def begin_stint(self, work: int) -> None:
+        """Let native code do so much more work, if what it has done is within the limit."""
+        self.spend(0)
+        self._counts[STINT_END] = min(self._counts[WORK] + work, self.limits.work)
 
-    def check_temporary(self, what: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        check_temporary(what, shape, dtype)
+    def count_turn(self) -> None:
+        """For a turn of a loop, or another call. They share a limit, since they nest."""
+        self._counts[TURNS] += 1
+        if self._counts[TURNS] > self.limits.loop_iterations:
+            raise ExecutionError(self.explain_endless_run())
 
-    def hold(self, array: np.ndarray) -> np.ndarray:
-        return hold(array)
+    def explain_endless_run(self) -> str:
+        return (
+            f"the run has not ended after {self.limits.loop_iterations:,} loop iterations and "
+            f"subgraph calls, which is the limit loop_iterations"
+        )
+
+    def use_routine(self, routine: Hashable) -> None:
+        self._routines.add(routine)
+        self.limits.check("routines", len(self._routines), "the model needs {} or more routines")
+
+    # Memory
+
+    @property
+    def held_bytes(self) -> int:
+        while self._freed:
+            gone = self._freed.pop()
+            self._held_bytes -= gone.size
+            if self._held.get(gone.key) is gone:
+                del self._held[gone.key]
+        return self._held_bytes
+
+    def has_room(self, size: int) -> bool:
+        return self.held_bytes + size <= self.limits.memory_bytes
 
     def reserve(self, size: int, what: object) -> None:
-        if not self._fits(size) and size <= limits.MEMORY_BYTES:
-            self._free_memory()
-            gc.collect()
-            spend(2**28 if self._fits(size) else 0)
-        if not self._fits(size):
+        """Check that there is room for so many more bytes, before they are allocated."""
+        if size <= _SMALL_BYTES or self.has_room(size):
+            return
+        if size <= self.limits.memory_bytes and (relieve := self._find_relief()):
+            relieve()
+            gc.collect()  # the traceback of an earlier error may still hold a plan
+        if not self.has_room(size):
             fact = f"{what} would take {size:,} bytes, with {self.held_bytes:,} in use"
-            raise limits.refusal("MEMORY_BYTES", fact)
+            raise self.limits.refusal("memory_bytes", fact)
+        self.spend(2**28)
 
-    def _hold(self, owner: np.ndarray) -> None:
-        key, size, held, freed = id(owner), owner.nbytes, self._held, self._freed
+    def hold(self, array: np.ndarray) -> np.ndarray:
+        """Count the array's memory for as long as it lives, unless that is the file's."""
+        if array.nbytes > _SMALL_BYTES:
+            owner = array.base if isinstance(array.base, np.ndarray) else array
+            known = self._held.get(id(owner))
+            if owner.flags.owndata and (known is None or known() is not owner):
+                self._count(owner)
+        return array
 
-        def release(_: object) -> None:
-            del held[key]
-            freed.append(size)
+    def _count(self, owner: np.ndarray) -> None:
+        self.reserve(owner.nbytes, "an array")
+        # No Python runs as the array goes: Ctrl-C in such a callback would be swallowed.
+        reference = _Held(owner, self._freed.append)
+        reference.key, reference.size = id(owner), owner.nbytes
+        self._held[id(owner)] = reference
+        self._held_bytes += owner.nbytes
 
-        if key not in held:
-            self.reserve(size, "an array")
-            held[key] = weakref.ref(owner, release)
-            self.held_bytes += size
+    def allocate(self, shape: tuple[int, ...], dtype: DTypeLike, what: str) -> np.ndarray:
+        """Zeros, or empty strings."""
+        dtype = np.dtype(dtype)
+        size = math.prod(shape) * dtype.itemsize
+        self.reserve(size, what)
+        self.spend(size)
+        return self.hold(np.full(shape, b"", object) if dtype.hasobject else np.zeros(shape, dtype))
 
-    def _fits(self, size: int) -> bool:
-        while self._freed:
-            self.held_bytes -= self._freed.pop()
-        return self.held_bytes + size <= limits.MEMORY_BYTES
+    def check_array(self, what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        if len(shape) > self.limits.rank:
+            raise self.limits.refusal("rank", f"{what} would have rank {len(shape)}")
+        # An empty array's other dimensions must be countable too.
+        count = math.prod(shape)
+        size = (count or math.prod(filter(None, shape))) * dtype.itemsize
+        if size > self.limits.array_bytes:
+            fact = f"{what} of shape {list(shape)} would take {size:,} bytes"
+            raise self.limits.refusal("array_bytes", fact)
+        # An empty array takes nothing itself, but kernels make arrays along its other axes.
+        self.reserve(size if count else TEMPORARY_BYTES * size // dtype.itemsize, what)
 
-
-_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
-
-
-def spend(work: int) -> None:
-    """Call it before doing the work."""
-    if (budget := _current.get()) is not None:
-        total = budget.work + work
-        if total > limits.WORK:
-            raise limits.refusal("WORK", f"the work would reach {total:,} instructions")
-        budget.work = total
-
-
-def use_routine(routine: Hashable) -> None:
-    if (budget := _current.get()) is not None:
-        budget.routines.add(routine)
-        limits.check("ROUTINES", len(budget.routines), "the model needs {} or more routines")
-
-
-def reserve(size: int, what: object) -> None:
-    """Check that there is room for so many more bytes, before they are allocated."""
-    if size > _SMALL_BYTES and (budget := _current.get()) is not None:
-        budget.reserve(size, what)
-
-
-def hold(array: np.ndarray) -> np.ndarray:
-    """Count the array's memory for as long as it lives, unless that is the file's."""
-    if array.nbytes > _SMALL_BYTES and (budget := _current.get()) is not None:
-        owner = array.base if isinstance(array.base, np.ndarray) else array
-        if owner.flags.owndata:
-            budget._hold(owner)
-    return array
-
-
-def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Zeros, or empty strings."""
-    dtype = np.dtype(dtype)
-    size = math.prod(shape) * dtype.itemsize
-    reserve(size, "an array")
-    spend(size)
-    return hold(np.full(shape, b"", object) if dtype.hasobject else np.zeros(shape, dtype))
-
-
-def check_array(what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    if not limits.allows("RANK", len(shape)):
-        raise limits.refusal("RANK", f"{what} would have rank {len(shape)}")
-    # An empty array's other dimensions must be countable too.
-    size = math.prod(filter(None, shape)) * dtype.itemsize
-    if not limits.allows("ARRAY_BYTES", size):
-        fact = f"{what} of shape {list(shape)} would take {size:,} bytes"
-        raise limits.refusal("ARRAY_BYTES", fact)
-    # An empty array takes nothing itself, but kernels make arrays along its other axes.
-    reserve(size if all(shape) else TEMPORARY_BYTES * size // dtype.itemsize, what)
-
-
-def check_temporary(what: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-    """For an array that numpy will make and work on, and that may dwarf the operator's tensors."""
-    check_array(what, shape, np.dtype(dtype))
-    reserve(4 * math.prod(shape) * np.dtype(dtype).itemsize, what)  # with those made from it
-    spend(ELEMENT_WORK * math.prod(shape))
+    def check_temporary(self, what: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        """For an array that numpy will make and work on, which may dwarf the operator's tensors."""
+        dtype, count = np.dtype(dtype), math.prod(shape)
+        self.check_array(what, shape, dtype)
+        self.reserve(4 * count * dtype.itemsize, what)  # with those made from it
+        self.spend(ELEMENT_WORK * count)

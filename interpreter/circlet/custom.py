@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circlet.errors import ExecutionError, InputError
-from circlet.kernels.control.subgraphs import compute_all
+from circlet.graph.kernel import MANY, Kernel
+from circlet.graph.state import ArrayCell
 from circlet.kernels.element_types import ANY
 from circlet.model import TensorSpec, read_custom_options
 from circlet.runtime import Context, Node, Recorder
-from circlet.runtime.registry import MANY, Kernel
-from circlet.runtime.state import ArrayCell
+from circlet.runtime.recorder import deliver
 from circlet.values import to_type
 
 CustomFunction = Callable[..., Any]  # (CustomOperator, *input arrays) -> an array, or a tuple
@@ -23,13 +23,13 @@ class CustomOperator:
     """What a custom function is told of the operator that it stands for."""
 
     def __init__(self, op: Node, context: Context) -> None:
-        self.name = op.name
-        self.inputs = [None if tensor is None else tensor.spec for tensor in _slots(op)]
+        self.name = op.operator.name
+        self.inputs = [None if tensor is None else tensor.spec for tensor in op.slots]
         self.outputs = [tensor.spec for tensor in op.outputs]
         self.raw_options = op.operator.custom_options
         self.checks_shapes = True  # a function clears it if the file's output shapes are wrong
-        self._state = context.module.state
-        self._place = context.subgraph.index, op.operator.index
+        self._state = context.state
+        self._place = op.subgraph, op.operator.index
 
     @cached_property
     def options(self) -> dict[str, Any]:
@@ -42,7 +42,7 @@ class CustomOperator:
             value = np.array(initial)
             if value.dtype.kind not in "biufc":
                 raise InputError(f"state {name!r} is {value.dtype}, expected numbers")
-            return ArrayCell(name, value)
+            return ArrayCell(self._state.budget, name, value)
 
         return self._state.cell((*self._place, name), create).array
 
@@ -52,9 +52,9 @@ def custom_kernels(functions: Mapping[str, CustomFunction]) -> dict[str, Kernel]
         raise InputError(f"custom_operators is {functions!r}, expected a dict of functions by name")
     return {
         name: Kernel(
-            name=name,
-            configure=_configure,
-            execute=partial(_execute, function),
+            name="CUSTOM",  # so that no pass takes it for the builtin of its name
+            configure=configure_kernel_custom,
+            execute=partial(execute_kernel_custom, function),
             types=ANY,
             typed_by=None,
             inputs=(0, MANY),
@@ -67,31 +67,30 @@ def custom_kernels(functions: Mapping[str, CustomFunction]) -> dict[str, Kernel]
     }
 
 
-def _configure(op: Node, context: Context) -> None:
+def configure_kernel_custom(op: Node, context: Context) -> None:
     for output in op.outputs:
         output.is_dynamic = True
 
 
-def _execute(function: CustomFunction, op: Node, recorder: Recorder) -> None:
-    operator, slots = CustomOperator(op, recorder), _slots(op)
+def execute_kernel_custom(function: CustomFunction, op: Node, recorder: Recorder) -> None:
+    operator, slots = CustomOperator(op, recorder), op.slots
+    outputs, budget = op.outputs, recorder.budget
     # The file's output shapes hold only for the input shapes that it declares.
     is_as_declared = all(tensor.shape == tensor.spec.shape for tensor in op.inputs)
 
-    def run(*_: np.ndarray) -> list[np.ndarray]:
+    def run() -> None:
         copies = [None if tensor is None else tensor.array.copy() for tensor in slots]
         try:
             returned = function(operator, *copies)
         except Exception as error:
             raise ExecutionError(f"its function raised {type(error).__name__}: {error}") from error
-        results = _as_results(returned, len(op.outputs))
+        results = _as_results(returned, len(outputs))
         checks_shapes = is_as_declared and operator.checks_shapes
-        return list(map(partial(_checked, checks_shapes), results, operator.outputs))
+        deliver(
+            budget, outputs, list(map(partial(_checked, checks_shapes), results, operator.outputs))
+        )
 
-    compute_all(op, recorder, run)
-
-
-def _slots(op: Node) -> list[Any]:
-    return [op.optional_input(position) for position in range(len(op.operator.inputs))]
+    recorder.call(run)
 
 
 def _as_results(returned: Any, count: int) -> Sequence[Any]:

@@ -1,27 +1,30 @@
 """The public face of circlet."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from circlet.custom import CustomFunction, custom_kernels
 from circlet.errors import CircletError, DeclarationError, ExecutionError, InputError, ModelError
 from circlet.fixed_axes import FixedAxes
-from circlet.forecast import Forecast
-from circlet.kernels import find_kernels
+from circlet.graph.calls import entry_points
+from circlet.graph.state import ResizableCell
+from circlet.kernels import find_kernels, internal_kernel
 from circlet.model import Shape, TensorSpec, load_model
-from circlet.native.entry import Entry
-from circlet.runtime.module import RuntimeModule
+from circlet.passes import LOAD_PASSES, PLAN_PASSES
+from circlet.runtime.executor import Executor, Library
 from circlet.runtime.observers import Observer
-from circlet.runtime.state import ResizableCell
 from circlet.runtime.stopwatch import Stopwatch
+from circlet.settings import DEFAULT_LIMITS, Limits, Settings
 from circlet.signatures import Signature
 from circlet.tracing import TensorKey, Tracer
 from circlet.values import as_state, dequantize, quantize, to_stored, to_type
+
+Result = TypeVar("Result")
 
 
 class Interpreter:
@@ -34,62 +37,71 @@ class Interpreter:
         *,
         custom_operators: Mapping[str, CustomFunction] | None = None,
         resizable: bool = False,
+        limits: Limits = DEFAULT_LIMITS,
     ) -> None:
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}, expected a whole number from 1")
-        self.model = load_model(model)
+        if not isinstance(limits, Limits):
+            raise InputError(f"limits is {limits!r}, expected a circlet.Limits")
+        self.model = load_model(model, limits)
         main = self.model.subgraphs[0]
         self.inputs = self._input_specs(0)
         self.outputs = [main.tensors[index] for index in main.outputs]
         kernels = find_kernels(self.model) | custom_kernels(custom_operators or {})
-        with _reporting_memory():
-            self._module = RuntimeModule(self.model, kernels, threads)
-        self._threads, self._custom_operators = threads, dict(custom_operators or {})
-        self._resizable = bool(resizable)
-        self._axes = {i: FixedAxes(self.model.subgraphs[i]) for i in self._module.entry_points}
-        self._module.lock.on_orphaned = self._abandon
-        self._is_busy = self._is_abandoned = False
-        self._entry: Entry | None = None
-        self._run_natively: Callable[..., list[np.ndarray] | None] = _decline
+        self._settings = Settings(threads, limits, bool(resizable))
+        self._custom_operators = dict(custom_operators or {})
+        library = Library(kernels, internal_kernel, LOAD_PASSES, PLAN_PASSES)
+        self._executor = _reporting_memory(Executor, self.model, library, self._settings)
+        self._axes = {i: FixedAxes(self.model.subgraphs[i]) for i in entry_points(self.model)}
+        self._observers: tuple[Observer, ...] = ()
+        self._entry, self._run_natively = _NO_ENTRY, _NO_ENTRY[1]
         self._adopt_entry()
 
     def __getstate__(self) -> dict[str, Any]:
         """No machine code and no observers: the copy plans for the CPU that it arrives on."""
-        with self._exclusive():
-            cells = self._module.state.cells.items()
-            return {
-                "model": self.model.content,
-                "threads": self._threads,
-                "custom_operators": self._custom_operators,
-                "resizable": self._resizable,
-                "state": self._module.state.save(),
-                "resized": {
-                    key: cell.array.shape for key, cell in cells if isinstance(cell, ResizableCell)
-                },
-            }
+        settings, state = self._settings, self._executor.state
+
+        def save() -> dict[str, Any]:
+            cells = [pair for pair in state.cells.items() if isinstance(pair[1], ResizableCell)]
+            return {"state": state.save(), "resized": {key: c.array.shape for key, c in cells}}
+
+        # Only the caller's own, so that a later release's defaults apply to the rest.
+        limits = dict(asdict(settings.limits).items() - asdict(DEFAULT_LIMITS).items())
+        return self._exclusively(save) | {
+            "model": self.model.content,
+            "threads": settings.threads,
+            "custom_operators": self._custom_operators,
+            "resizable": settings.resizable,
+            "limits": limits,
+        }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         Interpreter.__init__(
             *(self, saved["model"], saved["threads"]),
             custom_operators=saved["custom_operators"],
             resizable=saved.get("resizable", True),  # as all were in 0.1.0
+            limits=Limits(**saved.get("limits", {})),
         )
-        with self._exclusive():
-            # A run may give a variable a shape that `restore` would refuse in a fresh model.
-            for key, cell in self._module.state.cells.items():
-                if key in saved["resized"]:
-                    cell.expect(saved["resized"][key])
-            self._module.state.restore(saved["state"])
+        state = self._executor.state
+        # A run may give a variable a shape that `restore` would refuse in a fresh model.
+        for key, cell in state.cells.items():
+            if key in saved["resized"]:
+                cell.expect(saved["resized"][key])
+        self._exclusively(state.restore, saved["state"])
 
     @property
     def arena_bytes(self) -> int:
         """All activation memory for the shapes of the last run, or else the declared ones."""
-        return self._module.arena_bytes
+        return self._executor.arena_bytes
 
     @property
     def threads(self) -> int:
         """Those that a run may use: no more than there are processors."""
-        return self._module.pool.size
+        return self._executor.environment.threads
+
+    @property
+    def limits(self) -> Limits:
+        return self._settings.limits
 
     @property
     def signatures(self) -> dict[str, Signature]:
@@ -105,14 +117,16 @@ class Interpreter:
 
     def run(self, *inputs: Any) -> list[np.ndarray]:
         """Run on the tensors' own values, given in order or as one dict by name."""
-        return self._run_natively(*inputs) or self._run_checked(0, *self._in_order(inputs))
+        if (results := self._run_natively(*inputs)) is not None:
+            return results
+        return self._run_checked(0, *self._in_order(inputs))
 
     def run_subgraph(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
         """Like `run`, from any entry point's subgraph. If resizable, an input may change rank."""
-        if subgraph == 0 and (results := self._run_natively(*inputs)):
+        latest, run = self._entry
+        if subgraph == latest and (results := run(*inputs)) is not None:
             return results
-        if subgraph not in self._module.entry_points:
-            raise InputError(f"subgraph {subgraph!r} is neither the main one nor a signature's")
+        self._require_entry_point(subgraph)
         if len(inputs) != len(specs := self._input_specs(subgraph)):
             raise InputError(f"got {len(inputs)} inputs, expected {len(specs)}")
         pairs = zip(inputs, specs, strict=True)
@@ -132,16 +146,14 @@ class Interpreter:
     ) -> dict[TensorKey, np.ndarray]:
         """Run once, and give these tensors: by default every input and every operator's outputs."""
         subgraph, ordered = self._choose_start(signature, inputs)
-        tracer = Tracer(self._module, self.model.subgraphs[subgraph], tensors)
+        tracer = Tracer(self._executor, self.model.subgraphs[subgraph], tensors)
         arrays = self._convert(subgraph, ordered)
-        with self._exclusive():
-            attached = list(self._module.observers)
-            self._module.set_observers([*attached, tracer])
-            try:
-                self._run_arrays(subgraph, arrays)
-            finally:
-                self._module.set_observers(attached)
+
+        def run() -> dict[TensorKey, np.ndarray]:
+            self._run_arrays(subgraph, arrays, tracer)
             return tracer.results()
+
+        return self._exclusively(run)
 
     def profile(
         self, stopwatch: Stopwatch, *inputs: Any, runs: int = 1, signature: str | None = None
@@ -149,81 +161,92 @@ class Interpreter:
         """Run so many times, with the same plans as `run`, and have `stopwatch` time each step."""
         subgraph, ordered = self._choose_start(signature, inputs)
         arrays = self._convert(subgraph, ordered)
-        with self._exclusive():
-            try:
-                self._module.stopwatch = stopwatch
-                for _ in range(runs):
-                    self._run_arrays(subgraph, arrays)
-            finally:
-                self._module.stopwatch = None
+
+        def run() -> None:
+            for _ in range(runs):
+                self._run_arrays(subgraph, arrays, stopwatch=stopwatch)
+
+        self._exclusively(run)
 
     def planned_shapes(self, subgraph: int = 0) -> dict[int, Shape]:
         """By tensor: the shapes worked out for the last run, or else for the declared inputs."""
-        runner = self._module.runners.get(subgraph)
-        segments = runner.latest if runner else []
-        return dict(pair for segment in segments for pair in segment.ledger.shapes.items())
+        return self._executor.planned_shapes(subgraph)
+
+    def optimized_graph(self, subgraph: int = 0) -> str:
+        """As text: what an entry point runs on its declared shapes, after all rewrites."""
+        self._require_entry_point(subgraph)
+        return self._exclusively(self._executor.describe, subgraph)
 
     def attach(self, observer: Observer) -> None:
         """Tell `observer` of every operator and tensor in the runs that follow."""
         if not isinstance(observer, Observer):
             raise InputError(f"expected an instance of circlet.Observer, got {observer!r}")
-        with self._exclusive():
-            if any(other is observer for other in self._module.observers):
+
+        def add() -> None:
+            if any(other is observer for other in self._observers):
                 raise InputError("the observer is already attached")
-            self._module.set_observers([*self._module.observers, observer])
+            self._observers += (observer,)
+
+        self._exclusively(add)
 
     def detach(self, observer: Observer) -> None:
-        with self._exclusive():
-            others = [other for other in self._module.observers if other is not observer]
-            if len(others) == len(self._module.observers):
+        def remove() -> None:
+            others = tuple(other for other in self._observers if other is not observer)
+            if len(others) == len(self._observers):
                 raise InputError("the observer is not attached")
-            self._module.set_observers(others)
+            self._observers = others
+
+        self._exclusively(remove)
 
     def reset(self) -> None:
         """Put all state back to what it was when the model was loaded."""
-        with self._exclusive():
-            self._module.state.reset()
+        self._exclusively(self._executor.state.reset)
 
     def save_state(self) -> dict[str, np.ndarray]:
         """Copies of all that the model remembers between runs, by name."""
-        with self._exclusive():
-            return self._module.state.save()
+        return self._exclusively(self._executor.state.save)
 
     def restore_state(self, state: Mapping[str, Any]) -> None:
         """Go on from what `save_state` gave. If it does not suit the model, nothing changes."""
-        arrays = as_state(state)
-        with self._exclusive():
-            self._module.state.restore(arrays)
+        self._exclusively(self._executor.state.restore, as_state(state))
 
-    @contextmanager
-    def locked_runtime(self) -> Iterator[RuntimeModule]:
-        """The runtime, while nothing runs. For circlet's own layers: it is no stable interface."""
-        with self._exclusive():
-            yield self._module
+    def with_executor(self, job: Callable[[Executor], Result]) -> Result:
+        """While nothing runs. For circlet's own layers: it is no stable interface."""
+        return self._exclusively(job, self._executor)
 
     def _run_checked(self, subgraph: int, *inputs: Any) -> list[np.ndarray]:
         return self._run_converted(subgraph, self._convert(subgraph, inputs))
 
     def _run_converted(self, subgraph: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if subgraph == 0 and (results := self._run_natively(*arrays)):
+        latest, run = self._entry
+        if subgraph == latest and (results := run(*arrays)) is not None:
             return results
-        with self._exclusive():
-            return [result.copy() for result in self._run_arrays(subgraph, arrays)]
+        return self._exclusively(self._run_arrays, subgraph, arrays)
 
-    def _run_arrays(self, subgraph: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def _run_arrays(
+        self,
+        subgraph: int,
+        arrays: Sequence[np.ndarray],
+        *tracers: Tracer,
+        stopwatch: Stopwatch | None = None,
+    ) -> list[np.ndarray]:
         try:
-            if not self._resizable:  # an entry takes only the shapes of a run that came this way
+            if not self._settings.resizable:  # an entry takes only shapes that came this way
                 shapes = tuple([array.shape for array in arrays])
                 self._axes[subgraph].check(shapes, partial(self._output_shapes, subgraph))
-            return self._module.run(subgraph, arrays)
+            return self._executor.run(subgraph, arrays, self._observers + tracers, stopwatch)
         except DeclarationError:
             raise
         except ModelError as error:
             raise _blame_shapes(error, arrays, self._input_specs(subgraph)) from None
 
     def _output_shapes(self, subgraph: int, inputs: Sequence[Shape]) -> list[Shape | None]:
-        shapes = self._module.budget.apply_to(Forecast(self._module).of, subgraph, inputs)
+        shapes = self._executor.infer_shapes(subgraph, inputs)
         return [shapes.get(index) for index in self.model.subgraphs[subgraph].outputs]
+
+    def _require_entry_point(self, subgraph: int) -> None:
+        if subgraph not in self._axes:
+            raise InputError(f"subgraph {subgraph!r} is neither the main one nor a signature's")
 
     def _input_specs(self, subgraph: int) -> list[TensorSpec]:
         graph = self.model.subgraphs[subgraph]
@@ -262,48 +285,44 @@ class Interpreter:
         choices = " or ".join(map(str, [names, *(list(each.inputs) for each in signatures)]))
         raise InputError(f"got the inputs {list(inputs)}, but the model's are {choices}")
 
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        with self._module.lock:
-            if self._is_abandoned:
+    def _exclusively(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        """The lock alone says that we are busy, so Ctrl-C can leave no flag behind."""
+        lock = self._executor.lock
+        if lock.is_held_here():
+            raise ExecutionError("the interpreter was called from inside its own run")
+        with lock:
+            if lock.is_orphaned:
                 raise ExecutionError(
                     "this process was forked while another thread was using the interpreter, "
                     "which left its run half done; make a new Interpreter in this process"
                 )
-            if self._is_busy:
-                raise ExecutionError("the interpreter was called from inside its own run")
+            lock.open_for(0)  # for threads that already wait in the entry
+            self._entry, self._run_natively = _NO_ENTRY, _decline  # its memory may be needed
             try:
-                self._is_busy = True
-                if self._entry is not None:
-                    self._entry.enable(False)  # for threads that already wait in it
-                self._entry, self._run_natively = None, _decline  # its memory may be needed
-                with _reporting_memory():
-                    yield
+                return _reporting_memory(job, *arguments)
             finally:
-                self._is_busy = False
                 self._adopt_entry()
 
-    def _abandon(self) -> None:
-        self._is_abandoned, self._run_natively = True, _decline
-
     def _adopt_entry(self) -> None:
-        # `run` would take an empty list of results for a refusal, and run a second time.
-        self._entry = self._module.runners[0].entry if self.outputs else None
-        self._run_natively = self._entry.function if self._entry else _decline
-        if self._entry is not None:
-            self._entry.enable(True)
+        """Let the next run of the same shapes go straight to native code."""
+        latest = None if self._observers else self._executor.entry
+        self._entry = (latest[0], latest[1].function) if latest else _NO_ENTRY
+        self._run_natively = self._entry[1] if self._entry[0] == 0 else _decline
+        self._executor.lock.open_for(latest[1].key if latest else 0)
 
 
-@contextmanager
-def _reporting_memory() -> Iterator[None]:
+def _reporting_memory(job: Callable[..., Result], *arguments: Any) -> Result:
     try:
-        yield
+        return job(*arguments)
     except MemoryError:
         raise ExecutionError("there is not enough memory") from None
 
 
 def _decline(*inputs: Any) -> None:
     return None
+
+
+_NO_ENTRY: tuple[int | None, Callable[..., list[np.ndarray] | None]] = None, _decline
 
 
 def _is_by_name(inputs: Sequence[Any]) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from circlet.errors import InputError
 from circlet.model import Subgraph, TensorSpec
-from circlet.runtime.module import RuntimeModule
+from circlet.runtime.executor import Executor
 from circlet.runtime.observers import Observer
 
 TensorKey = str | int | tuple[int, int]  # a name, an index, or (subgraph, index)
@@ -16,9 +16,9 @@ class Tracer(Observer):
     """Copies each value as it is written, so that reused memory cannot show through."""
 
     def __init__(
-        self, module: RuntimeModule, start: Subgraph, keys: Iterable[TensorKey] | None
+        self, executor: Executor, start: Subgraph, keys: Iterable[TensorKey] | None
     ) -> None:
-        self._module = module
+        self._executor, self._model = executor, executor.environment.model
         self._start = start
         if keys is None:
             written = (index for operator in start.operators for index in operator.outputs)
@@ -39,13 +39,15 @@ class Tracer(Observer):
         return {key: value for key, value in values.items() if value is not None}
 
     def _value(self, subgraph: int, index: int) -> np.ndarray | None:
-        runner = self._module.runners.get(subgraph)
-        if runner is not None and (index in runner.constants or index in runner.variables):
-            return runner.stored(index).copy()
+        spec = self._model.subgraphs[subgraph].tensors[index]
+        if spec.is_variable and index in (variables := self._executor.variables(subgraph)):
+            return variables[index].copy()
+        if spec.read and not spec.is_variable:
+            return spec.read().copy()
         return self._values[subgraph, index]
 
     def _locate(self, key: TensorKey) -> tuple[int, int]:
-        subgraphs = self._module.model.subgraphs
+        subgraphs = self._model.subgraphs
         match key:
             case str():
                 return self._locate_name(key)
@@ -61,7 +63,7 @@ class Tracer(Observer):
         raise InputError(f"{key!r} is no tensor's name, index or (subgraph, index)")
 
     def _locate_name(self, name: str) -> tuple[int, int]:
-        subgraphs = self._module.model.subgraphs
+        subgraphs = self._model.subgraphs
         found = [(g.index, t.index) for g in subgraphs for t in g.tensors if t.name == name]
         found = [place for place in found if place[0] == self._start.index] or found
         if not found:

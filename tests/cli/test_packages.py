@@ -56,14 +56,14 @@ def test_a_link_does_not_lead_out(error):
     assert "leads out of the package" in error("net", "1")
 
 
-def test_archives_are_limited_and_checked(error, monkeypatch):
+def test_archives_are_limited_and_checked(error):
     flat = save_package()[1]
     assert "cannot read the zip" in error(save("cut.zip", Path(flat).read_bytes()[:99]), "1")
     with zipfile.ZipFile("other.zip", "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("metadata/MANIFEST", "{}")
     assert "zip method 12" in error("other.zip", "1")
-    monkeypatch.setattr("circlet.limits.ARCHIVE_BYTES", 100)
-    assert "the limit ARCHIVE_BYTES is 100" in error(flat, "1")
+    with pytest.raises(circlet.UnsupportedError, match="the limit archive_bytes is 100"):
+        circlet.Interpreter(flat, limits=circlet.Limits(archive_bytes=100))
 
 
 def test_its_files_are_not_replaced(error):

@@ -35,6 +35,7 @@ class Rights:
     """What the calls of one operator may write."""
 
     outputs: list = field(default_factory=list)
+    updated: list = field(default_factory=list)  # outputs that hold an input at first
     scratch: list = field(default_factory=list)
     state: list = field(default_factory=list)
 
@@ -43,7 +44,7 @@ class Rights:
             poison(array)
 
     def may_write(self, array):
-        return _overlaps(array, (*self.outputs, *self.scratch, *self.state))
+        return _overlaps(array, (*self.outputs, *self.updated, *self.scratch, *self.state))
 
 
 @dataclass
@@ -66,7 +67,6 @@ class Guarded:
         self._callback = SIGNATURE(self._enter)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value
         self._lock = threading.Lock()  # the threads that share a call take turns
-        self._turns = 0
 
     def _enter(self, record, begin, end):
         try:
@@ -78,12 +78,8 @@ class Guarded:
             return 1
 
     def _run(self, words, begin, end):
-        self._turns += 1
         regions = self._regions(words)
-        if self.call.body:  # what its body does cannot be done twice
-            status, results = self._pass(words, regions, self._turns % 2, [(begin, end)])
-        else:
-            status, results = self._both_passes(words, regions, begin, end)
+        status, results = self._both_passes(words, regions, begin, end)
         for region, result in zip([r for r in regions if r.is_writable], results, strict=True):
             self._copy_back(words, region, result)
         return status
@@ -140,11 +136,8 @@ class Guarded:
         return regions
 
     def _fields(self, words):
-        in_body = [a for call in getattr(self.call.body, "calls", ()) for _, a in _arrays(call)]
         scratch = self.rights.scratch if self.rights else []
         for word, array in _arrays(self.call):
-            if _overlaps(array, in_body):  # the body's records lead to the real one
-                continue
             whole = next((block for block in scratch if np.may_share_memory(array, block)), None)
             shift = int(words[word]) - address_of_array(array)
             low, high = (end + shift for end in byte_bounds(array if whole is None else whole))

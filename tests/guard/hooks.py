@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native import entry, program, thread_pool
+from circlet.native import entry, host, program, thread_pool
 from circlet.native.jit import compiler, linker
 from circlet.native.records import SIGNATURE
 from circlet.native.routine import Call, Integer, ScalarRoutine
-from circlet.runtime.graph import RuntimeGraph
+from circlet.native.routines import jumps
+from circlet.runtime.recorder import Recorder
+from circlet.runtime.steps import NativeStep, PythonStep
 from guard.calls import Guarded, Rights, poison
 
 
@@ -22,12 +24,12 @@ def install(patch):
     for owner, name, wrapper in (
         (program, "address_of", _address_of),
         (program.Program, "__init__", _make_program),
-        (RuntimeGraph, "execute", _execute),
-        (RuntimeGraph, "scratch", _scratch),
-        (RuntimeGraph, "_record", _record),
+        (Recorder, "_execute", _execute),
+        (Recorder, "scratch", _scratch),
+        (Recorder, "_add", _add),
         (entry.Entry, "__init__", _make_entry),
         (compiler, "compile_routine", _compile_routine),
-        (entry, "_empty_array", _empty_array),
+        (host, "empty_array_function", _empty_array),
     ):
         patch.setattr(owner, name, _wrap(getattr(owner, name), wrapper))
     patch.setitem(sys.modules, "numba", None)  # so every routine is shown to run without it
@@ -60,15 +62,23 @@ def _compile_routine(original, routine, *arguments):
     return original(routine, *arguments)
 
 
-def _make_program(original, self, calls, *arguments):
-    """Calls that no operator has launched are guarded too."""
-    guarded = [
-        call
-        if isinstance(call.routine, Guarded | _Poison)
-        else call._replace(routine=Guarded(call))
-        for call in calls
-    ]
-    original(self, guarded, *arguments)
+def _make_program(original, self, rows, *arguments):
+    """Calls that no operator has launched are guarded too. Jumps only read a word."""
+    for_call = {}
+
+    def guarded(row):
+        routine = row and row.call.routine
+        if (
+            not row
+            or isinstance(routine, Guarded | _Poison)
+            or routine.__module__ == jumps.__name__
+        ):
+            return row
+        if not row.begin:
+            for_call[id(row.call)] = row.call._replace(routine=Guarded(row.call))
+        return row._replace(call=for_call[id(row.call)])
+
+    original(self, list(map(guarded, rows)), *arguments)
 
 
 class _Poison:
@@ -82,44 +92,52 @@ class _Poison:
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value
 
 
-def _execute(original, graph, op, label):
-    inputs = [t.array for t in op.inputs if t is not None and not t.is_constant]
-    outputs = [t.array for t in op.outputs if not t.is_dynamic and not t.is_constant]
-    # An alias of an input is neither poisoned nor written.
-    own = [a for a in outputs if not any(np.may_share_memory(a, other) for other in inputs)]
-    graph.rights = rights = Rights(own)
+def _execute(original, recorder, op):
+    inputs = [t.array for t in op.inputs if not t.is_constant]
+    outputs = [t for t in op.outputs if not t.is_dynamic and not t.is_constant]
+    shared = [t for t in outputs if any(np.may_share_memory(t.array, other) for other in inputs)]
+    # An alias of an input is neither poisoned nor written; one that is updated is only written.
+    aliases = {offer.tensor for offer in op.offers if offer.kind == "alias"}
+    updated = [t.array for t in shared if t not in aliases]
+    outer, start = getattr(recorder, "rights", None), len(recorder._steps)
+    recorder.rights = rights = Rights([t.array for t in outputs if t not in shared], updated)
     rights.poison()  # for an operator that is folded, and so runs at once
-    start = len(graph.steps)
-    original(graph, op, label)
-    if steps := graph.steps[start:]:
-        is_native = isinstance(steps[0].work, Call)
-        work = Call(_Poison(rights), _Poison.Record()) if is_native else rights.poison
-        graph.steps.insert(start, steps[0]._replace(work=work, explain=None))
+    original(recorder, op)
+    recorder.rights = outer
+    if steps := recorder._steps[start:]:
+        author = steps[0].author
+        if isinstance(steps[0], PythonStep):
+            recorder._steps.insert(start, PythonStep(author, rights.poison, 0))
+        else:
+            recorder._steps.insert(
+                start, NativeStep(author, Call(_Poison(rights), _Poison.Record()))
+            )
 
 
-def _scratch(original, graph, *arguments):
-    array = original(graph, *arguments)
+def _scratch(original, recorder, *arguments):
+    array = original(recorder, *arguments)
     poison(array)
-    graph.rights.scratch.append(array)
+    recorder.rights.scratch.append(array)
     return array
 
 
-def _record(original, graph, step):
-    if isinstance(call := step.work, Call):
-        graph.rights.state = [cell.array for cell in graph.module.state.cells.values()]
-        step = step._replace(work=call._replace(routine=Guarded(call, graph.rights)))
-    original(graph, step)
+def _add(original, recorder, step):
+    if isinstance(step, NativeStep):
+        recorder.rights.state = [cell.array for cell in recorder.state.cells.values()]
+        step = step._replace(call=step.call._replace(routine=Guarded(step.call, recorder.rights)))
+    original(recorder, step)
 
 
-def _make_entry(original, self, whole_program, inputs, outputs, *arguments):
+def _make_entry(original, self, whole_program, resume, inputs, *arguments):
     """A routine that still reads an input through the arena finds poison there."""
-    original(self, whole_program, inputs, outputs, *arguments)
-    function, lock = self.function, arguments[-1]
+    original(self, whole_program, resume, inputs, *arguments)
+    function, lock = self.function, arguments[-2]
 
     def run(*arrays):
         with lock:
-            for array in inputs:
-                poison(array)
+            for port in inputs if lock.gate[0] == self.key else ():
+                if port.array.flags.writeable:
+                    poison(port.array)
             return function(*arrays)
 
     self.function = run

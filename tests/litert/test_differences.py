@@ -144,7 +144,7 @@ def test_only_inputs_can_be_set_or_resized():
 def test_too_large_a_shape_is_refused_and_can_be_undone():
     net = ready(affine_model())
     net.resize_tensor_input(0, [1 << 30, 1 << 30])
-    with pytest.raises(RuntimeError, match="the limit ARRAY_BYTES"):
+    with pytest.raises(RuntimeError, match="the limit array_bytes"):
         net.allocate_tensors()
     net.resize_tensor_input(0, [1])
     net.allocate_tensors()

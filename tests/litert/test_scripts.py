@@ -327,7 +327,8 @@ def test_members_and_their_parameters(name):
         }
 
     def parameters(function):
-        return [(p.name, str(p.default)) for p in inspect.signature(function).parameters.values()]
+        listed = inspect.signature(function).parameters.values()
+        return [(p.name, str(p.default)) for p in listed if p.name != "limits"]  # circlet's own
 
     expected, actual = on_both(script)
     assert actual == expected

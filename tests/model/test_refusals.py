@@ -168,8 +168,8 @@ def test_faults(sample, path, value, message):
 @pytest.mark.parametrize(
     ("sample", "shape", "message"),
     [
-        (dense_layer, [1] * 33, "the rank is 33; the limit RANK is 32"),
-        (sparse, [1 << 20, 1 << 20], "the limit SPARSE_ELEMENTS is 268,435,456"),
+        (dense_layer, [1] * 33, "the rank is 33; the limit rank is 32"),
+        (sparse, [1 << 20, 1 << 20], "the limit sparse_elements is 268,435,456"),
     ],
 )
 def test_limits(sample, shape, message):

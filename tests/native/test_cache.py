@@ -14,7 +14,7 @@ SCRIPT = """
 import logging, sys
 import numpy as np
 from circlet.budget import Budget
-from circlet.native.program import Program
+from tapes import run_calls
 from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.float_functions import FloatFunction
 from circlet.native.routines.strided_copy import copy_call
@@ -23,8 +23,8 @@ logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
 values, results = np.arange(3, dtype=np.float32), np.zeros(3, np.float32)
 calls = [map_call(FloatFunction("square"), results, [values], np.float32([0, 9]))]
 if "copy" in sys.argv:
-    calls.append(copy_call(Budget(print), values, results[::-1]))
-Program(calls).run()
+    calls.append(copy_call(Budget(), values, results[::-1]))
+run_calls(*calls)
 print(values.tolist(), results.tolist(), "numba" in sys.modules)
 """
 SQUARES = "[0.0, 1.0, 2.0] [0.0, 1.0, 4.0] False"
@@ -209,17 +209,11 @@ with open({str(package / "native" / "program.py")!r}, "a") as file:
 
 SCALAR_ROUTINES = """
 import logging, sys
-import numpy as np
-from circlet.budget import Budget
-from circlet.native.program import Program
-from circlet.native.routines.gather import gather_call
 from circlet.native.routines.softmax import WordSoftmax
 from circlet.native.jit.linker import address_of
 
 logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
-target = np.zeros((1, 1, 2, 1), np.int8)
-Program([gather_call(target, np.int8([[[[5], [6], [7]]]]), np.int32([[[2], [0]]]))]).run()
-assert target.ravel().tolist() == [7, 5] and address_of(WordSoftmax())
+assert address_of(WordSoftmax())
 """
 SETTINGS = {"DISABLE_JIT": 1, "BOUNDSCHECK": 1, "CPU_NAME": "generic", "OPT": 0, "DEBUGINFO": 1}
 
@@ -230,7 +224,7 @@ def test_numbas_settings_neither_break_routines_nor_outlive_themselves(tmp_path,
         return finish(start(tmp_path, "copy", prelude=SCALAR_ROUTINES, **variables))
 
     scalar, setting = (
-        ["GatherSlices", "StridedCopy", "WordSoftmax"],
+        ["StridedCopy", "WordSoftmax"],
         {f"NUMBA_{name}": SETTINGS[name]},
     )
     results = "[4.0, 1.0, 0.0] [0.0, 1.0, 4.0]"

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from circlet.native import rounding
-from circlet.native.program import Program
 from circlet.native.routines.elementwise import map_call
 from circlet.native.routines.linear_sum import fit_linear_sum
 from circlet.native.routines.quantized_functions import rescaled
+from tapes import run_calls
 
 INT32 = np.iinfo(np.int32)
 
@@ -65,7 +65,7 @@ def test_vector_rescaling_equals_the_rule(ratio, dtype, limits):
     values = sums(np.random.default_rng(1))
     function, parameters = rescaled("identity", np.dtype(dtype), limits, [0], [ratio])
     results = np.zeros(len(values), dtype)
-    Program([map_call(function, results, [values.astype(np.int32)], parameters)]).run()
+    run_calls(map_call(function, results, [values.astype(np.int32)], parameters))
     zero_point, low, high = limits
     assert (
         results.tolist()
@@ -80,7 +80,7 @@ def test_a_fitted_sum_gives_every_entry_of_its_table(dtype):
     table = np.clip(np.floor(np.add.outer(values * 0.71873, values * -0.40519) + 9.3), 3, 120)
     function, parameters = fit_linear_sum(table, np.dtype(dtype), (0.71873, -0.40519), 3, 120)
     results, operands = np.zeros(table.shape, dtype), values.astype(dtype)
-    Program([map_call(function, results, [operands[:, None], operands], parameters)]).run()
+    run_calls(map_call(function, results, [operands[:, None], operands], parameters))
     np.testing.assert_array_equal(results, table)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet import limits
+from circlet.budget import Budget
 from circlet.runtime.arena import Lifetime, plan_offsets
 from comparison import assert_results
 from graph_samples import add, affine_model, apply
@@ -19,7 +19,7 @@ def test_buffers_that_live_together_never_overlap(seed):
         Lifetime(int(2 ** rng.uniform(-1, 13)), *sorted(rng.integers(0, 20, 2).tolist()))
         for _ in range(seed)
     ]
-    offsets, size = plan_offsets(buffers)
+    offsets, size = plan_offsets(buffers, Budget())
     placed = list(zip(offsets, buffers, strict=True))
     for (start, one), (other_start, other) in combinations(placed, 2):
         if one.first <= other.last and other.first <= one.last:
@@ -29,7 +29,7 @@ def test_buffers_that_live_together_never_overlap(seed):
 
 
 def test_a_chain_needs_room_for_two():
-    assert plan_offsets([Lifetime(1024, time, time + 1) for time in range(20)])[1] == 2048
+    assert plan_offsets([Lifetime(1024, time, time + 1) for time in range(20)], Budget())[1] == 2048
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -50,10 +50,9 @@ def test_random_graphs_keep_each_value_for_as_long_as_it_is_needed(seed):
         assert_results(net.run(*given), [values[index] for index in outputs], 0)
 
 
-def test_the_arena_is_limited(monkeypatch):
-    monkeypatch.setattr(limits, "MEMORY_BYTES", 10_000)
-    with pytest.raises(circlet.UnsupportedError, match=r"activations .* MEMORY_BYTES is 10,000"):
-        circlet.Interpreter(affine_model(2000))
+def test_the_arena_is_limited():
+    with pytest.raises(circlet.UnsupportedError, match=r"activations .* memory_bytes is 10,000"):
+        circlet.Interpreter(affine_model(2000), limits=circlet.Limits(memory_bytes=10_000))
 
 
 @pytest.mark.parametrize(

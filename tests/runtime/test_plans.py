@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet import limits
 from circlet.runtime.planner import Planner
 from comparison import assert_results
 from graph_samples import add, affine_model, apply, counted_loop, floats, join
 from model_builder import ModelBuilder
+from tapes import only_plan
 
 
 @pytest.fixture
 def planned(monkeypatch):
     """Grows by one with each plan."""
     calls, plan = [], Planner.plan
-    monkeypatch.setattr(Planner, "plan", lambda *given: calls.append(None) or plan(*given))
+    monkeypatch.setattr(Planner, "plan", lambda *a, **k: calls.append(None) or plan(*a, **k))
     return calls
 
 
@@ -32,9 +32,19 @@ def test_a_recent_shape_is_not_planned_again(planned):
     assert len(planned) == 3
 
 
+def test_many_shapes_keep_their_plans_and_share_one_arena(planned):
+    net, lengths = circlet.Interpreter(affine_model(), resizable=True), range(50_100, 50_000, -1)
+    check_lengths(net, lengths)
+    planned.clear()
+    check_lengths(net, lengths)
+    assert not planned
+    assert net.with_executor(lambda executor: executor.budget.held_bytes) < 2 * net.arena_bytes
+
+
 def test_only_the_most_recently_used_plans_are_kept(planned):
-    net = circlet.Interpreter(affine_model(), resizable=True)
-    others = range(5, 5 + limits.PLANS_KEPT)
+    size = only_plan(circlet.Interpreter(affine_model())).own_bytes
+    limits = circlet.Limits(plan_bytes=8 * size)
+    net, others = circlet.Interpreter(affine_model(), resizable=True, limits=limits), range(5, 13)
     check_lengths(net, [length for other in others for length in (other, 4)])
     planned.clear()
     check_lengths(net, [4, *others[1:]])
@@ -43,17 +53,10 @@ def test_only_the_most_recently_used_plans_are_kept(planned):
     assert len(planned) == 1
 
 
-@pytest.mark.parametrize(
-    ("limit", "value", "is_planned_again"),
-    [
-        ("CALLED_PLANS_KEPT", 21, False),
-        ("CALLED_PLANS_KEPT", 19, True),
-        ("CALLED_PLANS_BYTES", 99, True),
-    ],
-)
-def test_a_loop_keeps_a_plan_for_each_turn(planned, monkeypatch, limit, value, is_planned_again):
-    monkeypatch.setattr(limits, limit, value)
-    net = circlet.Interpreter(counted_loop([[1], [1]], lambda body, a, b: [join(body, [a, b]), b]))
+@pytest.mark.parametrize(("plan_bytes", "is_planned_again"), [(2**20, False), (0, True)])
+def test_a_loop_that_grows_keeps_a_plan_for_each_turn(planned, plan_bytes, is_planned_again):
+    model = counted_loop([[1], [1]], lambda body, a, b: [join(body, [a, b]), b])
+    net = circlet.Interpreter(model, limits=circlet.Limits(plan_bytes=plan_bytes))
     for _ in range(2):
         planned.clear()
         assert_results(net.run(20, [1], [2]), [floats(1, *[2] * 20), floats(2)])

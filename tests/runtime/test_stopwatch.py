@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.native import timing
+from circlet.native import host
 from circlet.runtime import stopwatch as stopwatch_module
 from circlet.runtime.stopwatch import Stopwatch, typical_time
 from graph_samples import accumulator_model, affine_model, apply, counted_loop, floats
@@ -22,9 +22,10 @@ def profile(net, *inputs, runs=1):
 
 @pytest.mark.parametrize("takes_pointer", [False, True])
 def test_native_steps_get_their_own_time_less_that_of_the_clock(monkeypatch, takes_pointer):
-    monkeypatch.setattr(timing, "_IS_NEWER", takes_pointer)
+    monkeypatch.setattr(host, "CLOCK_TAKES_POINTER", takes_pointer)
     costs = [100, 2000, 30]
-    readings = itertools.accumulate(itertools.cycle([9999, 50, 7, *(7 + cost for cost in costs)]))
+    steps, idle = [9999, *(7 + cost for cost in costs)], [9999, 50, *[7] * 7]
+    readings = itertools.accumulate(itertools.cycle(steps + idle))
 
     def write(word):
         word[0] = next(readings)
@@ -34,12 +35,18 @@ def test_native_steps_get_their_own_time_less_that_of_the_clock(monkeypatch, tak
         clock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_int64))(write)
     else:
         clock = ctypes.CFUNCTYPE(ctypes.c_int64)(lambda: next(readings))
-    monkeypatch.setattr(timing, "c_function", lambda _: ctypes.cast(clock, ctypes.c_void_p).value)
-    timings = profile(circlet.Interpreter(affine_model()), floats(1, 2, 3, 4), runs=3)
+    graph = ModelBuilder()
+    value = graph.input([4, 4])
+    for name in "SOFTMAX", "TRANSPOSE", "L2_NORMALIZATION":
+        value = apply(graph, name, [value, graph.constant([1, 0])][: 1 + (name == "TRANSPOSE")])
+    graph.outputs(value)
+    net = circlet.Interpreter(graph.build())
+    monkeypatch.setattr(host, "c_function", lambda _: ctypes.cast(clock, ctypes.c_void_p).value)
+    timings = profile(net, np.ones((4, 4)), runs=3)
     assert [([op.name for op in t.operators], t.calls, t.nanoseconds) for t in timings] == [
-        (["ADD"], 3, 100),
-        (["MUL"], 3, 2000),
-        (["ADD"], 3, 30),
+        (["SOFTMAX"], 3, 100),
+        (["TRANSPOSE"], 3, 2000),
+        (["L2_NORMALIZATION"], 3, 30),
     ]
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.runtime.interning import Interner
+from circlet.budget import Budget
+from circlet.graph.memo import Memo
 from model_builder import ModelBuilder
 
 WIDTH, LAYERS = 512, 16
@@ -57,7 +58,7 @@ def test_each_weight_is_packed_once(weights_of, distinct, places):
 
 
 def test_arrays_that_differ_in_one_byte_stay_apart():
-    interner, zeros = Interner(), np.zeros(100_000, np.uint8)
+    interner, zeros = Memo(Budget()), np.zeros(100_000, np.uint8)
     assert interner.intern(zeros) is interner.intern(zeros.copy())
     for place in range(200):
         other = zeros.copy()

@@ -13,13 +13,15 @@ from circlet.model import Model, Shape, TensorSpec
 from circlet.model.annotations import read_annotations, read_embedded_labels
 from fuzzing.mutations import other_number
 
+# Lowered, so that whatever they fail to stop meets one of the fuzzer's caps.
+LIMITS = circlet.Limits(memory_bytes=2**26, work=2**28, loop_iterations=200)
 _MOST_INPUT_VALUES = 1 << 20
 _TEXTS = (b"", b" ", b"a b  c", b"one,two", b"\0\xff", "\N{SNOWMAN} x".encode())
 
 
 def try_model(content: bytes, hints: dict[str, Any], random: Random) -> str:
     """Gives "refused", "loaded" or "ran". Any failure but a CircletError is raised."""
-    load = partial(circlet.Interpreter, resizable=random.random() < 0.8)
+    load = partial(circlet.Interpreter, limits=LIMITS, resizable=random.random() < 0.8)
     if (net := _attempt(load, content)) is None:
         return "refused"
     _attempt(_read_metadata, net.model)

@@ -1,32 +1,35 @@
-"""The operators: one file for each operator or close family, found without any list."""
+"""The operators: one file for each operator or close family, imported when a model needs it."""
 
 import importlib
 from collections.abc import Iterable
-from pathlib import Path
 
+from circlet.graph.kernel import Kernel
+from circlet.kernels.index import INTERNAL_MODULES, MODULES
 from circlet.model import Model
 from circlet.native.forking import unforked
-from circlet.runtime.registry import KERNELS, Kernel
-
-_ROOT = Path(__file__).parent
+from circlet.runtime.registry import INTERNAL_KERNELS, KERNELS
 
 
 def all_kernels() -> dict[str, Kernel]:
-    _import(_ROOT.glob("*/*.py"))
+    _import(MODULES.values())
     return KERNELS
 
 
 def find_kernels(model: Model) -> dict[str, Kernel]:
     """The registry, with at least the model's operators. Importing all would slow start-up."""
     names = {operator.name for subgraph in model.subgraphs for operator in subgraph.operators}
-    if quoted := [f'"{name}"'.encode() for name in names - KERNELS.keys()]:
-        sources = ((path, path.read_bytes()) for path in _ROOT.glob("*/*.py"))
-        _import(path for path, source in sources if any(name in source for name in quoted))
-    return KERNELS if names <= KERNELS.keys() else all_kernels()
+    _import(MODULES[name] for name in names - KERNELS.keys() if name in MODULES)
+    return KERNELS
 
 
-def _import(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.stem != "__init__":
-            with unforked:
-                importlib.import_module(f"{__name__}.{path.parent.name}.{path.stem}")
+def internal_kernel(name: str) -> Kernel:
+    """Of an operator that only passes make."""
+    if name not in INTERNAL_KERNELS:
+        _import([INTERNAL_MODULES[name]])
+    return INTERNAL_KERNELS[name]
+
+
+def _import(modules: Iterable[str]) -> None:
+    for module in set(modules):
+        with unforked:
+            importlib.import_module(f"{__name__}.{module}")

@@ -3,17 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from circlet.graph.state import ArrayCell
 from circlet.model import Shape
-from circlet.runtime import Context, Node
-from circlet.runtime.state import ArrayCell
+from circlet.runtime import Node, Recorder
 
 
 def carried(
-    op: Node, context: Context, what: str, shape: Shape, dtype: DTypeLike, fill: ArrayLike = 0
+    op: Node, recorder: Recorder, what: str, shape: Shape, dtype: DTypeLike, fill: ArrayLike = 0
 ) -> np.ndarray:
     """The array of a state cell. Each shape that the inputs lead to has a cell of its own."""
-    context.budget.check_array(f"its {what}", shape, np.dtype(dtype))
-    label = context.module.runners[context.subgraph.index].label(op.operator)
-    key = what, context.subgraph.index, op.operator.index, *shape
+    recorder.budget.check_array(f"its {what}", shape, np.dtype(dtype))
+    key = what, op.subgraph, op.operator.index, *shape
     initial = np.broadcast_to(np.asarray(fill, dtype), shape)
-    return context.module.state.cell(key, lambda: ArrayCell(f"{label} {what}", initial)).array
+    return recorder.state.cell(
+        key,
+        lambda: ArrayCell(recorder.budget, f"{op.label} {what}", initial),
+        is_late=recorder.is_past_control_flow,
+    ).array

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from circlet.graph.ir import Origin
 from circlet.model import Options, Shape, default_options
 from circlet.runtime import Context, Node, Tensor
 from circlet.runtime.registry import KERNELS
@@ -25,7 +26,8 @@ def configure_builtin(
         is_custom=False,
         custom_options=b"",
     )
-    builtin = Node(operator, kernel, [*inputs], op.outputs)
+    builtin = Node(kernel, [*inputs], op.outputs, (Origin(op.subgraph, operator),))
+    builtin.check_operands()
     kernel.configure(builtin, context)
     return builtin
 
@@ -34,10 +36,8 @@ def stand_in(
     source: Tensor, shape: Shape, read: Callable[[], np.ndarray] | None, type: str | None = None
 ) -> Tensor:
     """An operand made from `source`. If that is fixed, weights made so are still packed once."""
-    spec = replace(source.spec, shape=shape, shape_signature=shape)
-    tensor = Tensor(replace(spec, type=type, dtype=np.dtype(type)) if type else spec)
+    tensor = source.derived(shape, **{"type": type, "dtype": np.dtype(type)} if type else {})
     if read:
         tensor.make_lazy_constant(shape, read)
-    else:
-        tensor.shape = shape
+        tensor.identity = source.identity
     return tensor

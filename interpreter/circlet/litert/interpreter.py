@@ -28,6 +28,7 @@ from circlet.litert.errors import (
 from circlet.litert.tensors import Tensors
 from circlet.model import Model, Shape, load_model
 from circlet.native.forking import RunLock
+from circlet.settings import DEFAULT_LIMITS, Limits
 
 
 class OpResolverType(enum.Enum):
@@ -60,6 +61,8 @@ class Interpreter:
         experimental_compress_quantization_zero_points: bool = False,
         experimental_disable_delegate_node_fusion: bool = False,
         experimental_force_delegate_node_profiling: bool = False,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
     ) -> None:
         if not isinstance(experimental_op_resolver_type, OpResolverType):
             raise LiteRTValueError(
@@ -70,11 +73,13 @@ class Interpreter:
             raise LiteRTValueError(f"num_threads is {num_threads!r}, expected an int from 1")
         if experimental_delegates:
             raise DelegateError("circlet runs on the CPU, and takes no experimental_delegates")
-        self._model = _load(model_path, model_content)
+        self._model = _load(model_path, model_content, limits)
         self._threads = num_threads or 1
         self._compresses = experimental_compress_quantization_zero_points
         self._keeper = Keeper() if experimental_preserve_all_tensors else None
-        self._subgraphs = [Tensors(subgraph, self._keeper) for subgraph in self._model.subgraphs]
+        self._subgraphs = [
+            Tensors(subgraph, self._keeper, limits) for subgraph in self._model.subgraphs
+        ]
         self._main = self._subgraphs[0]
         self._engine: Engine | None = None
         self._is_like_xnnpack = (
@@ -192,7 +197,11 @@ class Interpreter:
                 content, functions = self._model.content, self._custom_operators
                 try:
                     self._engine = Engine(
-                        content, self._threads, custom_operators=functions, resizable=True
+                        content,
+                        self._threads,
+                        custom_operators=functions,
+                        resizable=True,
+                        limits=self._model.limits,
                     )
                 except CircletError as error:
                     raise LiteRTRuntimeError(str(error)) from error
@@ -278,7 +287,7 @@ class SignatureRunner:
         return {name: describe(index, self._subgraph_index) for name, index in indices.items()}
 
 
-def _load(path: Any, content: Any) -> Model:
+def _load(path: Any, content: Any, limits: Limits) -> Model:
     if content is not None and not isinstance(content, bytes):
         raise LiteRTTypeError(f"model_content is {type(content).__name__}, expected bytes")
     if bool(path) == bool(content):
@@ -286,7 +295,7 @@ def _load(path: Any, content: Any) -> Model:
     if path and not isinstance(path, str | bytes | os.PathLike):
         raise LiteRTTypeError(f"model_path is {type(path).__name__}, expected a path")
     try:
-        return load_model(content or os.fsdecode(path))
+        return load_model(content or os.fsdecode(path), limits)
     except CircletError as error:
         raise LiteRTValueError(str(error)) from error
 

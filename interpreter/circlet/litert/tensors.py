@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from circlet.budget import check_array
+from circlet.budget import Budget
 from circlet.errors import CircletError
 from circlet.interpreter import Interpreter
 from circlet.litert.claims import Claims, shared_error
-from circlet.litert.engine import Keeper, forecast_shapes, reset_variables
+from circlet.litert.engine import Keeper, infer_shapes, new_input, reset_variables
 from circlet.litert.errors import LiteRTRuntimeError, LiteRTValueError, as_integer, checked_index
 from circlet.model import Shape, Subgraph, TensorSpec
 from circlet.model.element_types import PACKED_BITS
 from circlet.model.tensors import describe_tensor
-from circlet.native.memory import aligned_zeros
+from circlet.runtime.executor import Executor
+from circlet.settings import Limits
 from circlet.values import to_type
 
 _NOT_ALLOCATED = "call allocate_tensors() first, and again after resize_tensor_input()"
@@ -35,7 +36,8 @@ class _Lease:
 class Tensors:
     """Inputs and results are private arrays, so nothing here points into a run's arena."""
 
-    def __init__(self, subgraph: Subgraph, keeper: Keeper | None) -> None:
+    def __init__(self, subgraph: Subgraph, keeper: Keeper | None, limits: Limits) -> None:
+        self._limits = limits
         self.subgraph = subgraph
         self.is_allocated = False
         self._plain_inputs: dict[int, np.ndarray] = {}  # any values of their dtype are valid
@@ -47,8 +49,8 @@ class Tensors:
         self._results: Sequence[np.ndarray] = ()  # of the last run, if it succeeded
         self._keeper = keeper
         self._input_shapes = {index: subgraph.tensors[index].shape for index in subgraph.inputs}
-        self._forecast: dict[int, Shape] = {}
-        self._put_off: Callable[[], dict[int, Shape]] | None = None  # gives a newer forecast
+        self._inferred: dict[int, Shape] = {}
+        self._put_off: Callable[[], dict[int, Shape]] | None = None  # gives newer shapes
         self._inputs: dict[int, np.ndarray] = {}
         self._variables: dict[int, np.ndarray] = {}
         self._arguments: list[np.ndarray] = []
@@ -61,8 +63,8 @@ class Tensors:
             return self._input_shapes[index]
         if (written := self._written(index)) is not None:
             return written.shape
-        self._update_forecast()
-        return self._forecast.get(index, self.subgraph.tensors[index].shape)
+        self._update_inferred()
+        return self._inferred.get(index, self.subgraph.tensors[index].shape)
 
     def resize(self, index: Any, shape: Shape, is_strict: bool) -> None:
         self.require_no_views()
@@ -92,11 +94,11 @@ class Tensors:
         if self.is_allocated:
             return
         subgraph, shapes = self.subgraph.index, list(self._input_shapes.values())
-        self._put_off = partial(forecast_shapes, engine, subgraph, shapes)
+        self._put_off = partial(infer_shapes, engine, subgraph, shapes)
         try:
-            self._arguments = list(map(self._input, self.subgraph.inputs))
+            self._arguments = engine.with_executor(self._make_inputs)
             if checks_shapes:
-                self._forecast, self._put_off = self._put_off(), None
+                self._inferred, self._put_off = self._put_off(), None
         except (CircletError, MemoryError) as error:
             raise LiteRTRuntimeError(
                 f"with input shapes {list(map(list, shapes))}: {error}"
@@ -137,7 +139,7 @@ class Tensors:
             )
         array = _checked_value(value, spec, self.shape(spec.index))
         if spec.index in self._input_shapes and (spec.type == "string" or not array.size):
-            self._input(spec.index)  # LiteRT takes these before allocation
+            self._input(spec.index, Budget(self._limits))  # LiteRT takes these before allocation
         target = self._read(spec.index)
         self._claim(spec.index)
         target[...] = array
@@ -190,16 +192,17 @@ class Tensors:
         except CircletError as error:
             raise LiteRTValueError(f"{_describe(spec)}: {error}") from error
 
-    def _input(self, index: int) -> np.ndarray:
+    def _make_inputs(self, executor: Executor) -> list[np.ndarray]:
+        """They count as the interpreter's memory."""
+        executor.budget.begin()
+        return [self._input(index, executor.budget) for index in self.subgraph.inputs]
+
+    def _input(self, index: int, budget: Budget) -> np.ndarray:
         if index not in self._inputs:
             spec, shape = self.subgraph.tensors[index], self._input_shapes[index]
-            check_array(_describe(spec), shape, spec.dtype)
-            if spec.dtype == object:
-                self._inputs[index] = np.full(shape, b"", object)
-            else:
-                self._inputs[index] = aligned_zeros(shape, spec.dtype)
-                if spec.type not in PACKED_BITS:
-                    self._plain_inputs[index] = self._inputs[index]
+            self._inputs[index] = new_input(budget, spec, shape, _describe(spec))
+            if not spec.dtype.hasobject and spec.type not in PACKED_BITS:
+                self._plain_inputs[index] = self._inputs[index]
         return self._inputs[index]
 
     def _written(self, index: int) -> np.ndarray | None:
@@ -212,11 +215,11 @@ class Tensors:
         if self._keeper:
             self._keeper.values.clear()
 
-    def _update_forecast(self) -> None:
+    def _update_inferred(self) -> None:
         if self._put_off is not None:
-            forecast, self._put_off = self._put_off, None
+            infer, self._put_off = self._put_off, None
             with suppress(CircletError):  # the run has reported it
-                self._forecast = forecast()
+                self._inferred = infer()
 
     def _explain_absence(self, index: int) -> str:
         is_port = index in self._input_shapes or index in self._places

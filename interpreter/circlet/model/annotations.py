@@ -53,7 +53,9 @@ def read_annotations(model: Model, subgraph: int = 0) -> Mapping[int, Annotation
     content = bytes(model.metadata["TFLITE_METADATA"])
     if content[4:8] != b"M001":
         raise ModelError(f"its identifier is {content[4:8]!r}, expected M001")
-    described = WireReader(content, "metadata", (_TABLES, _UNIONS)).read_root().subgraphs
+    described = (
+        WireReader(content, "metadata", model.limits, (_TABLES, _UNIONS)).read_root().subgraphs
+    )
     if subgraph >= len(described):
         return {}
     stored, graph = described[subgraph], model.subgraphs[subgraph]
@@ -69,7 +71,7 @@ def read_annotations(model: Model, subgraph: int = 0) -> Mapping[int, Annotation
 def read_embedded_labels(model: Model, name: str) -> list[str]:
     """From the zip archive that follows the flatbuffer. A line's number is its class."""
     with opened_zip(model.content, f"the embedded file {name!r}") as archive:
-        text = read_member(archive, name, "TEXT_BYTES").decode("utf-8-sig")
+        text = read_member(archive, name, model.limits, "text_bytes").decode("utf-8-sig")
     return [line.strip() for line in text.rstrip().split("\n")]
 
 

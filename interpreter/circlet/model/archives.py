@@ -5,8 +5,8 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from circlet import limits
 from circlet.errors import CircletError, ModelError
+from circlet.settings import Limits
 
 
 @contextmanager
@@ -20,12 +20,12 @@ def opened_zip(content: bytes, what: str) -> Iterator[zipfile.ZipFile]:
         raise ModelError(f"cannot read {what}: {str(error) or type(error).__name__}") from None
 
 
-def read_member(archive: zipfile.ZipFile, name: str, limit: str) -> bytes:
-    """`limit` is a name in `limits`."""
+def read_member(archive: zipfile.ZipFile, name: str, limits: Limits, limit: str) -> bytes:
+    """`limit` names one of the limits."""
     if name not in archive.namelist():
         raise ModelError(f"the archive has no file {name!r}")
     entry = archive.getinfo(name)
-    if not limits.allows(limit, entry.file_size):
+    if entry.file_size > getattr(limits, limit):
         raise limits.refusal(limit, f"{name!r} unpacks to {entry.file_size:,} bytes")
     # Only for these does zipfile stop unpacking at the size that it is asked for.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from circlet.errors import CircletError, ModelError
+from circlet.settings import DEFAULT_LIMITS, Limits
 
 # Decoding a file without shared offsets costs less than twice its size.
 _WORK_PER_BYTE = 4
@@ -13,7 +14,8 @@ _FREE_WORK = 1 << 16
 class WorkBudget:
     """Keeps decoding linear in the size of the input, however often its parts refer to one."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.limits = limits
         self._left = _WORK_PER_BYTE * size + _FREE_WORK
 
     def spend(self, size: int) -> None:

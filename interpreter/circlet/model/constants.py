@@ -20,7 +20,7 @@ def constant_reader(
     """Checks `data` against the tensor's declaration, and gives its `TensorSpec.read`."""
     if type_name in UNSUPPORTED_TYPES:
         return lambda: _refuse(type_name)
-    layout = SparseLayout(sparsity, shape) if sparsity else None
+    layout = SparseLayout(sparsity, shape, budget.limits) if sparsity else None
     count = layout.stored_count if layout else math.prod(shape)
     _check_data(data, type_name, count, budget)
     if layout and type_name == "string":

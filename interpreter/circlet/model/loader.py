@@ -16,31 +16,35 @@ from circlet.model.operators import read_operators
 from circlet.model.structure import Model, Signature, Subgraph
 from circlet.model.tensors import Storage, read_tensors
 from circlet.model.wire import Table, WireReader
+from circlet.settings import DEFAULT_LIMITS, Limits
 
 
 def load_model(
-    source: str | os.PathLike | bytes | bytearray | memoryview, *, keeps_faults: bool = False
+    source: str | os.PathLike | bytes | bytearray | memoryview,
+    limits: Limits = DEFAULT_LIMITS,
+    *,
+    keeps_faults: bool = False,
 ) -> Model:
     """Reads and checks a Circle or TFLite model or an nnpackage, from a path or from its bytes.
 
     With `keeps_faults`, a tensor with bad data or scales gets a `fault`. Never run such a model.
     """
     if not isinstance(source, str | os.PathLike):
-        return _parse(_unpacked(_private_bytes(source)), keeps_faults)
+        return _parse(_unpacked(_private_bytes(source), limits), limits, keeps_faults)
     with located(os.fsdecode(source)):
         if os.path.isdir(source):
             from circlet.model.package import model_in_folder
 
-            return _parse(model_in_folder(source), keeps_faults)
-        return _parse(_unpacked(_read_file(source)), keeps_faults)
+            return _parse(model_in_folder(source, limits), limits, keeps_faults)
+        return _parse(_unpacked(_read_file(source), limits), limits, keeps_faults)
 
 
-def _unpacked(content: bytes) -> bytes:
+def _unpacked(content: bytes, limits: Limits) -> bytes:
     if not content.startswith(b"PK\3\4") or content[4:8] in (b"CIR0", b"TFL3"):
         return content
     from circlet.model.package import model_in_zip  # zipfile is slow to import
 
-    return model_in_zip(content)
+    return model_in_zip(content, limits)
 
 
 def _private_bytes(source: bytes | bytearray | memoryview) -> bytes:
@@ -67,8 +71,8 @@ def _read_file(path: str | os.PathLike) -> bytes:
 
 
 @np.errstate(all="ignore")  # even looking at a signalling NaN warns
-def _parse(content: bytes, keeps_faults: bool) -> Model:
-    reader = WireReader(content, identify_format(content))
+def _parse(content: bytes, limits: Limits, keeps_faults: bool) -> Model:
+    reader = WireReader(content, identify_format(content), limits)
     root = reader.read_root()
     if not root.subgraphs:
         raise ModelError("the model has no subgraph")
@@ -92,6 +96,7 @@ def _parse(content: bytes, keeps_faults: bool) -> Model:
         metadata=metadata,
         description=root.description,
         content=content,
+        limits=limits,
     )
 
 

@@ -6,24 +6,24 @@ import posixpath
 import re
 from pathlib import Path
 
-from circlet import limits
 from circlet.errors import ModelError, UnsupportedError
 from circlet.model.archives import opened_zip, read_member
+from circlet.settings import Limits
 
 MANIFEST = "metadata/MANIFEST"
 # People zip either the package's files or its folder.
 _ZIPPED_MANIFEST = re.compile(f"([^/]+/)?{MANIFEST}")
 
 
-def model_in_folder(folder: str | os.PathLike) -> bytes:
+def model_in_folder(folder: str | os.PathLike, limits: Limits) -> bytes:
     root = Path(os.path.realpath(folder))
     if not os.path.lexists(root / MANIFEST):
         raise ModelError(f"cannot read the model: it is a folder without an nnpackage's {MANIFEST}")
-    name = _model_name(_read_inside(root, MANIFEST, limits.TEXT_BYTES))
+    name = _model_name(_read_inside(root, MANIFEST, limits.text_bytes))
     return _read_inside(root, name, None)
 
 
-def model_in_zip(content: bytes) -> bytes:
+def model_in_zip(content: bytes, limits: Limits) -> bytes:
     with opened_zip(content, "the zip archive") as archive:
         manifests = list(filter(_ZIPPED_MANIFEST.fullmatch, archive.namelist()))
         if len(manifests) != 1:
@@ -31,8 +31,10 @@ def model_in_zip(content: bytes) -> bytes:
                 f"not a Circle or TFLite model: the file is a zip archive with {len(manifests)} "
                 f"files called {MANIFEST}, where an nnpackage has one"
             )
-        name = _model_name(read_member(archive, manifests[0], "TEXT_BYTES"))
-        return read_member(archive, manifests[0].removesuffix(MANIFEST) + name, "ARCHIVE_BYTES")
+        name = _model_name(read_member(archive, manifests[0], limits, "text_bytes"))
+        return read_member(
+            archive, manifests[0].removesuffix(MANIFEST) + name, limits, "archive_bytes"
+        )
 
 
 def _read_inside(root: Path, name: str, limit: int | None) -> bytes:

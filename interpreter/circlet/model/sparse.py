@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet import budget, limits
 from circlet.errors import ModelError
 from circlet.model.structure import Shape
 from circlet.model.wire import Table
+from circlet.settings import Limits
 
 _DENSE, _COMPRESSED = 0, 1
 
@@ -23,9 +23,9 @@ class _Level(NamedTuple):
 class SparseLayout:
     """Where each stored value belongs in the dense tensor."""
 
-    def __init__(self, sparsity: Table, shape: Shape) -> None:
+    def __init__(self, sparsity: Table, shape: Shape, limits: Limits) -> None:
         count = math.prod(filter(None, shape))
-        limits.check("SPARSE_ELEMENTS", count, "a sparse tensor has {} elements")
+        limits.check("sparse_elements", count, "a sparse tensor has {} elements")
         self.stored_count = 1
         self._shape = shape
         self._levels: list[_Level] = []
@@ -34,7 +34,7 @@ class SparseLayout:
             self._add_level(axes[axis], metadata)
 
     def densify(self, values: np.ndarray) -> np.ndarray:
-        dense = budget.allocate(self._shape, values.dtype)
+        dense = np.zeros(self._shape, values.dtype)
         if not values.size:  # the levels above an empty one could be of any size
             return dense
         places = np.zeros(1, np.int64)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circlet.errors import InputError
+from circlet.settings import Limits
 
 Shape = tuple[int, ...]
 ABSENT = -1  # stands in an operator's inputs for an optional tensor that was left out
@@ -166,3 +167,4 @@ class Model:
     metadata: Mapping[str, memoryview]
     description: str
     content: bytes  # the whole file
+    limits: Limits  # under which it was read

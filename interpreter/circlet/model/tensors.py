@@ -8,7 +8,6 @@ from typing import NoReturn
 
 import numpy as np
 
-from circlet import limits
 from circlet.errors import ModelError
 from circlet.model import element_types
 from circlet.model.checks import WorkBudget, check_indices, located
@@ -17,6 +16,7 @@ from circlet.model.quantization import read_quantization
 from circlet.model.structure import Operator, Shape, Stored, TensorSpec
 from circlet.model.verbatim import read_verbatim
 from circlet.model.wire import Table
+from circlet.settings import Limits
 
 _MAX_ELEMENTS = 1 << 58  # the size in bytes fits 63 bits in every type
 _NO_DATA = memoryview(b"")
@@ -69,7 +69,7 @@ def read_tensors(
 def _read_tensor(
     index: int, stored: Table, data: memoryview, is_written: bool, storage: Storage
 ) -> TensorSpec:
-    shape = _checked_shape(stored)
+    shape = _checked_shape(stored, storage.budget.limits)
     type_name = _unsupported_form(stored, data, storage) or element_types.type_name(stored.type)
     # A constant that stores no values looks like a tensor without a buffer.
     needs_no_data = not is_written and not stored.is_variable and (0 in shape or stored.sparsity)
@@ -102,9 +102,9 @@ def _refuse(fault: str) -> NoReturn:
     raise ModelError(fault)
 
 
-def _checked_shape(stored: Table) -> Shape:
+def _checked_shape(stored: Table, limits: Limits) -> Shape:
     shape = tuple(stored.shape.tolist())
-    limits.check("RANK", len(shape), "the rank is {}")
+    limits.check("rank", len(shape), "the rank is {}")
     if min(shape, default=0) < 0:
         raise ModelError(f"the shape {list(shape)} has a negative dimension")
     if math.prod(filter(None, shape)) > _MAX_ELEMENTS:

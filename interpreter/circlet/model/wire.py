@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from circlet import limits
 from circlet.errors import ModelError
 from circlet.model.checks import WorkBudget
+from circlet.settings import Limits
 from circlet_schema.layout import ENUMS, TABLES, UNIONS
 
 # A decoded table: its fields by the schema's names, and its own name as `table`. Enums are numbers,
@@ -50,10 +50,12 @@ _LAYOUTS: dict[str, Layout] = {
 
 
 class WireReader:
-    def __init__(self, content: bytes, file_format: str, layout: Layout | None = None) -> None:
+    def __init__(
+        self, content: bytes, file_format: str, limits: Limits, layout: Layout | None = None
+    ) -> None:
         """`layout` is for a flatbuffer of another schema than a model's."""
         self.format = file_format
-        self.budget = WorkBudget(len(content))
+        self.budget = WorkBudget(len(content), limits)
         self._content = content
         self._listed_tables = 0
         self._tables, self._unions = layout or _LAYOUTS[file_format]
@@ -122,7 +124,7 @@ class WireReader:
             return self._array(_CODES[element], target, what)
         offsets = self._array("I", target, what)
         self._listed_tables += len(offsets)
-        limits.check("TABLES", self._listed_tables, "the file lists {} or more tables")
+        self.budget.limits.check("tables", self._listed_tables, "the file lists {} or more tables")
         return [
             self._table(element, target + 4 * place + offset)
             for place, offset in enumerate(offsets.tolist(), start=1)

@@ -28,8 +28,9 @@ class Autotune(Routine):
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         tally = record.tally.of(np.int64)
-        place = tally[0]
-        tally[0] = (place + 1) % (record.stint * _PERIOD)
+        # A walk that Python has taken up again belongs to the same run.
+        place = (tally[0] + begin.equals(0).to(np.int64)) % (record.stint * _PERIOD)
+        tally[0] = place
         stint, run = place // record.stint, place % record.stint
         is_shared = code.select(stint < 2, stint.equals(1), tally[2] <= tally[1])
         start = code.clock()

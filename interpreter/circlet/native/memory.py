@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from circlet.budget import Budget, allocate
+from circlet.budget import Budget
 
 ALIGNMENT = 64  # a cache line, and the widest vector
 
@@ -16,7 +16,7 @@ def address_of_array(array: np.ndarray) -> int:
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> np.ndarray:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    storage = allocate((size + ALIGNMENT,), np.uint8)
+    storage = np.zeros(size + ALIGNMENT, np.uint8)
     start = -address_of_array(storage) % ALIGNMENT
     return storage[start : start + size].view(dtype).reshape(shape)
 

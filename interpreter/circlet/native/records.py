@@ -1,6 +1,7 @@
 """Records as bytes, and calls from Python into native code."""
 
 import ctypes
+import functools
 import struct
 from typing import Any
 
@@ -14,20 +15,21 @@ _FORMATS = {Address: "Q", Integer: "q", Real: "d"}
 
 
 def pack_record(record: Any) -> bytes:
-    kinds = type(record).__annotations__.values()
-    fields = [
-        (0 if field is None else address_of_array(field)) if kind is Address else field
-        for field, kind in zip(record, kinds, strict=True)
-    ]
-    return struct.pack("".join(_FORMATS[kind] for kind in kinds), *fields)
+    layout, addresses = _layout_of(type(record))  # type: ignore[arg-type]
+    fields = list(record)
+    for position in addresses:
+        fields[position] = 0 if fields[position] is None else address_of_array(fields[position])
+    return layout.pack(*fields)
+
+
+@functools.cache
+def _layout_of(kind: type) -> tuple[struct.Struct, list[int]]:
+    """With the positions of the addresses."""
+    formats = "".join(_FORMATS[each] for each in kind.__annotations__.values())
+    return struct.Struct(formats), [place for place, code in enumerate(formats) if code == "Q"]
 
 
 def invoke(function: int, record: Any, items: int) -> int:
     """Call a routine once, by its address, with the GIL released."""
     packed = np.frombuffer(pack_record(record), np.int64)
     return SIGNATURE(function)(address_of_array(packed), 0, items)
-
-
-def c_function(name: str) -> int:
-    """The address of a function of Python's C API."""
-    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0

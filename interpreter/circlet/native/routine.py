@@ -1,18 +1,15 @@
 """What a routine is, and a call of one.
 
 Every routine has the C signature `int64 f(int64 *record, int64 begin, int64 end)`. It does the
-work items `begin..end` of the job that the record describes, and returns 0 unless data is bad.
+work items `begin..end` of the job that the record describes, and returns 0, or 1 if data is bad.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
 from circlet.native.variant import Variant
-
-if TYPE_CHECKING:
-    from circlet.native.program import Program
 
 # The kinds of field in a record. Callers give the first type; `emit` sees the second.
 Address = Annotated[Any, "address"]  # a numpy array or None; a Pointer to bytes
@@ -51,4 +48,3 @@ class Call(NamedTuple):
     record: Any
     items: int = 1  # pieces of work that are independent of each other
     cost: int = 0  # a rough count of vector instructions, to judge whether threads will pay
-    body: "Program | None" = None  # one that the routine itself runs

@@ -4,7 +4,6 @@ Each worker has a mailbox. The caller posts a share, does its own, and then take
 that is still unclaimed. So a run never waits for a worker that is asleep or gone.
 """
 
-import ctypes
 import os
 import threading
 import weakref
@@ -14,9 +13,10 @@ import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
+from circlet.native.host import c_function, new_lock, processor_count
 from circlet.native.jit.linker import address_of
 from circlet.native.memory import aligned_zeros
-from circlet.native.records import c_function, invoke
+from circlet.native.records import invoke
 from circlet.native.routine import Address, Call, Integer, Routine
 
 # A mailbox's words. It takes two cache lines, since CPUs fetch them in pairs.
@@ -34,7 +34,7 @@ def _wake(code: Code, mailbox: Pointer, release: Value) -> None:
 
 
 class Share(Routine):
-    """Runs the items `0..end` of another call, on the caller and `helpers` workers."""
+    """Runs the items `begin..end` of another call, on the caller and `helpers` workers."""
 
     class Record(NamedTuple):
         function: Integer
@@ -47,7 +47,8 @@ class Share(Routine):
         mailboxes, shares = record.mailboxes.of(np.int64), record.helpers + 1
 
         def boundary(share: Value) -> Value:
-            return (end * share + record.helpers) // shares  # the caller starts first: it gets more
+            # The caller starts first, so it gets more.
+            return begin + ((end - begin) * share + record.helpers) // shares
 
         with code.loop(0, record.helpers) as helper:
             mailbox = mailboxes + helper * _WORDS
@@ -55,7 +56,7 @@ class Share(Routine):
             mailbox[_BEGIN], mailbox[_END] = boundary(helper + 1), boundary(helper + 2)
             code.write_shared(mailbox + _STATE, _POSTED)
             _wake(code, mailbox, record.release)
-        own = code.call(record.function, record.record, 0, boundary(code.constant(1)))
+        own = code.call(record.function, record.record, begin, boundary(code.constant(1)))
         status = code.variable(own)
         with code.loop(0, record.helpers) as helper:
             mailbox = mailboxes + helper * _WORDS
@@ -117,7 +118,7 @@ class ThreadPool:
 
     def __init__(self, threads: int) -> None:
         # Threads that spin while they wait must not outnumber the processors.
-        self.size = min(threads, _processor_count())
+        self.size = min(threads, processor_count())
         self._mailboxes = aligned_zeros((self.size - 1, _WORDS), np.int64)
         self._release = c_function("PyThread_release_lock")
 
@@ -139,20 +140,12 @@ class ThreadPool:
         acquire = c_function("PyThread_acquire_lock")
         self._mailboxes[...] = 0
         for mailbox in self._mailboxes:
-            # The interpreter's own kind of lock works on every platform, and without the GIL.
-            mailbox[_LOCK] = _new_lock()
+            mailbox[_LOCK] = new_lock()
             arguments = address_of(Serve()), Serve.Record(mailbox, acquire), 0
             threading.Thread(target=invoke, args=arguments, name="circlet", daemon=True).start()
 
 
 _started: weakref.WeakSet[ThreadPool] = weakref.WeakSet()
-_new_lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", ctypes.pythonapi))
-
-
-def _processor_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _restart_workers() -> None:

@@ -1,9 +1,10 @@
-"""Planning and running graphs. Knows no particular operator."""
+"""Planning and running graphs. Knows no particular operator.
 
-from circlet.runtime.graph import RuntimeGraph as Context
-from circlet.runtime.graph import RuntimeGraph as Recorder
-from circlet.runtime.node import Node
+Kernels import these names, none of which leads to the executor.
+"""
+
+from circlet.graph import Context, Node, Tensor
+from circlet.runtime.recorder import Recorder
 from circlet.runtime.registry import register
-from circlet.runtime.tensor import Tensor
 
 __all__ = ["Context", "Node", "Recorder", "Tensor", "register"]

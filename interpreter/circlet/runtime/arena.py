@@ -1,12 +1,36 @@
-"""Where each activation lies in a plan's one block of memory."""
+"""Where each activation lies in one block of memory, which plans for other shapes share."""
 
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet import budget
-from circlet.native.memory import ALIGNMENT
+from circlet.budget import ELEMENT_WORK, Budget
+from circlet.native.memory import ALIGNMENT, address_of_array
+
+
+class SharedBlock:
+    """Memory for plans that never run at once. It goes with the last plan that uses it."""
+
+    def __init__(self, budget: Budget, what: str) -> None:
+        self.allocated_bytes = 0  # ever
+        self._budget, self._what = budget, what
+        self._storage: Callable[[], np.ndarray | None] = lambda: None
+        self._start = 0
+
+    def at_least(self, size: int) -> np.ndarray:
+        storage = self._storage()
+        present = 0 if storage is None else storage.size - ALIGNMENT
+        if storage is None or present < size:
+            # Earlier plans keep the old block. Doubling bounds all of them together.
+            storage = None
+            size = max(size, 2 * present) if self._budget.has_room(4 * present) else size
+            storage = self._budget.allocate((size + ALIGNMENT,), np.uint8, self._what)
+            self._storage = weakref.ref(storage)
+            self._start = -address_of_array(storage) % ALIGNMENT
+            self.allocated_bytes += size
+        return storage[self._start :]
 
 
 class Lifetime(NamedTuple):
@@ -15,29 +39,29 @@ class Lifetime(NamedTuple):
     last: int  # the last step that reads it
 
 
-def plan_offsets(buffers: Sequence[Lifetime]) -> tuple[list[int], int]:
+def plan_offsets(buffers: Sequence[Lifetime], budget: Budget) -> tuple[list[int], int]:
     """Each buffer's offset, and the arena's size. Largest first, each in the lowest gap."""
-    table = np.array(buffers, np.int64).reshape(-1, 3)
-    order = np.argsort(-table[:, 0], kind="stable")
-    sizes, firsts, lasts = (np.ascontiguousarray(column) for column in table[order].T)
-    starts = np.zeros_like(sizes)
-    budget.spend(len(sizes) ** 2)
-    for count, size in enumerate(sizes.tolist()):
-        rivals = np.flatnonzero((firsts[:count] <= lasts[count]) & (lasts[:count] >= firsts[count]))
-        starts[count] = _lowest_gap(starts[rivals], sizes[rivals], size)
-    offsets = np.empty_like(starts)
-    offsets[order] = starts
-    return offsets.tolist(), int((starts + sizes).max(initial=0))
+    budget.spend(len(buffers) ** 2)
+    order = sorted(range(len(buffers)), key=lambda number: -buffers[number].size)
+    _, firsts, lasts = np.array([buffers[number] for number in order]).reshape(-1, 3).T.copy()
+    offsets = [0] * len(buffers)
+    spans: list[tuple[int, int]] = []
+    for count, number in enumerate(order):
+        size, first, last = buffers[number]
+        [rivals] = ((firsts[:count] <= last) & (lasts[:count] >= first)).nonzero()
+        budget.spend(16 * ELEMENT_WORK * len(rivals))
+        start = offsets[number] = _lowest_gap(sorted([spans[i] for i in rivals.tolist()]), size)
+        spans.append((start, start + size))
+    return offsets, max((end for _, end in spans), default=0)
 
 
-def _lowest_gap(starts: np.ndarray, sizes: np.ndarray, size: int) -> int:
-    if not len(starts):
-        return 0
-    budget.spend(4 * budget.ELEMENT_WORK * len(starts))
+def _lowest_gap(taken: Sequence[tuple[int, int]], size: int) -> int:
     # A whole cache line for each small buffer would cost more memory than it saves time.
     alignment = ALIGNMENT if size >= 4 * ALIGNMENT else 16
-    order = np.argsort(starts)
-    ends = np.maximum.accumulate((starts + sizes)[order])
-    candidates = np.concatenate([[0], -(-ends // alignment) * alignment])
-    fits = np.append(candidates[:-1] + size <= starts[order], True)
-    return int(candidates[fits.argmax()])
+    candidate = 0
+    for start, end in taken:
+        if candidate + size <= start:
+            break
+        if end > candidate:
+            candidate = -(-end // alignment) * alignment
+    return candidate

@@ -1,10 +1,12 @@
 """Watching a run, operator by operator."""
 
+from typing import Any
+
 import numpy as np
 
+from circlet.graph import Node
 from circlet.model import Operator, TensorSpec
-from circlet.runtime.graph import RuntimeGraph
-from circlet.runtime.node import Node
+from circlet.runtime.recorder import Recorder
 
 
 class Observer:
@@ -20,23 +22,26 @@ class Observer:
         """Called for each input of a graph, then for each output of an operator, with a copy."""
 
 
-def report_before(node: Node, graph: RuntimeGraph) -> None:
-    observers, subgraph = graph.module.observers, graph.subgraph.index
+class ReportingRecorder(Recorder):
+    """Puts a step before and after each of the file's operators, to tell the run's observers."""
 
-    def report() -> None:
-        for observer in observers:
-            observer.before_operator(node.operator, subgraph)
+    def _execute(self, node: Node) -> None:
+        subgraph, operator, outputs = node.subgraph, node.operator, node.outputs
 
-    graph.call(report)
+        def report_before(run: Any) -> None:
+            for observer in run.observers:
+                observer.before_operator(operator, subgraph)
 
+        def report_after(run: Any) -> None:
+            self.budget.spend(sum(tensor.size for tensor in outputs))
+            for observer in run.observers:
+                observer.after_operator(operator, subgraph)
+                for tensor in outputs:
+                    observer.after_tensor_write(tensor.spec, tensor.array.copy(), subgraph)
 
-def report_after(node: Node, graph: RuntimeGraph) -> None:
-    observers, subgraph = graph.module.observers, graph.subgraph.index
-
-    def report() -> None:
-        for observer in observers:
-            observer.after_operator(node.operator, subgraph)
-            for tensor in node.outputs:
-                observer.after_tensor_write(tensor.spec, tensor.array.copy(), subgraph)
-
-    graph.call(report)
+        if node.kernel is not self.environment.kernels[operator.name]:  # an internal one
+            super()._execute(node)
+            return
+        self.steer(report_before)
+        super()._execute(node)
+        self.steer(report_after)

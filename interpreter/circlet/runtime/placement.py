@@ -1,73 +1,67 @@
-"""Gives the tensors of a plan their memory."""
+"""Gives the tensors of a graph with shapes their memory. Regions lie in the same arena."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
-from circlet import budget
-from circlet.native.memory import aligned_zeros
-from circlet.runtime.arena import Lifetime, plan_offsets
-from circlet.runtime.graph import new_array
-from circlet.runtime.node import Node
-from circlet.runtime.tensor import Tensor
+import numpy as np
+
+from circlet.budget import Budget
+from circlet.graph import Graph, Tensor
+from circlet.graph.tensor import root_of
+from circlet.runtime.arena import Lifetime, SharedBlock, plan_offsets
 
 
-class Placement:
-    """`owners` maps each tensor in the arena to the one whose bytes it uses, usually itself."""
-
-    def __init__(
-        self,
-        nodes: Sequence[Node],
-        inputs: Sequence[Tensor],
-        outputs: Sequence[Tensor],
-        aliases: Mapping[Tensor, Tensor],
-    ) -> None:
-        self.owners: dict[Tensor, Tensor] = {}
-        self._lifetimes: dict[Tensor, Lifetime] = {}
-        for tensor in inputs:
-            self._add(tensor, None, 0)
-        self._trace(nodes, set(inputs), set(outputs), aliases)
-        for tensor in outputs:
-            self._use(tensor, len(nodes))
-        self.arena_bytes = self._allocate()
-
-    def _trace(
-        self,
-        nodes: Sequence[Node],
-        inputs: set[Tensor],
-        outputs: set[Tensor],
-        aliases: Mapping[Tensor, Tensor],
-    ) -> None:
-        # Each input and output has bytes of its own, so that a run can put it somewhere else.
-        claimed = set(inputs)
-        for time, node in enumerate(nodes):
-            for tensor in node.inputs:
-                self._use(tensor, time)
-            for tensor in node.outputs:
-                owner = self.owners.get(aliases[tensor]) if tensor in aliases else None
-                self._add(tensor, None if tensor in outputs and owner in claimed else owner, time)
-                if tensor in outputs and tensor in self.owners:
-                    claimed.add(self.owners[tensor])
-
-    def _add(self, tensor: Tensor, owner: Tensor | None, time: int) -> None:
-        if tensor.is_dynamic or tensor.is_constant:
-            return
-        if tensor.dtype == object:
-            tensor.place(new_array(tensor))
-        elif owner is None:
-            self.owners[tensor] = tensor
-            self._lifetimes[tensor] = Lifetime(tensor.size * tensor.dtype.itemsize, time, time)
+def place(graph: Graph, arena: SharedBlock, budget: Budget) -> int:
+    """Gives the bytes of the arena that it needs."""
+    timeline = _Timeline(graph)
+    owners = [tensor for tensor in timeline.spans if tensor.is_activation]
+    lifetimes = [Lifetime(tensor.nbytes, *timeline.spans[tensor]) for tensor in owners]
+    offsets, size = plan_offsets(lifetimes, budget)
+    memory = arena.at_least(size)
+    for tensor, offset in zip(owners, offsets, strict=True):
+        tensor.place(np.ndarray(tensor.shape, tensor.dtype, memory, offset))
+    for tensor in timeline.spans:
+        if tensor.dtype.hasobject and not (tensor.is_state or tensor.is_dynamic):
+            tensor.place(budget.allocate(tensor.shape, object, "the activations"))
+    for tensor, (root, offset) in timeline.views.items():
+        if tensor.dtype.hasobject:
+            tensor.place(root.array)
         else:
-            self.owners[tensor] = owner
+            tensor.place(np.ndarray(tensor.shape, tensor.dtype, root.array, offset))
+    return size
 
-    def _use(self, tensor: Tensor, time: int) -> None:
-        if owner := self.owners.get(tensor):
-            self._lifetimes[owner] = self._lifetimes[owner]._replace(last=time)
 
-    def _allocate(self) -> int:
-        offsets, size = plan_offsets(list(self._lifetimes.values()))
-        budget.reserve(size, "the activations")
-        arena = aligned_zeros(size)
-        starts = dict(zip(self._lifetimes, offsets, strict=True))
-        for tensor, owner in self.owners.items():
-            memory = arena[starts[owner] :][: self._lifetimes[owner].size]
-            tensor.place(memory.view(tensor.dtype).reshape(tensor.shape))
-        return size
+class _Timeline:
+    """When each tensor that owns its bytes is first and last in use, by itself or by a view."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.spans: dict[Tensor, tuple[int, int]] = {}
+        self.views: dict[Tensor, tuple[Tensor, int]] = {}
+        self._time = 0
+        self._use(graph.inputs, 0)
+        self._trace(graph)
+
+    def _trace(self, graph: Graph) -> None:
+        for node in graph.nodes:
+            start = self._time
+            for region in node.regions:
+                self._trace(region)
+                self._time += 1
+            for region in node.regions:  # a later turn may need them again
+                self._use(region.inputs, start)
+            self._use(node.inputs, start)
+            self._use(node.outputs, start)
+            self._time += 1
+        self._use(graph.outputs, self._time)
+
+    def _use(self, tensors: Iterable[Tensor], start: int) -> None:
+        """From `start` until now."""
+        for tensor in tensors:
+            if tensor.is_constant:
+                continue
+            if tensor.view:
+                self.views[tensor] = view = root_of(tensor)
+                tensor = view.base
+                if tensor.is_constant:
+                    continue
+            span = self.spans.get(tensor)
+            self.spans[tensor] = min(span[0], start) if span else start, self._time

@@ -1,143 +1,192 @@
-"""Configures operators for as long as their shapes can be known, and records a Segment."""
+"""From a graph and shapes to a plan: infer, rewrite, place, record."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from circlet import budget, limits
-from circlet.errors import CircletError, ExecutionError, ModelError
-from circlet.model import ABSENT, Operator, Shape
-from circlet.runtime.fusion import fuse
-from circlet.runtime.graph import RuntimeGraph, ValueNotKnown, new_array
-from circlet.runtime.node import Node
-from circlet.runtime.observers import report_after, report_before
-from circlet.runtime.placement import Placement
+from circlet.errors import CircletError, DeclarationError, ExecutionError, ModelError
+from circlet.graph import Context, Graph, Node, Tensor
+from circlet.graph.context import Environment
+from circlet.graph.inference import Inference
+from circlet.model import Shape
+from circlet.native.forking import RunLock
+from circlet.native.thread_pool import ThreadPool
+from circlet.runtime.arena import SharedBlock
+from circlet.runtime.early_exit import HeldOutputs
+from circlet.runtime.evaluation import evaluate
+from circlet.runtime.observers import ReportingRecorder
+from circlet.runtime.placement import place
+from circlet.runtime.plans import Arrays, Plan, PlanCache, Start
+from circlet.runtime.recorder import Recorder
 from circlet.runtime.relocation import make_entry
-from circlet.runtime.segment import Segment, Values
-from circlet.runtime.stopwatch import Ledger
+from circlet.runtime.scratch import Scratch
+from circlet.runtime.steps import cost_of
 from circlet.runtime.tape import Tape
-from circlet.runtime.tensor import Tensor
 
-if TYPE_CHECKING:
-    from circlet.runtime.runner import SubgraphRunner
+Pass = Callable[[Graph, Context], None]
+
+_STEP_BYTES = 2048  # of the Python objects and small tables of a step, as measured
+
+
+class Stretch(NamedTuple):
+    """Nodes with shapes, as a graph of their own."""
+
+    graph: Graph
+    stop: int
+    inputs: list[Tensor]  # the keys of the graph's inputs and outputs
+    outputs: list[Tensor]
+    inference: Inference
 
 
 class Planner:
-    def __init__(self, runner: SubgraphRunner, shapes: Mapping[int, Shape]) -> None:
-        """`shapes` are those of the tensors that exist when the segment starts."""
-        self.runner = runner
-        self.graph = RuntimeGraph(runner.module, runner.subgraph)
-        self._shapes = shapes
-        self._tensors: dict[int, Tensor] = {}
-        self._inputs: list[Tensor] = []
+    def __init__(
+        self, environment: Environment, passes: Sequence[Pass], pool: ThreadPool, lock: RunLock
+    ) -> None:
+        self.environment, budget = environment, environment.budget
+        self._passes, self._pool, self._lock = passes, pool, lock
+        self._cache = PlanCache(environment.settings.limits.plan_bytes)
+        self._resized = 0  # how many variables had changed shape when the kept plans were made
+        self._scratch = SharedBlock(budget, "working memory")
+        self._arenas: dict[Start, SharedBlock] = defaultdict(
+            partial(SharedBlock, budget, "the activations")
+        )
 
-    def plan(self, start: int, values: Values) -> Segment:
-        nodes = self._configure_from(start, values)
-        stop = start + len(nodes)
-        produced = [tensor for node in nodes for tensor in node.outputs]
-        outputs = [t for t in produced if self.runner.last_read.get(t.spec.index, -1) >= stop]
-        is_observed = bool(self.runner.module.observers)
-        if not is_observed:
-            nodes = fuse([node for node in nodes if not _is_done(node)], outputs)
-        placement = Placement(nodes, self._inputs, outputs, self.graph.aliases)
-        authors = self._record(nodes, is_observed)
-        tape = Tape(self.graph.steps, self.runner.module.pool)
-        tape.cost += sum(tensor.size for tensor in self._inputs)  # they are copied in
-        limits.check("WORK", tape.cost, "a run would take {} instructions")  # an entry counts none
-        shapes = {index: t.shape for index, t in self._tensors.items() if not t.is_dynamic}
-        ledger = Ledger(self.runner.subgraph.index, [node.covers for node in authors], shapes)
-        segment = Segment(stop, self._inputs, outputs, tape, placement.arena_bytes, ledger)
-        if start == 0 and stop == len(self.runner.schedule) and not self.graph.consulted:
-            return segment._replace(entry=make_entry(self.runner, segment, placement, authors))
-        return segment
+    @property
+    def is_stale(self) -> bool:
+        """Whether a plan may hold a variable's memory of another shape."""
+        return self._resized != len(self.environment.state.resized)
 
-    def configure(self, operator: Operator) -> Node:
-        """Also folds the operator, if it can."""
-        inputs = [None if index == ABSENT else self._input(index) for index in operator.inputs]
-        outputs = [Tensor(self.runner.subgraph.tensors[index]) for index in operator.outputs]
-        with self._blaming(operator):
-            budget.spend(budget.PLANNING_WORK * (1 + len(inputs + outputs) // 16))
-            node = Node(operator, self.runner.module.kernels[operator.name], inputs, outputs)
-            node.kernel.configure(node, self.graph)
-            _settle_empty_outputs(node)
-            is_foldable = node.kernel.is_pure and all(tensor.is_constant for tensor in node.inputs)
-            if is_foldable and not _is_done(node):
-                self.graph.fold(node, self.runner.label(operator))
-        self._tensors.update(zip(operator.outputs, outputs, strict=True))
-        return node
+    def forget_plans(self) -> None:
+        self._cache.clear()
+        self._resized = len(self.environment.state.resized)
 
-    def _configure_from(self, start: int, values: Values) -> list[Node]:
-        nodes: list[Node] = []
-        for position in range(start, len(self.runner.schedule)):
-            # An operator that depends on data gets a segment to itself, so that the others are
-            # planned for shapes alone.
-            self.graph.known = {} if nodes else values
-            input_count = len(self._inputs)
-            try:
-                nodes.append(self.configure(self.runner.schedule[position]))
-            except ValueNotKnown:
-                del self._inputs[input_count:]
-                break
-            is_dynamic = any(tensor.is_dynamic for tensor in nodes[-1].outputs)
-            if self.graph.consulted or is_dynamic or self.runner.ends_segment(nodes[-1].operator):
-                break
-        return nodes
-
-    def _record(self, nodes: list[Node], is_observed: bool) -> list[Node]:
-        """Gives the operator of each step."""
-        authors: list[Node] = []
-        last_readers = {tensor: node for node in nodes for tensor in node.inputs}
-        for node in nodes:
-            self._execute(node, is_observed)
-            authors += [node] * (len(self.graph.steps) - len(authors))
-            for tensor in node.inputs:
-                if last_readers[tensor] is node:
-                    tensor.release()
-        return authors
-
-    def _execute(self, node: Node, is_observed: bool) -> None:
-        with self._blaming(node.operator):
-            if is_observed:
-                report_before(node, self.graph)
-            if not _is_done(node):
-                self.graph.execute(node, self.runner.label(node.operator))
-            if is_observed:
-                report_after(node, self.graph)
-
-    def _input(self, index: int) -> Tensor:
-        if index not in self._tensors:
-            tensor = self._tensors[index] = Tensor(self.runner.subgraph.tensors[index])
-            if index in self._shapes:
-                tensor.shape = self._shapes[index]
-                self._inputs.append(tensor)
-            elif index in self.runner.constants:
-                tensor.make_lazy_constant(*self.runner.constants[index])
-            else:
-                tensor.place(self.runner.variables[index])
-        return self._tensors[index]
-
-    @contextmanager
-    def _blaming(self, operator: Operator) -> Iterator[None]:
+    def plan_for(self, start: Start, arrays: Arrays, is_observed: bool) -> Plan:
+        """`arrays` are all that the nodes from there on may read, or the caller needs."""
+        if self.is_stale:
+            self.forget_plans()
+        shapes = tuple([array.shape for array in arrays.values()])
+        if plan := self._cache.find(start, shapes, arrays):
+            return plan
         try:
-            with np.errstate(all="ignore"):  # as in a run
-                yield
-        except CircletError as error:
-            is_data_at_fault = self.graph.consulted and isinstance(error, ModelError)
-            kind = ExecutionError if is_data_at_fault else type(error)
-            raise kind(f"{self.runner.label(operator)}: {error}") from error.__cause__
+            return self.plan(start, dict(zip(arrays, shapes, strict=True)), arrays, is_observed)
+        except ModelError as error:
+            if start[1] == 0 or isinstance(error, DeclarationError):
+                raise
+            raise ExecutionError(str(error)) from None  # its shapes came from data
+
+    @np.errstate(all="ignore")  # as in a run
+    def plan(
+        self,
+        start: Start,
+        shapes: Mapping[Tensor, Shape],
+        arrays: Arrays | None = None,
+        is_observed: bool = False,
+        unchecked: set[int] | None = None,
+    ) -> Plan:
+        """Without `arrays`, as far as can be done without data. See Inference for `unchecked`."""
+        for infers_regions in (not is_observed, False):
+            before = self._own_bytes(start)
+            stretch = self.infer(start, shapes, arrays, infers_regions, unchecked)
+            if not is_observed:
+                self.rewrite(stretch.graph)
+            try:
+                plan = self._record(start, stretch, is_observed, before)
+                break
+            except CircletError:
+                # What fails in a region counts only if a run goes there.
+                if not any(node.regions for node in stretch.graph.nodes):
+                    raise
+        if plan.stop > start[1] or not start[0].nodes:
+            deciding = stretch.inference.deciding
+            self._cache.add(start, tuple(shapes.values()), arrays or {}, deciding, plan)
+        return plan
+
+    def infer(
+        self,
+        start: Start,
+        shapes: Mapping[Tensor, Shape],
+        arrays: Arrays | None = None,
+        infers_regions: bool = True,
+        unchecked: set[int] | None = None,
+    ) -> Stretch:
+        while True:  # a variable that turns out to change shape must be read as such throughout
+            if self.is_stale:
+                self.forget_plans()
+            inference = Inference(
+                self.environment,
+                evaluate,
+                shapes,
+                infers_regions=infers_regions,
+                unchecked=unchecked,
+            )
+            nodes = inference.stretch(*start, arrays)
+            if not self.is_stale:
+                return _as_graph(start, nodes, inference)
+
+    def rewrite(self, graph: Graph) -> None:
+        context = Context(self.environment)
+        for rewrite in self._passes:
+            for each in graph.with_regions():
+                rewrite(each, context)
+
+    def _record(self, start: Start, stretch: Stretch, is_observed: bool, before: int) -> Plan:
+        environment, budget, graph = self.environment, self.environment.budget, stretch.graph
+        arena_bytes = place(graph, self._arenas[start], budget)
+        kind = ReportingRecorder if is_observed else Recorder
+        recorder = kind(environment, Scratch(budget, self._scratch))
+        recorder.record(graph)
+        steps, touched = recorder.finish()
+        cost = cost_of(steps) + sum(tensor.size for tensor in graph.inputs)  # they may be copied
+        budget.limits.check("work", cost, "a run would take {} instructions")
+        tape, entry, held = Tape(steps, budget, self._pool), None, None
+        if recorder.may_exit:
+            held = HeldOutputs(start[0], environment.model.subgraphs[0], environment.state)
+        if self._may_enter(start, stretch):
+            inputs = [_port(stretch.inference, tensor) for tensor in start[0].inputs]
+            outputs = [_port(stretch.inference, tensor) for tensor in start[0].outputs]
+            entry = make_entry(inputs, outputs, tape, touched, self._lock, budget)
+        return Plan(
+            stop=stretch.stop,
+            inputs=dict(zip(stretch.inputs, (each.array for each in graph.inputs), strict=True)),
+            outputs=dict(zip(stretch.outputs, graph.outputs, strict=True)),
+            tape=tape,
+            arena_bytes=arena_bytes,
+            own_bytes=max(self._own_bytes(start) - before, 0) + _STEP_BYTES * (len(tape.steps) + 4),
+            shapes=stretch.inference.shapes_by_place(),
+            held_outputs=held,
+            entry=entry,
+        )
+
+    def _may_enter(self, start: Start, stretch: Stretch) -> bool:
+        graph, position = start
+        is_whole = position == 0 and stretch.stop == len(graph.nodes)
+        is_entry_point = graph.subgraph in self.environment.entry_points
+        return is_whole and is_entry_point and not stretch.inference.deciding
+
+    def _own_bytes(self, start: Start) -> int:
+        """Grows by what a plan holds for itself."""
+        shared = self._arenas[start].allocated_bytes + self._scratch.allocated_bytes
+        return self.environment.budget.held_bytes - self.environment.memo.held_bytes - shared
 
 
-def _settle_empty_outputs(node: Node) -> None:
-    """With nothing to write there is nothing to do, and kernels need not think of that case."""
-    if node.kernel.is_pure and all(not t.is_dynamic and t.size == 0 for t in node.outputs):
-        for tensor in node.outputs:
-            tensor.make_constant(new_array(tensor))
+def _as_graph(start: Start, nodes: Sequence[Node], inference: Inference) -> Stretch:
+    whole, position = start
+    stop = position + len(nodes)
+    written = (tensor for node in whole.nodes[position:stop] for tensor in node.outputs)
+    outputs = [tensor for tensor in written if whole.last_reads.get(tensor, -1) >= stop]
+    inputs, copies = list(inference.inputs), inference.copies
+    graph = Graph(
+        whole.subgraph, [copies[key] for key in inputs], nodes, [copies[key] for key in outputs]
+    )
+    return Stretch(graph, stop, inputs, outputs, inference)
 
 
-def _is_done(node: Node) -> bool:
-    """Whether configure or folding has left nothing to do."""
-    return node.kernel.is_pure and all(tensor.is_constant for tensor in node.outputs)
+def _port(inference: Inference, key: Tensor) -> Tensor:
+    is_unread_input = key not in inference.copies and not (key.is_constant or key.is_state)
+    tensor = inference.copy_of(key)
+    if is_unread_input:  # only its shape and type are ever looked at
+        tensor.place(np.broadcast_to(np.zeros((), tensor.dtype), tensor.shape))
+    return tensor

@@ -1,43 +1,23 @@
 """The configure/execute pair of each operator."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:
-    from circlet.runtime.graph import RuntimeGraph
-    from circlet.runtime.node import Node
+from circlet.graph import Context, Node
+from circlet.graph.kernel import MANY, Kernel
+from circlet.runtime.recorder import Recorder
 
-    Phase = Callable[[Node, RuntimeGraph], None]
-
-MANY = 2**31  # as the upper end of an arity
-
-
-class Kernel(NamedTuple):
-    name: str
-    configure: Phase
-    execute: Phase
-    types: tuple[str, ...]
-    typed_by: int | None
-    inputs: tuple[int, int]
-    outputs: tuple[int, int]
-    optional: Collection[int]
-    options: str | None
-    is_pure: bool
-    runs_subgraphs: bool = False
-    declare: Phase | None = None
-
+__all__ = ["INTERNAL_KERNELS", "KERNELS", "MANY", "execute_kernel_nothing", "register"]
 
 KERNELS: dict[str, Kernel] = {}
+INTERNAL_KERNELS: dict[str, Kernel] = {}  # apart, since a file's custom operator may have any name
 
 
 def register(
     name: str,
-    configure: Phase,
-    execute: Phase,
+    configure: Callable[[Node, Context], None],
+    execute: Callable[[Node, Recorder], None],
     *,
-    types: Collection[str],
+    types: Collection[str] = (),
     typed_by: int | None = 0,
     inputs: int | tuple[int, int] = 1,
     outputs: int | tuple[int, int] = 1,
@@ -45,20 +25,20 @@ def register(
     options: str | None = None,
     is_pure: bool = True,
     runs_subgraphs: bool = False,
-    declare: Phase | None = None,
+    declare: Callable[[Node, Context], None] | None = None,
+    is_internal: bool = False,
 ) -> None:
-    """Add an operator, builtin or custom.
+    """Add an operator: builtin, custom, or one that only passes make.
 
     `types` are those that input number `typed_by` may have; None stands for the first output.
     An arity is a count or (least, most). `optional` lists the inputs that may be left out.
     `options` names the table that `op.options` is. An operator that has state, is random or runs
-    a subgraph is not pure, and so never folded into a constant. `declare` runs once, at load, on
+    a subgraph is not pure, and so never folded into a constant. `declare` runs at load, on
     tensors that have no shapes yet, whether or not a plan reaches the operator.
     """
-    if name in KERNELS:
-        raise ValueError(f"{name} is registered twice")
     inputs, outputs = ((n, n) if isinstance(n, int) else n for n in (inputs, outputs))
-    KERNELS[name] = Kernel(
+    # A name may come twice, since an import that Ctrl-C has cut short is begun again.
+    (INTERNAL_KERNELS if is_internal else KERNELS)[name] = Kernel(
         name=name,
         configure=configure,
         execute=execute,
@@ -74,5 +54,5 @@ def register(
     )
 
 
-def execute_kernel_nothing(op: Node, graph: RuntimeGraph) -> None:
+def execute_kernel_nothing(op: Node, recorder: Recorder) -> None:
     """For an operator whose outputs configure makes constants."""

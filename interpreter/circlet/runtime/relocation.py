@@ -1,57 +1,77 @@
-"""Lets an all-native plan read the caller's arrays and write the results, with no copies."""
-
-from __future__ import annotations
+"""Lets a plan read the caller's arrays and write the results, with few copies or none."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
-from circlet.native.entry import Entry, Relocation
+from circlet.budget import Budget
+from circlet.graph import Tensor
+from circlet.graph.tensor import root_of
+from circlet.native.entry import Entry, Port, Relocation
+from circlet.native.forking import RunLock
 from circlet.native.memory import address_of_array
-from circlet.runtime.node import Node
-from circlet.runtime.placement import Placement
-from circlet.runtime.segment import Segment
-from circlet.runtime.tensor import Tensor
-
-if TYPE_CHECKING:
-    from circlet.runtime.runner import SubgraphRunner
+from circlet.runtime.steps import Author, NativeStep
+from circlet.runtime.tape import Tape
 
 
 def make_entry(
-    runner: SubgraphRunner, segment: Segment, placement: Placement, authors: Sequence[Node]
+    inputs: Sequence[Tensor],
+    outputs: Sequence[Tensor],
+    tape: Tape,
+    touched: Mapping[Author, Sequence[Tensor]],
+    lock: RunLock,
+    budget: Budget,
 ) -> Entry | None:
-    """`authors` has the operator of each step. None if the plan needs Python."""
-    program, subgraph = segment.tape.whole_program, runner.subgraph
-    indices = (*subgraph.inputs, *subgraph.outputs)
-    tensors = {tensor.spec.index: tensor for tensor in (*segment.inputs, *segment.outputs)}
-    if program is None or len(set(indices)) != len(indices):
+    """`touched` has the tensors of each author's steps. None if only Python can run the plan."""
+    tensors = [*inputs, *outputs]
+    if tape.steers or any(tensor.is_dynamic or tensor.dtype.hasobject for tensor in tensors):
         return None
-    can_fail = any(step.explain for step in segment.tape.steps)
-    if can_fail and not all(node.kernel.is_pure for node in authors):
-        return None  # a failed run is repeated to find its message, which would advance the state
-    if not all(tensors.get(index) in placement.owners for index in indices):
+    if any(tensor.type != tensor.dtype.name for tensor in inputs):
+        return None  # not every int8 is an int4, so the values need a check
+    if not budget.has_room(sum(tensor.nbytes for tensor in outputs)):
         return None
-    ports = {placement.owners[tensors[index]]: port for port, index in enumerate(indices)}
-    relocations: list[Relocation] = []
-    for node, steps in groupby(enumerate(authors), itemgetter(1)):
-        # Only the operator's own tensors count: at other times the same bytes are another's.
-        owners = {placement.owners.get(tensor) for tensor in (*node.inputs, *node.outputs)}
-        if own := {owner: ports[owner] for owner in owners if owner and owner in ports}:
-            pointers = (pointer for position, _ in steps for pointer in program.pointers(position))
-            relocations += _relocations(pointers, own)
-    arrays = [tensors[index].array for index in indices]
-    count = len(subgraph.inputs)
-    return Entry(program, arrays[:count], arrays[count:], relocations, runner.module.lock)
+    roots = {author: {_root(tensor) for tensor in own} for author, own in touched.items()}
+    # A Python step holds the arena's own arrays.
+    in_python = {step.author for step in tape.steps if not isinstance(step, NativeStep)}
+    pinned = {root for author in in_python for root in roots[author]}
+    moved: dict[Tensor, int] = {}  # the port of each root that lies in the caller's memory
+    ports = []
+    for number, tensor in enumerate(tensors):
+        root = _root(tensor)
+        if not root.is_activation or root in pinned or root.nbytes != tensor.nbytes:
+            ports.append(Port(tensor.array, is_copied=True))
+        elif root in moved:
+            ports.append(Port(tensor.array, is_copied=True, repeats=moved[root]))
+        else:
+            moved[root] = number
+            ports.append(Port(tensor.array))
+    relocations = list(_relocations(tape, roots, moved))
+    count = len(inputs)
+    return Entry(tape.program, tape.resume, ports[:count], ports[count:], relocations, lock, budget)
+
+
+def _root(tensor: Tensor) -> Tensor:
+    return root_of(tensor).base if tensor.view else tensor
 
 
 def _relocations(
-    pointers: Iterable[tuple[int, int]], ports: Mapping[Tensor, int]
+    tape: Tape, roots: Mapping[Author, set[Tensor]], moved: Mapping[Tensor, int]
+) -> Iterator[Relocation]:
+    # Only a step's own tensors count: at other times the same bytes are another's.
+    spans = {
+        author: sorted((address_of_array(root.array), root.nbytes, moved[root]) for root in ports)
+        for author, own in roots.items()
+        if (ports := [root for root in own if root in moved and root.nbytes])
+    }
+    for row, step in zip(tape.program.rows, tape.steps, strict=True):
+        if row and not row.begin and step.author in spans:
+            yield from _within(tape.program.pointers(row.call), spans[step.author])
+
+
+def _within(
+    pointers: Iterable[tuple[int, int]], spans: Sequence[tuple[int, int, int]]
 ) -> Iterator[Relocation]:
     """By bisection, since an operator may have as many steps as it has tensors."""
-    spans = sorted((address_of_array(t.array), t.array.nbytes, port) for t, port in ports.items())
-    spans = [span for span in spans if span[1]]
     for field, address in pointers:
         if place := bisect_right(spans, address, key=itemgetter(0)):
             start, size, port = spans[place - 1]

@@ -1,28 +1,24 @@
-"""Working memory that the operators of a plan take turns to use."""
+"""Working memory that operators take turns to use, in all the plans of an interpreter."""
 
 import math
 
 import numpy as np
 
-from circlet import budget
-from circlet.native.memory import ALIGNMENT, aligned_zeros
+from circlet.budget import Budget
+from circlet.native.memory import ALIGNMENT
+from circlet.runtime.arena import SharedBlock
 
 
 class Scratch:
-    def __init__(self) -> None:
-        self._block = aligned_zeros(0)
-        self._used = 0
+    """A stack: a loop keeps what it has taken while the operators of its body take more."""
+
+    def __init__(self, budget: Budget, block: SharedBlock) -> None:
+        self.used = 0
+        self._budget, self._block = budget, block
 
     def take(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         if dtype.hasobject:
-            return budget.allocate(shape, dtype)
-        size = math.prod(shape) * dtype.itemsize
-        reserved = (size // ALIGNMENT + 2) * ALIGNMENT
-        if self._used + reserved > self._block.size:
-            # Earlier steps keep the old block. Doubling bounds all of them together.
-            self._block, self._used = aligned_zeros(2 * (self._used + reserved)), 0
-        start, self._used = self._used, self._used + reserved
-        return self._block[start : start + size].view(dtype).reshape(shape)
-
-    def release(self) -> None:
-        self._used = 0
+            return self._budget.allocate(shape, dtype, "working memory")
+        start, size = self.used, math.prod(shape) * dtype.itemsize
+        self.used += (size // ALIGNMENT + 2) * ALIGNMENT
+        return np.ndarray(shape, dtype, self._block.at_least(self.used), start)

@@ -2,27 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import groupby, pairwise
 from time import perf_counter_ns
 from typing import NamedTuple
 
 import numpy as np
 
+from circlet.budget import Budget
 from circlet.model import Operator, Shape
-from circlet.native.program import Program
-from circlet.native.timing import ProgramTimer
-from circlet.runtime.tape import Tape
+from circlet.native.program import Program, rows_of
+from circlet.native.routine import Call
+from circlet.native.routines.jumps import Jump
+from circlet.runtime.plans import Plan
+from circlet.runtime.steps import Author
 
-
-@dataclass(frozen=True, eq=False)
-class Ledger:
-    """What a tape's steps stand for."""
-
-    subgraph: int
-    authors: Sequence[tuple[Operator, ...]]  # of each step; several where they are fused
-    shapes: Mapping[int, Shape]  # by tensor, except those that only a run shapes
+_IDLE_ROWS = 8  # that do nothing, and so show what reading the clock costs
 
 
 class Timing(NamedTuple):
@@ -35,42 +28,79 @@ class Timing(NamedTuple):
     nanoseconds: float  # of a typical call, without the operators of the subgraphs that it ran
 
 
+class _Profile(NamedTuple):
+    """Of one plan, which it does not keep alive."""
+
+    authors: Sequence[Author]  # of each row
+    shapes: Mapping[tuple[int, int], Shape]
+    replays: list[np.ndarray]  # nanoseconds and calls of each row
+
+
 class Stopwatch:
     """Collects the times of any number of runs. See `Interpreter.profile`."""
 
     def __init__(self) -> None:
-        self._samples: dict[Ledger, list[list[int]]] = defaultdict(list)
-        self._timer = cache(ProgramTimer)
-        self._current: list[int] = []  # the times of the steps so far, in the innermost tape
+        self._profiles: dict[Author, _Profile] = {}  # by the first author, who is in no other plan
+        self._totals = np.zeros((0, 2), np.int64)  # of the innermost tape's replay
         self._nested = 0  # all the time spent in tapes, for the steps that run a subgraph
+        self._idle: Program | None = None
 
     def timings(self) -> Iterator[Timing]:
-        for ledger, samples in self._samples.items():
-            steps = zip(ledger.authors, np.array(samples).T, strict=True)
-            for operators, own in groupby(steps, lambda step: step[0]):
-                typical = typical_time(np.sum([times for _, times in own], axis=0))
-                yield Timing(ledger.subgraph, operators, ledger.shapes, len(samples), typical)
+        for authors, shapes, replays in self._profiles.values():
+            rows, totals = defaultdict(list), np.array(replays)
+            for row, author in enumerate(authors):
+                rows[author].append(row)
+            by_subgraph: dict[int, dict[int, Shape]] = defaultdict(dict)
+            for (subgraph, index), shape in shapes.items():
+                by_subgraph[subgraph][index] = shape
+            for author, own in rows.items():
+                times, calls = totals[:, own, 0].sum(1), totals[:, own[0], 1]
+                if calls.any():
+                    subgraph = author.origins[0].subgraph
+                    operators = {each.operator for each in author.origins if each[0] == subgraph}
+                    in_order = tuple(sorted(operators, key=lambda operator: operator.index))
+                    typical = typical_time(times[calls > 0] / calls[calls > 0])
+                    yield Timing(
+                        subgraph, in_order, by_subgraph[subgraph], int(calls.sum()), typical
+                    )
 
-    def replay(self, tape: Tape, ledger: Ledger) -> None:
-        start, nested, outer = perf_counter_ns(), self._nested, self._current
-        self._current = []
+    def replay(self, plan: Plan, run: object) -> bool:
+        """As `Tape.replay`."""
+        start, nested, outer = perf_counter_ns(), self._nested, self._totals
+        steps = plan.tape.steps
+        self._totals = np.zeros((len(steps), 2), np.int64)
         try:
-            tape.replay(self)
-            self._samples[ledger].append(self._current)
+            has_ended = plan.tape.replay(run, self)
+            if steps:
+                self._keep(plan)
+            return has_ended
         finally:
-            self._current, self._nested = outer, nested + perf_counter_ns() - start
+            self._totals, self._nested = outer, nested + perf_counter_ns() - start
 
-    def run_program(self, program: Program) -> int | None:
-        timer = self._timer(len(program.calls))
-        failed = timer.run(program)
-        reading, *calls = (end - start for start, end in pairwise(timer.stamps()))
-        self._current += [time - reading for time in calls]
-        return failed
+    def walk(self, program: Program, first: int) -> int:
+        return program.walk_timed(first, self._totals)
 
-    def run_function(self, function: Callable[[], object]) -> None:
+    def call(self, row: int, function: Callable[..., object], *arguments: object) -> object:
         nested, start = self._nested, perf_counter_ns()
-        function()
-        self._current.append(perf_counter_ns() - start - (self._nested - nested))
+        result = function(*arguments)
+        self._totals[row] += perf_counter_ns() - start - (self._nested - nested), 1
+        return result
+
+    def _keep(self, plan: Plan) -> None:
+        is_native = [row is not None for row in plan.tape.program.rows]
+        if any(is_native):
+            self._totals[is_native, 0] -= self._clock_cost() * self._totals[is_native, 1]
+        authors = [step.author for step in plan.tape.steps]
+        profile = self._profiles.setdefault(authors[0], _Profile(authors, plan.shapes, []))
+        profile.replays.append(self._totals)
+
+    def _clock_cost(self) -> int:
+        if self._idle is None:
+            jumps = [Call(Jump(), Jump.Record(row + 1)) for row in range(_IDLE_ROWS)]
+            self._idle = Program([row for call in jumps for row in rows_of(call)], Budget().meter)
+        totals = np.zeros((_IDLE_ROWS, 2), np.int64)
+        self._idle.walk_timed(0, totals)
+        return round(typical_time(totals[1:, 0]))  # the first warms the clock's code
 
 
 def typical_time(times: np.ndarray) -> float:

@@ -1,10 +1,11 @@
 """Everything that a model needs and the registry lacks, found in one pass."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
+from circlet.graph.calls import reachable_subgraphs
+from circlet.graph.kernel import Kernel
 from circlet.model import ABSENT, BUILTIN_NAMES, UNSUPPORTED_TYPES, Model, Operator, Subgraph
-from circlet.runtime.calls import reachable_subgraphs
-from circlet.runtime.registry import KERNELS, Kernel
+from circlet.runtime.registry import KERNELS
 
 _BLOB = "it is compiled code for {}; use the model from before {}"
 _NO_KERNEL = "the schema names it, but none of luci-interpreter, tflite-micro and LiteRT runs it"
@@ -34,10 +35,12 @@ REFUSED: dict[str, str] = {
 }
 
 
-def find_unsupported(model: Model, kernels: Mapping[str, Kernel]) -> list[str]:
+def find_unsupported(
+    model: Model, kernels: Mapping[str, Kernel], entries: Collection[int]
+) -> list[str]:
     """One line for each missing operator or type, with the places that need it."""
     places: dict[str, list[str]] = {}
-    for subgraph in reachable_subgraphs(model, kernels):
+    for subgraph in reachable_subgraphs(model, kernels, entries):
         prefix = f"{subgraph.index}:" if subgraph.index else ""
         for operator in subgraph.operators:
             for lack in dict.fromkeys(_lacks(operator, subgraph, kernels)):

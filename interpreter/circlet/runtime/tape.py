@@ -1,62 +1,164 @@
-"""The recorded work of one plan. Neighbouring native calls are replayed as one."""
+"""The recorded work of one plan, laid out as one program. Python does only its own steps."""
 
-from collections.abc import Callable
-from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple, cast
+import ctypes
+import threading
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
-from circlet import budget
+from circlet.budget import STINT_WORK, Budget
 from circlet.errors import CircletError, ExecutionError, ModelError
-from circlet.native.program import Program
+from circlet.native.program import Program, Row, rows_of, stop_of
 from circlet.native.routine import Call
+from circlet.native.routines.jumps import CountTest, Jump, LoopTest, Switch
 from circlet.native.thread_pool import ThreadPool
-
-if TYPE_CHECKING:
-    from circlet.runtime.stopwatch import Stopwatch
+from circlet.runtime.steps import Author, Branch, Loop, NativeStep, PythonStep, Step
 
 
-class Step(NamedTuple):
-    label: str  # names the operator in errors
-    work: Call | Callable[[], object]
-    explain: Callable[[], str] | None = None  # for a call that can fail: what is wrong
-    cost: int = 0  # in the unit of `Call.cost`
+class Timer(Protocol):
+    def walk(self, program: Program, first: int) -> int: ...
+
+    def call(self, row: int, function: Callable[..., object], *arguments: object) -> object: ...
 
 
 class Tape:
-    def __init__(self, steps: list[Step], pool: ThreadPool | None = None) -> None:
-        self.steps = steps
-        self.cost = budget.STEP_WORK + sum(step.cost for step in steps)
-        self._stretches: list[tuple[Program | None, list[Step]]] = []
-        for is_native, group in groupby(steps, lambda step: isinstance(step.work, Call)):
-            stretch = list(group)
-            calls = [cast(Call, step.work) for step in stretch]
-            self._stretches.append((Program(calls, pool) if is_native else None, stretch))
+    def __init__(
+        self, steps: Sequence[Step], budget: Budget, pool: ThreadPool | None = None
+    ) -> None:
+        layout = _Layout(budget)
+        layout.add(steps)
+        self.steps = layout.steps  # of each row; a jump is a native step
+        self.program = Program(layout.rows, budget.meter, pool)
+        self.has_python = None in layout.rows
+        self.steers = any(isinstance(step, PythonStep) and step.steers for step in self.steps)
+        self._budget = budget
 
-    @property
-    def whole_program(self) -> Program | None:
-        """The tape as one program, if it is all native."""
-        return self._stretches[0][0] if len(self._stretches) == 1 else None
+    def replay(self, run: object = None, timer: Timer | None = None) -> bool:
+        """Gives whether a step has ended the run."""
+        return self.resume(1, run, timer) if self.steps else False
 
-    def replay(self, stopwatch: "Stopwatch | None" = None) -> None:
-        budget.spend(self.cost)
-        for program, steps in self._stretches:
-            if program is None:
-                _replay_python(steps, stopwatch)
+    def resume(self, status: int, run: object = None, timer: Timer | None = None) -> bool:
+        """Go on from where a walk has stopped."""
+        if not self.has_python:
+            return self._resume(status, run, timer)
+        with np.errstate(all="ignore"):  # NaN, infinity and wrapping are results, not events
+            return self._resume(status, run, timer)
+
+    def _resume(self, status: int, run: object, timer: Timer | None) -> bool:
+        program = self.program
+        while status:
+            row, has_failed = stop_of(status)
+            if has_failed:
+                raise self._failure(row)
+            if isinstance(step := self.steps[row], PythonStep):
+                if self._call(row, step, run, timer):
+                    return True
+                status = 0 if row + 1 == program.length else status + 1
                 continue
-            failed = program.run() if stopwatch is None else stopwatch.run_program(program)
-            if failed is not None:
-                label, _, explain, _ = steps[failed]
-                raise ExecutionError(f"{label}: {explain() if explain else 'failed'}")
+            self._begin_stint(step.author)
+            if timer is None:
+                status = program.walk(program.record, row, program.length)
+            else:
+                status = timer.walk(program, row)
+        return False
+
+    def _begin_stint(self, author: Author) -> None:
+        # Only the main thread sees Ctrl-C, and each return may have to wait for the GIL.
+        is_main = threading.get_ident() == threading.main_thread().ident
+        try:
+            self._budget.begin_stint(STINT_WORK if is_main else self._budget.limits.work)
+        except CircletError as error:
+            raise type(error)(f"{author}: {error}") from None
+
+    def _call(self, row: int, step: PythonStep, run: object, timer: Timer | None) -> bool:
+        author, function, cost, steers = step
+        arguments = (run,) if steers else ()
+        try:
+            self._budget.spend(cost)
+            result = timer.call(row, function, *arguments) if timer else function(*arguments)
+        except CircletError as error:
+            # A check shared with configure has failed on data, not on the file.
+            kind = ExecutionError if isinstance(error, ModelError) else type(error)
+            raise kind(f"{author}: {error}") from error.__cause__
+        return steers and bool(result)
+
+    def _failure(self, row: int) -> ExecutionError:
+        step = self.steps[row]
+        if not isinstance(step, NativeStep) or step.explain is None:
+            return ExecutionError(f"{step.author}: failed")
+        self._fetch_operands(step.call)
+        with np.errstate(all="ignore"):
+            return ExecutionError(f"{step.author}: {step.explain()}")
+
+    def _fetch_operands(self, call: Call) -> None:
+        """Into the arena, where `explain` looks: an entry may have left them with the caller."""
+        arrays = (field for field in call.record if isinstance(field, np.ndarray))
+        for array, (word, resting) in zip(arrays, self.program.pointers(call), strict=True):
+            if (shift := ctypes.c_int64.from_address(word).value - resting) and array.size:
+                low, high = byte_bounds(array)
+                ctypes.memmove(low, low + shift, high - low)
 
 
-def _replay_python(steps: list[Step], stopwatch: "Stopwatch | None") -> None:
-    with np.errstate(all="ignore"):  # NaN, infinity and wrapping are results, not events
-        for label, work, _, _ in steps:
-            function = cast("Callable[[], object]", work)
-            try:
-                function() if stopwatch is None else stopwatch.run_function(function)
-            except CircletError as error:
-                # A check shared with configure has failed on data, not on the file.
-                kind = ExecutionError if isinstance(error, ModelError) else type(error)
-                raise kind(f"{label}: {error}") from error.__cause__
+class _Layout:
+    """Flattens the tree into rows, with jumps."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.rows: list[Row | None] = []
+        self.steps: list[NativeStep | PythonStep] = []
+        self._budget = budget
+
+    def add(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            if isinstance(step, NativeStep):
+                self._add_call(step)
+            elif isinstance(step, PythonStep):
+                self.rows.append(None)
+                self.steps.append(step)
+            elif isinstance(step, Loop):
+                self._add_loop(step)
+            else:
+                self._add_branch(step)
+
+    def _add_call(self, step: NativeStep) -> None:
+        rows = rows_of(step.call)
+        self.rows += rows
+        self.steps += [step] * len(rows)
+
+    def _add_loop(self, loop: Loop) -> None:
+        """The test comes last, so that a turn takes one jump."""
+        author, budget, opening = loop.author, self._budget, self._reserve_jump(loop.author)
+        self.add(loop.body)
+        self._aim(opening, None if loop.turns is None else loop.verdict)
+        self.add(loop.condition)
+        if loop.turns is None:
+            most = budget.limits.loop_iterations
+            test = Call(LoopTest(), LoopTest.Record(opening + 1, loop.verdict, budget.meter, most))
+            self._add_call(NativeStep(author, test, budget.explain_endless_run))
+        else:
+            test = Call(CountTest(), CountTest.Record(opening + 1, loop.verdict, loop.turns))
+            self._add_call(NativeStep(author, test))
+
+    def _add_branch(self, branch: Branch) -> None:
+        starts, closings = np.zeros(len(branch.arms), np.int64), []
+        routine = Switch(f"uint{8 * branch.selector.itemsize}")
+        record = Switch.Record(branch.selector, starts, len(starts))
+        self._add_call(NativeStep(branch.author, Call(routine, record)))
+        for number, arm in enumerate(branch.arms):
+            if number:
+                closings.append(self._reserve_jump(branch.author))
+            starts[number] = len(self.rows)
+            self.add(arm)
+        for closing in closings:
+            self._aim(closing)
+
+    def _reserve_jump(self, author: Author) -> int:
+        self._add_call(NativeStep(author, Call(Jump(), None)))
+        return len(self.rows) - 1
+
+    def _aim(self, jump: int, turn: np.ndarray | None = None) -> None:
+        """At the next row to be added."""
+        call = Call(Jump(), Jump.Record(len(self.rows), turn))
+        [self.rows[jump]] = rows_of(call)
+        self.steps[jump] = NativeStep(self.steps[jump].author, call)

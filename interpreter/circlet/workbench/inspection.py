@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from circlet.errors import CircletError
 from circlet.files.arrays import type_name
+from circlet.graph.calls import entry_points
 from circlet.interpreter import Interpreter
 from circlet.kernels import find_kernels
 from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
@@ -146,7 +147,10 @@ def _try_loading(model: Model) -> tuple[Interpreter | None, list[str]]:
     try:
         return Interpreter(model.content), []
     except CircletError as error:
-        reasons = [*_faults(model), *find_unsupported(model, find_kernels(model))]
+        reasons = [
+            *_faults(model),
+            *find_unsupported(model, find_kernels(model), entry_points(model)),
+        ]
         return None, reasons or [str(error)]
 
 

@@ -11,5 +11,4 @@ def supported_operators() -> dict[str, list[str]]:
 
 def refused_operators() -> dict[str, str]:
     """The operators that are left out on purpose, and why."""
-    all_kernels()  # a kernel's module may add to the list
     return dict(sorted(REFUSED.items()))

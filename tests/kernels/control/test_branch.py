@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet import limits
 from comparison import assert_like_litert, assert_like_micro, assert_results, random_values
 from graph_samples import add, apply, branch, floats, join, multiply
 from model_builder import ModelBuilder
@@ -145,14 +144,15 @@ def test_a_branch_that_is_not_taken_need_not_suit_the_inputs():
 
 
 def test_call_depth_is_limited():
-    net = circlet.Interpreter(nested_composites(limits.CALL_DEPTH))
-    assert_results(net.run(floats(0, 1, 2)), [floats(1, 2, 3) + limits.CALL_DEPTH])
-    with pytest.raises(circlet.UnsupportedError, match="the limit CALL_DEPTH is 64"):
-        circlet.Interpreter(nested_composites(limits.CALL_DEPTH + 1))
+    net = circlet.Interpreter(nested_composites(64))
+    assert_results(net.run(floats(0, 1, 2)), [floats(1, 2, 3) + 64])
+    with pytest.raises(circlet.UnsupportedError, match="the limit call_depth is 64"):
+        circlet.Interpreter(nested_composites(64 + 1))
 
 
-def test_calls_that_multiply_are_limited(monkeypatch):
-    monkeypatch.setattr(limits, "LOOP_ITERATIONS", 100)
-    net = circlet.Interpreter(nested_composites(40, calls=2))
-    with pytest.raises(circlet.ExecutionError, match="LOOP_ITERATIONS"):
+def test_calls_that_multiply_are_limited():
+    net = circlet.Interpreter(
+        nested_composites(40, calls=2), limits=circlet.Limits(loop_iterations=100)
+    )
+    with pytest.raises(circlet.ExecutionError, match="loop_iterations"):
         net.run(floats(0, 1, 2))

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet import limits
 from comparison import assert_like_litert, assert_results, random_values
 from graph_samples import add, apply, counted_loop, floats, join, loop, multiply
 from model_builder import ModelBuilder
@@ -52,10 +51,9 @@ def test_a_value_may_grow():
         assert_results(net.run(count, [1], [2]), [floats(1, *[2] * count), floats(2)])
 
 
-def test_iterations_are_limited_in_each_run(monkeypatch):
-    monkeypatch.setattr(limits, "LOOP_ITERATIONS", 10)
-    net = circlet.Interpreter(fibonacci_model())
-    with pytest.raises(circlet.ExecutionError, match=r"\(WHILE\).* after 10 .*LOOP_ITERATIONS"):
+def test_iterations_are_limited_in_each_run():
+    net = circlet.Interpreter(fibonacci_model(), limits=circlet.Limits(loop_iterations=10))
+    with pytest.raises(circlet.ExecutionError, match=r"\(WHILE\).* after 10 .*loop_iterations"):
         net.run(11, [0], [1])
     for _ in range(2):
         assert_results(net.run(10, [0], [1]), [floats(55), floats(89)])
@@ -63,9 +61,8 @@ def test_iterations_are_limited_in_each_run(monkeypatch):
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that sends a signal")
 @pytest.mark.unguarded("a callback from native code swallows the interrupt")
-def test_an_interrupt_stops_the_loop_and_leaves_the_interpreter_usable(monkeypatch):
-    monkeypatch.setattr(limits, "LOOP_ITERATIONS", 2**31)
-    net = circlet.Interpreter(fibonacci_model())
+def test_an_interrupt_stops_the_loop_and_leaves_the_interpreter_usable():
+    net = circlet.Interpreter(fibonacci_model(), limits=circlet.Limits(loop_iterations=2**31))
     net.run(1, [0], [1])
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:

@@ -32,7 +32,7 @@ def test_fill_makes_a_scalar():
 
 def test_fill_refusals():
     refuses("the negative shape [2, -1]", "FILL", [[2, -1], floats()])
-    refuses("the limit ARRAY_BYTES", "FILL", [np.int32([2**20, 2**20]), floats()])
+    refuses("the limit array_bytes", "FILL", [np.int32([2**20, 2**20]), floats()])
     refuses("has shape [2], expected one value", "FILL", [[2], floats(2)])
 
 

@@ -39,7 +39,7 @@ def test_empty_wide_and_falling_ranges(bounds):
         ((2, 1, 1), "steps of 1.0 do not lead from 2.0 to 1.0"),
         ((0, np.inf, 1), "steps of 1.0 do not lead from 0.0 to inf"),
         ((np.nan, 1, 1), "steps of 1.0 do not lead from nan to 1.0"),
-        ((0, 1e30, 1), "the limit ARRAY_BYTES"),
+        ((0, 1e30, 1), "the limit array_bytes"),
     ],
 )
 def test_refusals(kind, bounds, message):

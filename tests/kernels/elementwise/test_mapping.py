@@ -5,6 +5,7 @@ import circlet
 from comparison import Input
 from elementwise_cases import assert_is, elementwise
 from model_builder import ModelBuilder
+from tapes import is_native, only_plan
 
 SCALED = {"scale": 0.5}
 CURVES = ["LEAKY_RELU", "HARD_SWISH", "GELU", "LOG", "TANH", "RSQRT", "SIN", "SIGN", "RELU6"]
@@ -33,9 +34,8 @@ def ones(dtype):
 def test_no_operator_needs_python(name, types, output):
     model, _ = elementwise(name, map(ones, types), {"type": output, **ones(output).details})
     net = circlet.Interpreter(model)
-    (segment,) = net._module.runners[0].latest
-    assert segment.tape.steps
-    assert not any(callable(step.work) for step in segment.tape.steps)
+    assert only_plan(net).tape.steps
+    assert is_native(net)
 
 
 def test_bits_pass_through_a_chain_of_aliases():

@@ -111,7 +111,7 @@ def test_size_given_at_run_time():
     assert net.run(values, [2, 1])[0].ravel().tolist() == [0, 0]
     with pytest.raises(circlet.ExecutionError, match=r"the new size is \[0, 3\]"):
         net.run(values, [0, 3])
-    with pytest.raises(circlet.UnsupportedError, match="the limit ARRAY_BYTES"):
+    with pytest.raises(circlet.UnsupportedError, match="the limit array_bytes"):
         net.run(values, [1, 2**28])
 
 

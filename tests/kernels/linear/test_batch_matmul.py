@@ -15,6 +15,7 @@ from comparison import (
     single_operator,
 )
 from layer_samples import CHANNELS, Form, Sample, generator, ones, pick
+from tapes import is_native, only_plan
 
 FORMS = [
     Form("float32", "float32", None, "float"),
@@ -128,9 +129,8 @@ def test_many_float_matrices_are_a_few_native_calls():
     for _ in range(2):
         left, right = (random_values(rng, s, "float32") for s in ([5000, 2, 3], [5000, 3, 4]))
         assert_results(net.run(left, right), [left @ right])
-    (segment,) = net._module.runners[0].latest
-    assert segment.tape.whole_program
-    assert len(segment.tape.steps) <= 4
+    assert is_native(net)
+    assert len(only_plan(net).tape.steps) <= 4
 
 
 @pytest.mark.parametrize("kind", [Constant, Input])

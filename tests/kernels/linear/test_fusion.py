@@ -6,6 +6,7 @@ import pytest
 import circlet
 from comparison import assert_like_litert, assert_like_micro, random_values
 from model_builder import ModelBuilder
+from tapes import only_plan
 
 
 def add_layer(graph, rng, name, source, shape, dtype="float32", taps=3, stride=1, **options):
@@ -27,8 +28,7 @@ def add_layer(graph, rng, name, source, shape, dtype="float32", taps=3, stride=1
 
 
 def operators_with_steps(model):
-    [segment] = circlet.Interpreter(model)._module.runners[0].latest
-    return len({step.label for step in segment.tape.steps})
+    return len({step.author for step in only_plan(circlet.Interpreter(model)).tape.steps})
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_mirror_pad(mode, types, peer):
 def test_refusals():
     refuses("the margins [[1, -1]] have a negative one", "PAD", [floats(3), [[1, -1]]])
     refuses("has shape [2], expected [1, 2]", "PAD", [floats(3), [1, 1]])
-    refuses("the limit ARRAY_BYTES", "PAD", [floats(3), [[2**31 - 1, 2**31 - 1]]])
+    refuses("the limit array_bytes", "PAD", [floats(3), [[2**31 - 1, 2**31 - 1]]])
     refuses("has shape [2], expected one value", "PADV2", [floats(3), [[1, 1]], floats(2)])
     message = "axis 0 is padded by [0, 3], but REFLECT has 2 values to mirror"
     refuses(message, "MIRROR_PAD", [floats(3), [[0, 3]]], "MirrorPadOptions", mode="REFLECT")

@@ -47,7 +47,7 @@ def test_nothing_repeated_very_often_is_nothing():
 def test_refusals():
     refuses("the multiples are [-1], expected 0 or more", "TILE", [floats(2), [-1]])
     refuses("the multiples are [1, 1], expected 0 or more", "TILE", [floats(2), [1, 1]])
-    refuses("the limit ARRAY_BYTES", "TILE", [floats(2, 2), [2**31 - 1] * 2])
+    refuses("the limit array_bytes", "TILE", [floats(2, 2), [2**31 - 1] * 2])
     refuses("the shape [2] does not broadcast to [2, 3]", "BROADCAST_TO", [floats(2), [2, 3]])
     refuses("the shape [1, 2] does not broadcast to [2]", "BROADCAST_TO", [floats(1, 2), [2]])
     refuses("the negative shape [-1]", "BROADCAST_TO", [floats(1), [-1]])

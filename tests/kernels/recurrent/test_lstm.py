@@ -30,6 +30,7 @@ from recurrent_models import (
     state,
     weights,
 )
+from tapes import only_plan
 
 BOTH_WAYS = "BIDIRECTIONAL_SEQUENCE_LSTM"
 
@@ -186,10 +187,10 @@ def test_plan_is_native_and_does_not_grow_with_the_sequence(type):
             float_inputs(*arguments) if type == "float32" else integer_inputs(*arguments, 2**-11)
         )
         net = circlet.Interpreter(lstm_model(SEQUENCE, inputs))
-        return net._module.runners[0].latest[0]
+        return only_plan(net)
 
     short, long = plan(10), plan(10_000)
-    assert long.entry is not None
+    assert long.entry is not None and not long.tape.has_python
     assert len(long.tape.steps) == len(short.tape.steps)
 
 

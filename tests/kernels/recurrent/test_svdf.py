@@ -13,6 +13,7 @@ from comparison import (
     single_operator,
 )
 from recurrent_models import CLAMPS, flip, runs_for, sizes, state, weights
+from tapes import is_native
 
 
 def float_inputs(rng, batch, rank, depth, units, memory, type="float32"):
@@ -60,7 +61,7 @@ def test_int8_is_like_micro(seed, type):
     fields = {"rank": rank, "fused_activation_function": "RELU"}
     model = single_operator("SVDF", inputs, [output], "SVDFOptions", **fields)
     assert_like_micro(model, *runs_for(rng, inputs, memory + 2))
-    assert circlet.Interpreter(model)._module.runners[0].latest[0].entry is not None
+    assert is_native(circlet.Interpreter(model))
 
 
 @pytest.mark.parametrize(

@@ -38,4 +38,4 @@ def test_refusals():
     problem = "SKIP_GRAM", [sentence(b"a-long-word-again " * 100)], "SkipGramOptions"
     refuses("ngram_size is 0, expected at least 1", *problem, outputs=["string"])
     options = {"ngram_size": 50, "max_skip_size": 50, "outputs": ["string"]}
-    refuses("the limit N_GRAM_BYTES", *problem, **options)
+    refuses("the limit n_gram_bytes", *problem, **options)

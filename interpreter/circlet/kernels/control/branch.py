@@ -3,60 +3,81 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_one_value
 from circlet.kernels.control.subgraphs import (
     PASSED_TYPES,
-    compute_all,
-    configure_call,
+    leave_to_the_run,
+    record_region,
     require_interface,
+    result_shapes,
     stored_options,
 )
 from circlet.runtime import Context, Node, Recorder, Tensor, register
+from circlet.runtime.recorder import Calls
 from circlet.runtime.registry import MANY
 
 
 def declare_kernel_branch(op: Node, context: Context) -> None:
-    branches, _, arguments = _parts(op)
-    if not branches:
+    stored_options(op)
+    if not op.callees:
         raise DeclarationError("it has no branch")
-    for index in branches:
-        subgraph = context.model.subgraphs[index]
-        require_interface(subgraph, arguments, [tensor.type for tensor in op.outputs])
+    for callee in op.callees:
+        require_interface(callee, _operands(op)[1], [tensor.type for tensor in op.outputs])
+    if op.name == "IF":  # so that the condition's value is a place among them
+        by_index = {callee.subgraph: callee for callee in op.callees}
+        options = op.options
+        op.callees = by_index[options.else_subgraph_index], by_index[options.then_subgraph_index]
 
 
 def configure_kernel_branch(op: Node, context: Context) -> None:
-    branches, selector, arguments = _parts(op)
+    selector, arguments = _operands(op)
     if selector is not None:
         require_one_value(selector)
-    configure_call(op, context, branches, arguments)
+    arms = [arm for callee in op.callees if (arm := context.infer_region(callee, arguments))]
+    if len(arms) < len(op.callees):
+        leave_to_the_run(op, [None] * len(op.outputs))
+        return
+    choices = zip(*map(result_shapes, arms), strict=True)
+    shapes = [each[0] if len(set(each)) == 1 else None for each in choices]
+    if None in shapes or not all(arm.is_static for arm in arms):
+        leave_to_the_run(op, shapes)
+        return
+    for output, result in zip(op.outputs, arms[0].outputs, strict=True):
+        output.shape = result.shape
+    for arm in arms:
+        arm.destinations = op.outputs
+    op.regions = arms
 
 
 def execute_kernel_branch(op: Node, recorder: Recorder) -> None:
-    branches, selector, arguments = _parts(op)
-    module, first_argument = recorder.module, len(op.inputs) - len(arguments)
-
-    def run(*arrays: np.ndarray) -> list[np.ndarray]:
-        choice = 0 if selector is None else int(arrays[0].item())
-        index = branches[choice if 0 <= choice < len(branches) else -1]
-        module.count_iteration()
-        return module.runners[index].run(arrays[first_argument:])
-
-    compute_all(op, recorder, run)
-
-
-def _parts(op: Node) -> tuple[Sequence[int], Tensor | None, Sequence[Tensor]]:
-    """The subgraphs, the tensor whose value is a place among them, and their arguments."""
-    options = stored_options(op)
-    if op.name == "STABLEHLO_COMPOSITE":
-        return [options.decomposition_subgraph_index], None, op.inputs
-    if op.name == "IF":
-        branches = [options.else_subgraph_index, options.then_subgraph_index]
+    selector, _ = _operands(op)
+    arms = [partial(record_region, recorder, region) for region in op.regions]
+    if not arms:
+        _invoke(op, recorder)
+    elif selector is None:
+        arms[0]()
     else:
-        branches = options.branch_subgraph_indices
-    return branches, op.inputs[0], op.inputs[1:]
+        recorder.branch(selector.array, arms)
+
+
+def _invoke(op: Node, recorder: Recorder) -> None:
+    (selector, arguments), callees, budget = _operands(op), op.callees, recorder.budget
+    chosen, arrays = selector.array if selector else None, [tensor.array for tensor in arguments]
+
+    def calls() -> Calls:
+        choice = 0 if chosen is None else int(chosen.item())
+        budget.count_turn()
+        return (yield callees[choice if 0 <= choice < len(callees) else -1], arrays)
+
+    recorder.invoke(op, calls)
+
+
+def _operands(op: Node) -> tuple[Tensor | None, Sequence[Tensor]]:
+    """The tensor whose value is a place among the callees, and their arguments."""
+    if op.name == "STABLEHLO_COMPOSITE":
+        return None, op.inputs
+    return op.inputs[0], op.inputs[1:]
 
 
 _register = partial(

@@ -1,61 +1,63 @@
 """CALL_ONCE. Where nothing can tell the difference, its subgraph runs at load, outside any tape."""
 
-from __future__ import annotations
-
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from circlet.kernels.control.subgraphs import configure_call, require_interface, stored_options
+from circlet.graph.context import Environment
+from circlet.graph.state import ArrayCell
+from circlet.kernels.control.subgraphs import require_interface, stored_options
 from circlet.model.flow import called_subgraphs
 from circlet.runtime import Context, Node, Recorder, register
-from circlet.runtime.state import ArrayCell
-
-if TYPE_CHECKING:
-    from circlet.runtime.module import RuntimeModule
+from circlet.runtime.recorder import Calls
 
 
 def declare_kernel_call_once(op: Node, context: Context) -> None:
-    module, index = context.module, stored_options(op).init_subgraph_index
-    require_interface(module.model.subgraphs[index], [], [])
-    module.initializers = module.remember("initializers", lambda: _leading_calls(module))
-    if index in module.initializers:
-        module.runners[context.subgraph.index].settled.add(op.operator)
-    else:
-        _has_run(module, index)
+    environment, index = context.environment, stored_options(op).init_subgraph_index
+    require_interface(op.callees[0], [], [])
+    leading = environment.memo.remember("initializers", lambda: _leading_calls(environment))
+    environment.initializers[:] = leading
+    op.is_settled = index in leading
+    if not op.is_settled:
+        _has_run(op, context)
 
 
 def configure_kernel_call_once(op: Node, context: Context) -> None:
-    configure_call(op, context, [op.options.init_subgraph_index], [])
+    region = context.infer_region(op.callees[0], [])
+    if region and region.is_static:
+        op.regions = [region]
 
 
 def execute_kernel_call_once(op: Node, recorder: Recorder) -> None:
-    module, index = recorder.module, op.options.init_subgraph_index
-    if index in module.initializers:
-        return
-    has_run = _has_run(module, index)
+    has_run, [callee] = _has_run(op, recorder), op.callees
 
-    def run() -> None:
+    def record_once() -> None:
+        recorder.record(op.regions[0])
+        recorder.copy(has_run, np.array(True))
+
+    def calls() -> Calls:
         if not has_run:
-            module.runners[index].run([])
+            yield callee, []
             has_run[...] = True
+        return []
 
-    recorder.call(run)
+    if op.regions:
+        recorder.branch(has_run, [record_once, lambda: None])
+    else:
+        recorder.invoke(op, calls)
 
 
-def _has_run(module: RuntimeModule, index: int) -> np.ndarray:
-    name = f"subgraph {index} has run"
-    return module.state.cell(name, lambda: ArrayCell(name, np.array(False))).array
+def _has_run(op: Node, context: Context) -> np.ndarray:
+    name = f"subgraph {op.callees[0].subgraph} has run"
+    return context.state.cell(name, lambda: ArrayCell(context.budget, name, np.array(False))).array
 
 
-def _leading_calls(module: RuntimeModule) -> list[int]:
+def _leading_calls(environment: Environment) -> list[int]:
     """The subgraphs that are called before any state is touched, wherever a caller starts."""
-    openings = []
-    for entry in module.entry_points:
-        operators = module.model.subgraphs[entry].operators
-        if impure := [op for op in operators if not module.kernels[op.name].is_pure]:
-            calls = takewhile(lambda op: op.name == "CALL_ONCE", impure)
+    subgraphs, kernels, openings = environment.model.subgraphs, environment.kernels, []
+    for entry in environment.entry_points:
+        if impure := [op for op in subgraphs[entry].operators if not kernels[op.name].is_pure]:
+            calls = takewhile(lambda op: kernels[op.name].name == "CALL_ONCE", impure)
             openings.append([index for op in calls for index in called_subgraphs(op)])
     leading: list[int] = []
     for index, *others in zip(*openings, strict=False):
@@ -63,8 +65,7 @@ def _leading_calls(module: RuntimeModule) -> list[int]:
             break
         if index not in leading:
             leading.append(index)
-        operators = module.model.subgraphs[index].operators
-        if any(module.kernels[op.name].runs_subgraphs for op in operators):
+        if any(kernels[op.name].runs_subgraphs for op in subgraphs[index].operators):
             break  # it may itself call the next one, which must then run at that point
     return leading
 
@@ -74,7 +75,6 @@ register(
     configure_kernel_call_once,
     execute_kernel_call_once,
     declare=declare_kernel_call_once,
-    types=(),
     inputs=0,
     outputs=0,
     options="CallOnceOptions",

@@ -1,13 +1,15 @@
 """What the operators that run a subgraph share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from circlet.errors import DeclarationError
+from circlet.graph import Graph
 from circlet.kernels.element_types import ANY
-from circlet.model import Options, Subgraph
-from circlet.runtime import Context, Node, Recorder, Tensor
+from circlet.model import Options, Shape
+from circlet.runtime import Node, Recorder, Tensor
+from circlet.runtime.recorder import is_same_view
 
 PASSED_TYPES = (*ANY, "resource")
 
@@ -19,31 +21,42 @@ def stored_options(op: Node) -> Options:
     return op.options
 
 
-def require_interface(
-    subgraph: Subgraph, inputs: Sequence[Tensor], output_types: Sequence[str]
-) -> None:
+def require_interface(callee: Graph, inputs: Sequence[Tensor], output_types: Sequence[str]) -> None:
     sides = (
-        ("takes", subgraph.inputs, [tensor.type for tensor in inputs]),
-        ("gives", subgraph.outputs, list(output_types)),
+        ("takes", callee.inputs, [tensor.type for tensor in inputs]),
+        ("gives", callee.outputs, list(output_types)),
     )
-    for verb, indices, expected in sides:
-        actual = [subgraph.tensors[index].type for index in indices]
+    for verb, tensors, expected in sides:
+        actual = [tensor.type for tensor in tensors]
         if actual != expected:
             raise DeclarationError(
-                f"subgraph {subgraph.index} {verb} [{', '.join(actual)}], "
+                f"subgraph {callee.subgraph} {verb} [{', '.join(actual)}], "
                 f"expected [{', '.join(expected)}]"
             )
 
 
-def configure_call(
-    op: Node, context: Context, subgraphs: Sequence[int], arguments: Sequence[Tensor]
-) -> None:
-    for index in subgraphs:
-        context.module.survey(index, [tensor.shape for tensor in arguments])
-    for output in op.outputs:
-        output.is_dynamic = True
+def result_shapes(region: Graph) -> list[Shape | None]:
+    return [tensor.shape if tensor.has_shape else None for tensor in region.outputs]
 
 
-def compute_all(op: Node, recorder: Recorder, function: Callable[..., list[np.ndarray]]) -> None:
-    """`recorder.compute`, for a function that gives a list even of one result."""
-    recorder.compute(op, function if len(op.outputs) != 1 else lambda *arrays: function(*arrays)[0])
+def leave_to_the_run(op: Node, shapes: Sequence[Shape | None]) -> None:
+    """For callees that cannot be regions. `shapes` are those of the outputs, as far as known."""
+    for output, shape in zip(op.outputs, shapes, strict=True):
+        output.forget_shape()
+        if shape is not None:
+            output.shape = shape
+
+
+def record_region(recorder: Recorder, region: Graph) -> None:
+    """Its steps, and then copies of its results to where they go, as if all at once."""
+    recorder.record(region)
+    pairs = zip(region.destinations, region.outputs, strict=False)
+    moves = [(target.array, result.array) for target, result in pairs if target]
+    moves = [move for move in moves if not is_same_view(*move)]
+    recorder.budget.spend(1000 * len(moves) ** 2)
+    for place, (target, source) in enumerate(moves):
+        if any(np.may_share_memory(source, earlier) for earlier, _ in moves[: place + 1]):
+            moves[place] = target, recorder.scratch(source.shape, source.dtype)
+            recorder.copy(moves[place][1], source)
+    for target, source in moves:
+        recorder.copy(target, source)

@@ -37,7 +37,9 @@ def rank_candidates(
     kept = recorder.scratch((images, COLUMNS, most + SPARE_BOXES), np.int32)
     record = Rank.Record(scores, threshold, heaps, counts, candidates)
     cost = scores.size * heap_cost(candidates)
-    for call in in_turns(Call(Rank(scores.dtype.name, is_ssd), record, images, cost), candidates):
+    for call in in_turns(
+        recorder.budget, Call(Rank(scores.dtype.name, is_ssd), record, images, cost), candidates
+    ):
         recorder.launch(call)
     visit_cost = Suppress.visit_cost(candidates)
     return Ranking(heaps, counts, candidates, kept, kept.shape[-1], most, visit_cost)

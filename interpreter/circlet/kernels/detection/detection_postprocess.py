@@ -168,7 +168,7 @@ def _suppress(op: Node, recorder: Recorder, ranking: Ranking) -> None:
         *ranking,
     )
     cost = routine.hard_cost(ranking.candidates, ranking.most)
-    for call in in_turns(Call(routine, record, images, images * cost), cost):
+    for call in in_turns(recorder.budget, Call(routine, record, images, images * cost), cost):
         recorder.launch(call)
 
 

@@ -59,7 +59,7 @@ def execute_kernel_non_max_suppression(op: Node, recorder: Recorder) -> None:
     def explain() -> str:
         return f"soft_nms_sigma is {record.sigma.item()}, expected at least 0"
 
-    for call in in_turns(Call(routine, record, 1, cost), cost):
+    for call in in_turns(recorder.budget, Call(routine, record, 1, cost), cost):
         recorder.launch(call, explain if routine.is_soft else None)
     recorder.copy(count.array, ranking.counts[0, 1, ...])
 

@@ -31,7 +31,7 @@ def move_slices(
         recorder.call(lambda: _move_in_numpy(action, slices, find_fault))
         return
     explain = None if find_fault is None else lambda: find_fault(slices.indices)
-    for call in indexed_calls(action, slices):
+    for call in indexed_calls(recorder.budget, action, slices):
         recorder.launch(call, explain)
 
 

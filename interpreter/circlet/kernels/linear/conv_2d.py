@@ -4,6 +4,7 @@ import numpy as np
 
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
+from circlet.kernels.linear.absorbed import accept_neighbours, with_epilogue, with_padding
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
 from circlet.kernels.linear.weighted_sum import WeightLayout, apply_layer, describe_layer
 from circlet.kernels.window import slide_2d
@@ -45,7 +46,15 @@ def configure_kernel_depthwise_conv_2d(op: Node, context: Context) -> None:
 
 
 def execute_kernel_conv_2d(op: Node, recorder: Recorder) -> None:
-    apply_layer(op, recorder, op.inputs[0].array, op.output.array, *op.prepared)
+    layer, windows = op.prepared
+    apply_layer(
+        op,
+        recorder,
+        op.inputs[0].array,
+        op.output.array,
+        with_epilogue(op, layer),
+        with_padding(op, windows),
+    )
     finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
@@ -59,6 +68,7 @@ def _configure(
     activation, rule = op.options.fused_activation_function, "wide" if is_wide else "twice"
     layer = describe_layer(op, context, source, layout, activation, rule, is_asymmetric)
     op.prepared = layer, (down, across)
+    accept_neighbours(op, layer, has_windows=True)
 
 
 for _name, _configure_kernel, _options in (

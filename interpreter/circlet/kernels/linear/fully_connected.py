@@ -8,6 +8,7 @@ import numpy as np
 from circlet.errors import DeclarationError, UnsupportedError
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_type
+from circlet.kernels.linear.absorbed import accept_neighbours, with_epilogue
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
 from circlet.kernels.linear.weighted_sum import WeightLayout, apply_to_rows, describe_row_layer
 from circlet.model import Shape
@@ -31,7 +32,8 @@ def configure_kernel_fully_connected(op: Node, context: Context) -> None:
     activation, rule = op.options.fused_activation_function, _rounding_rule(op, is_per_tensor)
     is_asymmetric = op.options.asymmetric_quantize_inputs
     layer = describe_row_layer(op, context, source, layout, activation, rule, is_asymmetric)
-    op.prepared = (layer,)
+    op.prepared = layer
+    accept_neighbours(op, layer, has_windows=False)
 
 
 def execute_kernel_fully_connected(op: Node, recorder: Recorder) -> None:
@@ -41,7 +43,7 @@ def execute_kernel_fully_connected(op: Node, recorder: Recorder) -> None:
         channels, depth = op.inputs[1].shape
         target = op.output.array.reshape(-1, channels)
         source = op.inputs[0].array.reshape(len(target), depth)
-        apply_to_rows(op, recorder, source, target, *op.prepared)
+        apply_to_rows(op, recorder, source, target, with_epilogue(op, op.prepared))
         finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from circlet.kernels.activation import finish_activation, real_range, stored_range
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, NUMBERS, QUANTIZED
+from circlet.kernels.movement.views import along, piece_offsets
 from circlet.native.memory import aligned
 from circlet.native.rounding import round_away
 from circlet.native.routines.quantized_functions import LookUp
@@ -32,11 +33,17 @@ def configure_kernel_concatenation(op: Node, context: Context) -> None:
     ends = list(accumulate(tensor.shape[axis] for tensor in op.inputs))
     op.output.shape = (*before, ends[-1], *after)
     op.prepared = axis, ends
+    if op.options.fused_activation_function == "NONE":  # which would change the inputs too
+        offsets = piece_offsets(op.output, axis, [tensor.shape[axis] for tensor in op.inputs])
+        for source, offset in zip(op.inputs, offsets, strict=False):
+            if not _is_rescaled(source, op.output):
+                context.embed(source, op.output, offset)
 
 
 def execute_kernel_concatenation(op: Node, recorder: Recorder) -> None:
     (axis, ends), joined = op.prepared, op.output.array
-    for source, piece in zip(op.inputs, np.split(joined, ends[:-1], axis), strict=True):
+    for source, stop in zip(op.inputs, ends, strict=True):
+        piece = joined[along(axis, slice(stop - source.shape[axis], stop))]
         recorder.copy(piece, _as_output_stores(source, op.output, recorder))
     activation = op.options.fused_activation_function
     if activation != "NONE":
@@ -47,8 +54,7 @@ def execute_kernel_concatenation(op: Node, recorder: Recorder) -> None:
 
 def _as_output_stores(source: Tensor, output: Tensor, recorder: Recorder) -> np.ndarray:
     """The peers rescale only uint8, and refuse or mangle the others. All get uint8's formula."""
-    is_scaled = source.type in QUANTIZED and source.is_quantized and output.is_quantized
-    if not is_scaled or not source.size or _is_quantized_alike(source, output):
+    if not _is_rescaled(source, output):
         return source.array
     patterns = np.arange(256**source.dtype.itemsize, dtype=f"u{source.dtype.itemsize}")
     limits = np.iinfo(output.dtype)
@@ -62,11 +68,9 @@ def _as_output_stores(source: Tensor, output: Tensor, recorder: Recorder) -> np.
     return rescaled
 
 
-def _is_quantized_alike(first: Tensor, second: Tensor) -> bool:
-    one, other = first.quantization, second.quantization
-    return np.array_equal(one.scales, other.scales) and np.array_equal(
-        one.zero_points, other.zero_points
-    )
+def _is_rescaled(source: Tensor, output: Tensor) -> bool:
+    is_scaled = source.type in QUANTIZED and source.is_quantized and output.is_quantized
+    return is_scaled and source.size > 0 and not source.is_stored_like(output)
 
 
 register(

@@ -5,6 +5,7 @@ import numpy as np
 from circlet.kernels.checks import require, require_same_type, require_shape, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import part_of
+from circlet.native.routines.window_copy import window_call
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -18,6 +19,7 @@ def configure_kernel_dynamic_update_slice(op: Node, context: Context) -> None:
         f"an update of shape {list(update.shape)} does not fit in {list(source.shape)}",
     )
     op.output.shape = source.shape
+    context.overwrite(op.output, source)
 
 
 def execute_kernel_dynamic_update_slice(op: Node, recorder: Recorder) -> None:
@@ -34,8 +36,10 @@ def execute_kernel_dynamic_update_slice(op: Node, recorder: Recorder) -> None:
     recorder.copy(result, source)
     if op.inputs[2].is_constant:
         recorder.copy(window(), update)
-    else:
+    elif result.dtype.hasobject:
         recorder.call(lambda: np.copyto(window(), update))
+    elif update.size:
+        recorder.launch(window_call(recorder.budget, result, update, starts, "clamp", True))
 
 
 register(

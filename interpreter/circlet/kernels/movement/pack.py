@@ -4,6 +4,7 @@ import numpy as np
 
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_shape
 from circlet.kernels.element_types import ANY
+from circlet.kernels.movement.views import piece_offsets
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
 
@@ -18,6 +19,9 @@ def configure_kernel_pack(op: Node, context: Context) -> None:
     op.output.shape = (*first.shape[:axis], count, *first.shape[axis:])
     if count == 1:
         context.alias(op.output, first)
+        return
+    for source, offset in zip(op.inputs, piece_offsets(op.output, axis, [1] * count), strict=False):
+        context.embed(source, op.output, offset)
 
 
 def execute_kernel_pack(op: Node, recorder: Recorder) -> None:
@@ -34,8 +38,9 @@ def configure_kernel_unpack(op: Node, context: Context) -> None:
     require(length == count, f"axis {axis} has length {length}, but there are {count} outputs")
     for output in op.outputs:
         output.shape = (*source.shape[:axis], *source.shape[axis + 1 :])
-    if count == 1:
-        context.alias(op.output, source)
+    offsets = [0] if count == 1 else piece_offsets(source, axis, [1] * count)
+    for output, offset in zip(op.outputs, offsets, strict=False):
+        context.alias(output, source, offset)
 
 
 def execute_kernel_unpack(op: Node, recorder: Recorder) -> None:

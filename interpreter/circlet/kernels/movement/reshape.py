@@ -1,4 +1,4 @@
-"""RESHAPE, SQUEEZE, EXPAND_DIMS and DENSIFY: the same values in the same order."""
+"""RESHAPE, SQUEEZE, EXPAND_DIMS, DENSIFY and the internal COPY: the same values, in order."""
 
 import math
 
@@ -40,8 +40,8 @@ def configure_kernel_expand_dims(op: Node, context: Context) -> None:
     configure_new_shape(op, context, (*source.shape[:axis], 1, *source.shape[axis:]))
 
 
-def configure_kernel_densify(op: Node, context: Context) -> None:
-    """The loader has already expanded the sparse constant."""
+def configure_kernel_copy(op: Node, context: Context) -> None:
+    """For DENSIFY too, since the loader has already expanded the sparse constant."""
     configure_new_shape(op, context, op.inputs[0].shape)
 
 
@@ -68,4 +68,5 @@ register(
     "SQUEEZE", configure_kernel_squeeze, execute_kernel_view, types=ANY, options="SqueezeOptions"
 )
 register("EXPAND_DIMS", configure_kernel_expand_dims, execute_kernel_view, types=ANY, inputs=2)
-register("DENSIFY", configure_kernel_densify, execute_kernel_view, types=FIXED_SIZE)
+register("DENSIFY", configure_kernel_copy, execute_kernel_view, types=FIXED_SIZE)
+register("COPY", configure_kernel_copy, execute_kernel_view, is_internal=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from circlet import limits
+from circlet.errors import ModelError
 from circlet.kernels.checks import (
     require,
     require_rank,
@@ -17,6 +17,7 @@ from circlet.kernels.checks import (
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.movement.views import configure_view, execute_kernel_view, part_of
 from circlet.model import Options, Shape
+from circlet.native.routines.window_copy import window_call
 from circlet.runtime import Context, Node, Recorder, register
 
 Index = list[Any]
@@ -34,17 +35,69 @@ def configure_kernel_slice(op: Node, context: Context) -> None:
 def configure_kernel_strided_slice(op: Node, context: Context) -> None:
     source, begin = op.inputs[:2]
     require_rank(begin, 1)
-    require(
-        begin.size <= limits.RANK, f"it has {begin.size} indices, expected at most {limits.RANK}"
-    )
+    most = context.settings.limits.rank
+    require(begin.size <= most, f"it has {begin.size} indices, expected at most {most}")
     _configure(op, context, partial(_strided_index, source.shape, op.options))
+    if op.output.is_dynamic and _only_picks(op):
+        strides = op.inputs[3].array.tolist()
+        index = _strided_index(
+            source.shape, op.options, [0] * begin.size, [0] * begin.size, strides
+        )
+        op.output.is_dynamic = False
+        op.output.shape = part_of(np.empty(source.shape, np.uint8), index).shape
 
 
 def execute_kernel_slice(op: Node, recorder: Recorder) -> None:
     if _has_constant_bounds(op):
         execute_kernel_view(op, recorder)
-    else:
+    elif op.output.is_dynamic or op.output.dtype.hasobject:
         recorder.compute(op, op.prepared)
+    else:
+        source, begin = (tensor.array for tensor in op.inputs[:2])
+        call = window_call(recorder.budget, source, op.output.array, begin, "check", False)
+        recorder.launch(call, _explain(op))
+
+
+def execute_kernel_strided_slice(op: Node, recorder: Recorder) -> None:
+    if _has_constant_bounds(op):
+        execute_kernel_view(op, recorder)
+    elif op.output.is_dynamic or op.output.dtype.hasobject:
+        recorder.compute(op, op.prepared)
+    else:
+        _pick(op, recorder)
+
+
+def _only_picks(op: Node) -> bool:
+    """Whether it is like `x[:, i]`: each axis is taken whole or at one place, wherever that is."""
+    options, (source, begin, _, strides) = op.options, op.inputs
+    whole = options.begin_mask & options.end_mask & ~options.shrink_axis_mask
+    picked = options.shrink_axis_mask & ~options.begin_mask
+    entries = (1 << begin.size) - 1
+    is_plain = not (options.ellipsis_mask | options.new_axis_mask) & entries
+    is_forward = strides.is_constant and (strides.array == 1).all()
+    return is_plain and is_forward and source.size > 0 and (whole | picked) & entries == entries
+
+
+def _pick(op: Node, recorder: Recorder) -> None:
+    source, begin = (tensor.array for tensor in op.inputs[:2])
+    axes = [axis if op.options.shrink_axis_mask >> axis & 1 else None for axis in range(begin.size)]
+    piece = op.output.array.reshape([1 if a in axes else n for a, n in enumerate(source.shape)])
+    call = window_call(recorder.budget, source, piece, begin, "wrap", False, axes)
+    recorder.launch(call, _explain(op))
+
+
+def _explain(op: Node) -> Callable[[], str]:
+    """In the words of the check that constant bounds get."""
+    cut, arrays = op.prepared, [tensor.array for tensor in op.inputs]
+
+    def explain() -> str:
+        try:
+            cut(*arrays)
+        except ModelError as error:
+            return str(error)
+        return "its position was out of range"  # another thread has changed the input since
+
+    return explain
 
 
 def _configure(op: Node, context: Context, make_index: Callable[..., Index]) -> None:
@@ -123,7 +176,7 @@ register("SLICE", configure_kernel_slice, execute_kernel_slice, types=ANY, input
 register(
     "STRIDED_SLICE",
     configure_kernel_strided_slice,
-    execute_kernel_slice,
+    execute_kernel_strided_slice,
     types=ANY,
     inputs=4,
     options="StridedSliceOptions",

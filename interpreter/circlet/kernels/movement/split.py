@@ -1,9 +1,5 @@
 """SPLIT and SPLIT_V. Both copy stored values and never requantise."""
 
-from itertools import accumulate
-
-import numpy as np
-
 from circlet.kernels.checks import (
     integer_of,
     integers_of,
@@ -13,6 +9,7 @@ from circlet.kernels.checks import (
     require_shape,
 )
 from circlet.kernels.element_types import ANY
+from circlet.kernels.movement.views import along, piece_offsets
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
 
@@ -36,9 +33,20 @@ def configure_kernel_split_v(op: Node, context: Context) -> None:
 
 
 def execute_kernel_split(op: Node, recorder: Recorder) -> None:
-    source, axis, ends = op.prepared
-    for output, piece in zip(op.outputs, np.split(source.array, ends[:-1], axis), strict=True):
-        recorder.copy(output.array, piece)
+    _copy_pieces(recorder, op.inputs[1], op.prepared, op.outputs)
+
+
+def execute_kernel_split_v(op: Node, recorder: Recorder) -> None:
+    _copy_pieces(recorder, op.inputs[0], op.prepared, op.outputs)
+
+
+def _copy_pieces(recorder: Recorder, source: Tensor, axis: int, pieces: list[Tensor]) -> None:
+    """Each is one call of the strided copy's numba loops, unless it lies in the source already."""
+    start = 0
+    for piece in pieces:
+        stop = start + piece.shape[axis]
+        recorder.copy(piece.array, source.array[along(axis, slice(start, stop))])
+        start = stop
 
 
 def _check_outputs(op: Node, source: Tensor) -> None:
@@ -59,9 +67,9 @@ def _resolve_sizes(sizes: list[int], length: int) -> list[int]:
 def _cut(op: Node, context: Context, source: Tensor, axis: int, sizes: list[int]) -> None:
     for output, size in zip(op.outputs, sizes, strict=True):
         output.shape = (*source.shape[:axis], size, *source.shape[axis + 1 :])
-        if output.shape == source.shape:
-            context.alias(output, source)
-    op.prepared = source, axis, list(accumulate(sizes))
+    for output, offset in zip(op.outputs, piece_offsets(source, axis, sizes), strict=False):
+        context.alias(output, source, offset)
+    op.prepared = axis
 
 
 register(
@@ -77,7 +85,7 @@ register(
 register(
     "SPLIT_V",
     configure_kernel_split_v,
-    execute_kernel_split,
+    execute_kernel_split_v,
     types=ANY,
     inputs=3,
     outputs=(1, MANY),

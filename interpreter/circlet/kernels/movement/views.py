@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from circlet.kernels.checks import require_one_value, require_same_type
+from circlet.native.memory import address_of_array
 from circlet.runtime import Context, Node, Recorder, Tensor
 
 View = Callable[[np.ndarray], np.ndarray]
@@ -22,18 +24,29 @@ def configure_view(
     require_same_type(source, op.output)
     layout = np.empty(source.shape, np.uint8)  # never touched, so it takes no memory
     op.output.shape = view(layout).shape if shape is None else shape
-    if 0 < op.output.size == source.size and view(layout).flags.c_contiguous:
-        context.alias(op.output, source)
+    if 0 < op.output.size <= source.size and (seen := view(layout)).flags.c_contiguous:
+        start = address_of_array(seen) - address_of_array(layout)
+        context.alias(op.output, source, start * source.dtype.itemsize)
     op.prepared = view
 
 
 def configure_new_shape(op: Node, context: Context, shape: Iterable[int]) -> None:
-    configure_view(op, context, np.ravel, shape)
+    require_same_type(op.inputs[0], op.output)
+    op.output.shape, op.prepared = shape, np.ravel
+    context.alias(op.output, op.inputs[0])
 
 
 def execute_kernel_view(op: Node, recorder: Recorder) -> None:
     seen = op.prepared(op.inputs[0].array)
     recorder.copy(op.output.array.reshape(seen.shape), seen)
+
+
+def piece_offsets(whole: Tensor, axis: int, lengths: Iterable[int]) -> list[int]:
+    """Where pieces along an axis start, in bytes; none unless each lies in one stretch."""
+    if math.prod(whole.shape[:axis]) != 1:
+        return []
+    step = math.prod(whole.shape[axis + 1 :]) * whole.dtype.itemsize
+    return [step * start for start in accumulate(lengths, initial=0)]
 
 
 def part_of(array: np.ndarray, index: Iterable[Any]) -> np.ndarray:

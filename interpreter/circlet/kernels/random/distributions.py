@@ -56,17 +56,17 @@ def execute_kernel_multinomial(op: Node, recorder: Recorder) -> None:
     record = Multinomial.Record(logits.array, words, totals, op.output.array, classes, samples)
     cost = rows * (classes * _FUNCTION_COST + samples * heap_cost(classes))
     call = Call(Multinomial(op.output.type), record, rows, cost)
-    for part in in_turns(call, 2 * classes + samples):
+    for part in in_turns(recorder.budget, call, 2 * classes + samples):
         recorder.launch(part)
 
 
-def _state(op: Node, context: Context) -> np.ndarray:
+def _state(op: Node, recorder: Recorder) -> np.ndarray:
     seeds = op.options.seed, op.options.seed2
     if any(seeds):
         key, stream = (wrap_32(seed) % 2**64 for seed in seeds)  # LiteRT keeps them as int32
     else:
         key, stream = np.random.SeedSequence().generate_state(2, np.uint64).tolist()
-    return carried(op, context, "generator", (3,), np.uint64, [key, 0, stream])
+    return carried(op, recorder, "generator", (3,), np.uint64, [key, 0, stream])
 
 
 _register = partial(register, types=FLOAT32, options="RandomOptions", is_pure=False)

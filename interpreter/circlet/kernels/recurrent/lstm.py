@@ -73,7 +73,8 @@ def _configure_one_direction(op: Node, context: Context, is_time_major: bool | N
             f"{cell.source} is {cell.source.type}, which has an established arithmetic only with "
             "four gates and TANH, and without peepholes, projection or normalisation"
         )
-    inner = [Tensor(context.subgraph.tensors[index]) for index in op.operator.intermediates]
+    specs = context.model.subgraphs[op.subgraph].tensors
+    inner = [Tensor(specs[index], context.budget) for index in op.operator.intermediates]
     form = gate_arithmetic(cell, inner, op.options.cell_clip)
     op.prepared = op.prepared._replace(recur=partial(litert_lstm, form))
 

@@ -9,7 +9,7 @@ import numpy as np
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_rank, require_same_type, require_shape
 from circlet.kernels.recurrent.cell import Cell, check_shapes
-from circlet.native.routines.scan import scan_call
+from circlet.native.routines.window_copy import window_call
 from circlet.runtime import Node, Recorder, Tensor
 
 
@@ -91,17 +91,14 @@ def run_steps(op: Node, recorder: Recorder, cell: Cell, target: np.ndarray) -> N
     if cell.is_backward:
         source, target = source[::-1], target[::-1]
     current = recorder.scratch(source.shape[1:], source.dtype)
-    body = recorder.capture(lambda: step(current))
 
-    def loop() -> None:
-        for current[...], result in zip(source, target, strict=True):
-            body.replay()
-            result[...] = latest
+    def record_turn(turn: np.ndarray) -> None:
+        budget = recorder.budget
+        recorder.launch(window_call(budget, source, current[None], turn, "clamp", False))
+        step(current)
+        recorder.launch(window_call(budget, target, latest[None], turn, "clamp", True))
 
-    if program := body.whole_program:
-        recorder.launch(scan_call(program, source, current, latest, target))
-    else:
-        recorder.call(loop)
+    recorder.repeat(len(source), record_turn)
 
 
 def rows_of(source: Tensor) -> np.ndarray:

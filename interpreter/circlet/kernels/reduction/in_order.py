@@ -30,5 +30,5 @@ def accumulate(
     if call_count(call) > 1:
         carried = recorder.scratch((items, lanes), reducer.state_dtype)
         call = call._replace(record=record._replace(carried=carried))
-    for part in in_turns(call, length):
+    for part in in_turns(recorder.budget, call, length):
         recorder.launch(part)

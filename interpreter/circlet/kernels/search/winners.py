@@ -24,5 +24,7 @@ def record_top_k(
     heaps = recorder.scratch((rows, count, routine.words), np.int64)
     record = TopK.Record(source, values, indices, heaps, length, count)
     turns = length + count
-    for call in in_turns(Call(routine, record, rows, rows * turns * heap_cost(count)), turns):
+    for call in in_turns(
+        recorder.budget, Call(routine, record, rows, rows * turns * heap_cost(count)), turns
+    ):
         recorder.launch(call)

@@ -7,13 +7,12 @@ import numpy as np
 
 from circlet.budget import STEP_WORK, Budget
 from circlet.errors import UnsupportedError
+from circlet.graph.state import initial_value
 from circlet.kernels.carried import carried
 from circlet.kernels.checks import require, require_rank, require_same_type, require_shape
 from circlet.kernels.option_map import OptionMap
 from circlet.model import Operator, Subgraph
 from circlet.runtime import Context, Node, Recorder, register
-from circlet.runtime.pause import Pause
-from circlet.runtime.state import initial_value
 
 
 def configure_kernel_circular_buffer(op: Node, context: Context) -> None:
@@ -27,10 +26,10 @@ def configure_kernel_circular_buffer(op: Node, context: Context) -> None:
     require_shape(source, (declared[0], 1, *declared[2:]))
     op.output.shape = declared
     op.prepared = _stated_stride(op.operator) or _implied_stride(
-        context.budget, op.operator, context.subgraph
+        context.budget, op.operator, context.model.subgraphs[op.subgraph]
     )
     if op.prepared > 1:
-        if context.subgraph.index:
+        if op.subgraph:
             raise UnsupportedError(f"a stride of {op.prepared} works only in the main subgraph")
         op.output.is_dynamic = True  # which ends the segment, so that a run can stop here
 
@@ -66,18 +65,15 @@ def execute_kernel_circular_buffer(op: Node, recorder: Recorder) -> None:
 
 
 def _record_stride(op: Node, recorder: Recorder, slots: np.ndarray) -> None:
-    runner = recorder.module.runners[0]
-    pause = runner.pause = runner.pause or Pause(
-        recorder.subgraph, recorder.module.state, runner.constants
-    )
     phase = carried(op, recorder, "phase", (), np.int64)
+    stride = op.prepared
 
-    def advance(_: np.ndarray) -> np.ndarray:
-        phase[...] = (phase + 1) % op.prepared
-        pause.ends_run[op.operator] = bool(phase)
-        return slots
+    def advance() -> bool:
+        phase[...] = (phase + 1) % stride
+        return bool(phase)
 
-    recorder.compute(op, advance)
+    recorder.compute(op, lambda: slots, [])
+    recorder.exit_if(advance)
 
 
 register(

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from circlet import budget
 from circlet.errors import DeclarationError, ExecutionError
+from circlet.graph.state import ArrayCell, State
 from circlet.kernels.checks import (
     require,
     require_one_value,
@@ -16,7 +16,6 @@ from circlet.model import Shape
 from circlet.model.element_types import numpy_dtype
 from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.registry import execute_kernel_nothing
-from circlet.runtime.state import ArrayCell, State
 
 _KEY_TYPES = ("string", "int64", "int32")
 _VALUE_TYPES = (*_KEY_TYPES, "float32")
@@ -29,7 +28,7 @@ class _Column(ArrayCell):
         return len(shape) == 1
 
     def assign(self, value: np.ndarray) -> None:
-        self.array = budget.hold(value.copy())
+        self.array = self.budget.hold(value.copy())
 
 
 class _Table:
@@ -61,7 +60,8 @@ class _Table:
         if keys is not self._indexed:
             if len(keys) != len(values):
                 raise ExecutionError(f"{self.name} has {len(keys)} keys, but {len(values)} values")
-            budget.check_temporary("the index", (len(keys), 4), np.int64)  # as Python objects
+            # As Python objects.
+            self._keys.budget.check_temporary("the index", (len(keys), 4), np.int64)
             # Backwards, so that the first of equal keys wins.
             self._entries = dict(zip(keys[::-1].tolist(), values[::-1].tolist(), strict=True))
             self._indexed = keys
@@ -71,18 +71,18 @@ class _Table:
         self, state: State, kind: type[ArrayCell], part: str, initial: np.ndarray
     ) -> ArrayCell:
         name = f"{self.name}/{part}"
-        return state.cell(name, lambda: kind(name, initial))
+        return state.cell(name, lambda: kind(state.budget, name, initial))
 
 
 def configure_kernel_hashtable(op: Node, context: Context) -> None:
-    module, number = context.module, op.options.table_id
+    memo, number = context.environment.memo, op.options.table_id
     types = op.options.key_dtype, op.options.value_dtype
     if types[0] not in _KEY_TYPES or types[1] not in _VALUE_TYPES:
         raise DeclarationError(
             f"it maps {' to '.join(types)}, expected keys of {' or '.join(_KEY_TYPES)} "
             f"and values of {' or '.join(_VALUE_TYPES)}"
         )
-    table = module.remember((_Table, number), lambda: _Table(module.state, number, *types))
+    table = memo.remember((_Table, number), lambda: _Table(context.state, number, *types))
     if types != (table.key_type, table.value_type):
         raise DeclarationError(
             f"it maps {' to '.join(types)}, but elsewhere {table.name} "

@@ -1,24 +1,18 @@
 """VAR_HANDLE, READ_VARIABLE and ASSIGN_VARIABLE. A handle is a number, as in LiteRT."""
 
-from __future__ import annotations
-
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from circlet import budget
 from circlet.errors import DeclarationError
+from circlet.graph.state import ResizableCell, State, initial_value
 from circlet.kernels.checks import require, require_one_value, require_type
 from circlet.kernels.element_types import ANY
-from circlet.model import ABSENT, Operator, TensorSpec
+from circlet.model import ABSENT, Operator, Subgraph, TensorSpec
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import execute_kernel_nothing
-from circlet.runtime.state import ResizableCell, initial_value
-
-if TYPE_CHECKING:
-    from circlet.runtime.module import RuntimeModule
 
 _HANDLE_TYPES = ("resource", "int32")
 
@@ -26,36 +20,36 @@ _HANDLE_TYPES = ("resource", "int32")
 class _Variables:
     """A model's variables, with the tensors that are known to be read from or assigned to each."""
 
-    def __init__(self, module: RuntimeModule) -> None:
-        self._module = module
+    def __init__(self, subgraphs: Sequence[Subgraph], state: State) -> None:
+        self._state = state
         self.numbers: dict[str, int] = {}
         self._uses: dict[int, list[TensorSpec]] = defaultdict(list)
-        for runner in module.runners.values():
+        for subgraph in subgraphs:
             handles: dict[int, int] = {}
-            for operator in runner.subgraph.operators:
+            for operator in subgraph.operators:
                 if operator.name == "VAR_HANDLE":
                     number = self.numbers.setdefault(_name(operator), len(self.numbers))
                     handles |= dict.fromkeys(operator.outputs, number)
                 elif operator.name in ("READ_VARIABLE", "ASSIGN_VARIABLE"):
                     match (*operator.inputs, *operator.outputs):
                         case handle, value if handle in handles and value != ABSENT:
-                            self._uses[handles[handle]].append(runner.subgraph.tensors[value])
+                            self._uses[handles[handle]].append(subgraph.tensors[value])
         self._names = dict(enumerate(self.numbers))
         for number, specs in self._uses.items():
             self.cell(number, specs[0])
 
     def cell(self, number: int, spec: TensorSpec) -> ResizableCell:
         specs = self._uses.get(number, [spec])
-        return self._module.state.cell(("variable", number), lambda: self._create(number, specs))
+        return self._state.cell(("variable", number), lambda: self._create(number, specs))
 
     def _create(self, number: int, specs: list[TensorSpec]) -> ResizableCell:
         name = self._names.get(number, f"variable {number}").replace("\0", "/")
         # Only a constant's declared shape is sure to be right.
         spec = next((spec for spec in specs if spec.read), specs[0])
-        budget.check_array(f"variable {name!r}", spec.shape, spec.dtype)
+        self._state.budget.check_array(f"variable {name!r}", spec.shape, spec.dtype)
         is_shape_open = any(other.shape_signature != spec.shape for other in specs)
         zeros = initial_value(replace(spec, read=None))
-        return ResizableCell(name, zeros, self._module.forget_plans, is_shape_open)
+        return ResizableCell(self._state, name, zeros, is_shape_open)
 
 
 def configure_kernel_var_handle(op: Node, context: Context) -> None:
@@ -81,13 +75,12 @@ def execute_kernel_read_variable(op: Node, recorder: Recorder) -> None:
 def configure_kernel_assign_variable(op: Node, context: Context) -> None:
     cell = _find_cell(op, context, op.inputs[1])
     cell.expect(op.inputs[1].shape)
-    # Decided now, as for a read: a later operator of this plan may yet loosen the cell.
-    op.prepared = cell, cell.is_resizable
+    op.prepared = cell
 
 
 def execute_kernel_assign_variable(op: Node, recorder: Recorder) -> None:
-    (cell, is_resizable), value = op.prepared, op.inputs[1].array
-    if is_resizable:
+    cell, value = op.prepared, op.inputs[1].array
+    if cell.is_resizable:
         recorder.call(lambda: cell.assign(value))
     else:
         recorder.copy(cell.array, value)
@@ -99,7 +92,10 @@ def _name(operator: Operator) -> str:
 
 
 def _variables(context: Context) -> _Variables:
-    return context.module.remember(_Variables, lambda: _Variables(context.module))
+    environment = context.environment
+    return environment.memo.remember(
+        _Variables, lambda: _Variables(environment.subgraphs, environment.state)
+    )
 
 
 def _find_cell(op: Node, context: Context, value: Tensor) -> ResizableCell:

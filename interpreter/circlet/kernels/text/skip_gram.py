@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from circlet import limits
 from circlet.budget import STEP_WORK, Budget
 from circlet.kernels.checks import require, require_positive, require_type
 from circlet.model import Options
@@ -38,7 +37,7 @@ def _skip_grams(budget: Budget, options: Options, sentence: np.ndarray) -> list[
         for place in range(last + 1, min(last + 1 + reach, len(words))):
             pending.append((text + b" " + words[place], size + 1, place))
             spent += len(pending[-1][0])
-            limits.check("N_GRAM_BYTES", spent, "the n-grams take {} or more bytes")
+            budget.limits.check("n_gram_bytes", spent, "the n-grams take {} or more bytes")
             budget.spend(STEP_WORK)
     return found[::-1]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet.budget import Budget
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.half import from_stored, to_stored
 from circlet.native.codegen.values import Pointer, Value
@@ -177,7 +178,7 @@ def _arrays_at(
     return [array + offset.value for array, offset in zip(record[:3], offsets, strict=True)]
 
 
-def indexed_calls(action: str, slices: Slices) -> list[Call]:
+def indexed_calls(budget: Budget, action: str, slices: Slices) -> list[Call]:
     """For a grid that is not empty."""
     table, values, indices, stray, windows = slices
     axes, run = _axes_and_run(slices)
@@ -198,7 +199,7 @@ def indexed_calls(action: str, slices: Slices) -> list[Call]:
     cost = points * (4 + 4 * depth + run // 16)
     if action == "gather":
         return [Call(routine, record, points, cost)]
-    return in_turns(Call(routine, record, 1, cost), points)
+    return in_turns(budget, Call(routine, record, 1, cost), points)
 
 
 def _axes_and_run(slices: Slices) -> tuple[list[tuple[int, ...]], int]:

@@ -7,7 +7,7 @@ and leaves in memory what the next call needs.
 from contextlib import AbstractContextManager
 from typing import Any
 
-from circlet import limits
+from circlet.budget import Budget
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
 from circlet.native.routine import Call
@@ -15,9 +15,9 @@ from circlet.native.routine import Call
 _ITEM_COST = 2**25  # some ten milliseconds
 
 
-def in_turns(call: Call, turns: int) -> list[Call]:
+def in_turns(budget: Budget, call: Call, turns: int) -> list[Call]:
     """`call` has the cost of all the turns."""
-    limits.check("WORK", call.cost, "it could take {} instructions")
+    budget.limits.check("work", call.cost, "it could take {} instructions")
     step = max(-(-turns // call_count(call)), 1)
     return [
         call._replace(

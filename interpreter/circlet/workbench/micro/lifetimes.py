@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circlet import limits
 from circlet.errors import ModelError, UnsupportedError
 from circlet.model import ABSENT, Model, Operator, Subgraph
 from circlet.model.element_types import stored_bytes
 from circlet.model.flow import called_subgraphs
+from circlet.settings import DEFAULT_LIMITS
 from circlet.workbench.costs import Shapes
 from circlet.workbench.micro.scratch import Operand, scratch_sizes
 
@@ -87,7 +87,7 @@ class Lifetimes:
         def buffers(indices: Iterable[int]) -> list[Buffer]:
             return list(filter(None, (self._tensors.get((subgraph.index, i)) for i in indices)))
 
-        if depth > limits.CALL_DEPTH or len(self.moments) > _MOST_MOMENTS:
+        if depth > DEFAULT_LIMITS.call_depth or len(self.moments) > _MOST_MOMENTS:
             raise UnsupportedError("the subgraphs call each other too deeply or too often")
         self.moments.append((subgraph.index, None))
         self._create(buffers(subgraph.inputs))

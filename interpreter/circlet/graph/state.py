@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from circlet import budget, limits
+from circlet.budget import Budget
 from circlet.errors import InputError
 from circlet.model import Shape, TensorSpec
 from circlet.native.memory import aligned
@@ -19,9 +19,9 @@ _UNUSABLE_NAMES = ("", "file", "allow_pickle")  # as keywords of np.savez
 class ArrayCell:
     """One piece of state. Tapes hold the address of its array, so it changes in place."""
 
-    def __init__(self, name: str, initial: np.ndarray) -> None:
-        self.name = name
-        self.array = _private_copy(initial)
+    def __init__(self, budget: Budget, name: str, initial: np.ndarray) -> None:
+        self.budget, self.name = budget, name
+        self.array = self._private_copy(initial)
         self._initial = budget.hold(initial)
 
     def can_take(self, shape: Shape) -> bool:
@@ -35,22 +35,21 @@ class ArrayCell:
 
     def settle(self) -> None:
         """Make the present value the one that `reset` gives."""
-        self._initial = _private_copy(self.array)
+        self._initial = self._private_copy(self.array)
+
+    def _private_copy(self, value: np.ndarray) -> np.ndarray:
+        self.budget.reserve(value.nbytes, f"state {self.name!r}")
+        self.budget.spend(value.nbytes)
+        return self.budget.hold(value.copy() if value.dtype == object else aligned(value))
 
 
 class ResizableCell(ArrayCell):
-    """Stays in place until it must change shape. From then on it is loose: no tape may hold it."""
+    """Stays in place until it must change shape. From then on no tape may hold it."""
 
-    def __init__(
-        self,
-        name: str,
-        initial: np.ndarray,
-        forget_plans: Callable[[], None],
-        is_shape_open: bool,
-    ) -> None:
-        super().__init__(name, initial)
+    def __init__(self, state: "State", name: str, initial: np.ndarray, is_shape_open: bool) -> None:
+        super().__init__(state.budget, name, initial)
         self.is_resizable = False
-        self._forget_plans = forget_plans
+        self._resized = state.resized
         self._is_shape_open = is_shape_open
 
     def can_take(self, shape: Shape) -> bool:
@@ -59,12 +58,12 @@ class ResizableCell(ArrayCell):
     def expect(self, shape: Shape) -> None:
         if shape != self.array.shape and not self.is_resizable:
             self.is_resizable = True
-            self._forget_plans()
+            self._resized.append(self.name)
 
     def assign(self, value: np.ndarray) -> None:
         self.expect(value.shape)
         if self.is_resizable:
-            self.array = _private_copy(value)
+            self.array = self._private_copy(value)
         else:
             super().assign(value)
 
@@ -85,19 +84,27 @@ def initial_value(spec: TensorSpec) -> np.ndarray:
 class State:
     """Most cells exist once the model is loaded. The late ones appear when a run reaches them."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.resized: list[str] = []  # a plan is stale if this has grown since it was made
         self.cells: dict[Hashable, Any] = {}
         self._named: dict[str, ArrayCell] = {}
-        self._early: set[str] | None = None  # None while the model is being loaded
+        self._qualified: dict[str, str] = {}  # the name of each early cell, by its late one
+        self._is_loading = True
         self._may_grow = True
         self._numbers: dict[str, Iterator[int]] = {}  # the next for each repeated name
         self._waiting: dict[str, np.ndarray] = {}  # restored values of late cells yet to appear
 
-    def cell(self, key: Hashable, create: Callable[[], CellType]) -> CellType:
-        """`key` must print alike in every process, since it may become part of the saved name."""
+    def cell(
+        self, key: Hashable, create: Callable[[], CellType], is_late: bool = False
+    ) -> CellType:
+        """`key` must print alike in every process, since it may become part of the saved name.
+
+        A cell `is_late` if a run need not have reached it, even though it is made at load.
+        """
         if key not in self.cells:
             cell = create()
-            name = self._free_name(cell.name, key)
+            name = self._free_name(cell.name, key, is_late or not self._is_loading)
             if name in self._waiting:
                 cell.assign(_decode(name, self._waiting[name], cell))
                 del self._waiting[name]
@@ -105,7 +112,7 @@ class State:
         return self.cells[key]
 
     def finish_loading(self, may_grow: bool) -> None:
-        self._early, self._may_grow = set(self._named), may_grow
+        self._is_loading, self._may_grow = False, may_grow
 
     def reset(self) -> None:
         self._waiting = {}
@@ -113,15 +120,17 @@ class State:
             cell.reset()
 
     def save(self) -> dict[str, np.ndarray]:
-        present = {name: _encode(cell.array) for name, cell in self._named.items()}
+        present = {name: _encode(cell) for name, cell in self._named.items()}
         return present | {name: value.copy() for name, value in self._waiting.items()}
 
     def restore(self, saved: Mapping[str, np.ndarray]) -> None:
         """A late cell that `saved` lacks had not appeared yet, and so is reset."""
+        # What is planned at load differs between releases, and so may a cell's name.
+        saved = {self._qualified.get(name, name): value for name, value in saved.items()}
         others = [name for name in saved if name not in self._named]
         if unknown := [name for name in others if not self._may_grow or _LATE not in name]:
             raise InputError(f"the model has no state named {unknown}, only {list(self._named)}")
-        if missing := sorted((self._early or set()) - saved.keys()):
+        if missing := sorted({*self._qualified.values()} - saved.keys()):
             raise InputError(f"the state lacks {missing}")
         named = self._named.items()
         values = {name: _decode(name, saved[name], cell) for name, cell in named if name in saved}
@@ -132,25 +141,25 @@ class State:
             else:
                 cell.reset()
 
-    def _free_name(self, name: str, key: Hashable) -> str:
+    def _free_name(self, name: str, key: Hashable, is_late: bool) -> str:
         name = name.replace("\0", "")  # it would end the name in an archive
-        if self._early is not None:  # late cells come in any order, so they cannot be numbered
-            name += _LATE + ",".join(map(str, key if isinstance(key, tuple) else [key]))
-            self._numbers.pop(name, None)
+        qualified = name + _LATE + ",".join(map(str, key if isinstance(key, tuple) else [key]))
+        if is_late:  # late cells come in any order, so they cannot be numbered
+            self._numbers.pop(name := qualified, None)
         numbers = self._numbers.setdefault(name, count(1))
         candidates = (f"{name}#{number}" if number > 1 else name for number in numbers)
-        return next(n for n in candidates if n not in self._named and n not in _UNUSABLE_NAMES)
+        name = next(n for n in candidates if n not in self._named and n not in _UNUSABLE_NAMES)
+        if not is_late:
+            self._qualified[qualified] = name
+        return name
 
 
-def _private_copy(value: np.ndarray) -> np.ndarray:
-    return budget.hold(value.copy()) if value.dtype == object else aligned(value)
-
-
-def _encode(array: np.ndarray) -> np.ndarray:
+def _encode(cell: ArrayCell) -> np.ndarray:
+    array = cell.array
     if array.dtype != object:
         return array.copy()
     size = array.size * max(map(len, array.flat), default=0)
-    limits.check("MEMORY_BYTES", size, "the saved strings would take {} bytes")
+    cell.budget.limits.check("memory_bytes", size, "the saved strings would take {} bytes")
     return np.array([text + _TERMINATOR for text in array.flat], bytes).reshape(array.shape)
 
 

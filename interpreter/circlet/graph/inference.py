@@ -1,0 +1,220 @@
+"""The one walker of shapes. It configures a copy of each node, and folds what it can."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from circlet.budget import PLANNING_WORK
+from circlet.errors import CircletError, DeclarationError, ExecutionError, ModelError
+from circlet.graph.context import Context, Environment, ValueNotKnown
+from circlet.graph.ir import Graph, Node
+from circlet.graph.tensor import Tensor, View
+from circlet.model import Shape
+
+Evaluate = Callable[[Environment, Node], None]  # runs a node now, and places its outputs
+
+
+class Inference(Context):
+    """Tensors of the graph without shapes are the keys; their copies have the shapes."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        evaluate: Evaluate,
+        shapes: Mapping[Tensor, Shape],
+        *,
+        infers_regions: bool = True,
+        unchecked: set[int] | None = None,
+    ) -> None:
+        """`shapes` are those of the tensors that exist already.
+
+        A fault in a callee only keeps it from being a region, since a run need not go there.
+        In one of the subgraphs `unchecked` it is an error, and a checked one leaves that set.
+        """
+        super().__init__(environment)
+        self.copies: dict[Tensor, Tensor] = {}
+        self.inputs: list[Tensor] = []  # the keys of `shapes` that were read
+        self.deciding: list[Tensor] = []  # those whose values were
+        self.guessed: set[Tensor] = set()  # copies with the file's shape for want of a true one
+        self._evaluate, self._shapes = evaluate, shapes
+        self._infers_regions, self._unchecked = infers_regions, unchecked
+        self._values: Mapping[Tensor, np.ndarray] = {}
+        self._node: Node | None = None
+        self._inner_shapes: dict[tuple[int, int], Shape] = {}
+
+    def stretch(
+        self, graph: Graph, start: int, values: Mapping[Tensor, np.ndarray] | None
+    ) -> list[Node]:
+        """The nodes from `start` on, for as long as no data decides a shape.
+
+        A node that needs `values` is a stretch by itself, so the others depend on shapes alone.
+        """
+        self._infers_regions &= graph.expands_calls
+        self._values = values or {}
+        nodes: list[Node] = []
+        for position in range(start, len(graph.nodes)):
+            may_consult, count = values is not None and not nodes, len(self.inputs)
+            try:
+                nodes.append(self.infer(graph.nodes[position], may_consult))
+            except ValueNotKnown:
+                for tensor in self.inputs[count:]:
+                    del self.copies[tensor]
+                del self.inputs[count:]
+                break
+            if self.deciding or _ends_stretch(nodes[-1]):
+                break
+        return nodes
+
+    def whole(self, graph: Graph) -> Graph:
+        """Every node that can be configured without data; outputs that cannot are dynamic.
+
+        Where data decides a shape, the declared one is taken as a guess. On a guess, only faults
+        that no shape can cure count.
+        """
+        self._infers_regions &= graph.expands_calls
+        inputs = list(map(self.copy_of, graph.inputs))
+        nodes = list(map(self._infer_or_guess, graph.nodes))
+        outputs = list(map(self.copy_of, graph.outputs))
+        for tensor in self.guessed:
+            tensor.forget_shape()
+        return Graph(graph.subgraph, inputs, nodes, outputs)
+
+    def infer(self, template: Node, may_consult: bool = False) -> Node:
+        slots = [tensor and self.copy_of(tensor) for tensor in template.slots]
+        node = template.on(slots, [tensor.blank() for tensor in template.outputs])
+        self._node = template if may_consult else None
+        try:
+            self.budget.spend(PLANNING_WORK * (1 + (len(slots) + len(node.outputs)) // 16))
+            if not node.is_settled:
+                self.configure(node)
+            if node.kernel.is_pure:
+                self._fold(node)
+        except CircletError as error:
+            is_data_at_fault = self.deciding and isinstance(error, ModelError)
+            kind = ExecutionError if is_data_at_fault else type(error)
+            raise kind(f"{node.label}: {error}") from error.__cause__
+        self.copies.update(zip(template.outputs, node.outputs, strict=True))
+        return node
+
+    def copy_of(self, tensor: Tensor) -> Tensor:
+        if (copy := self.copies.get(tensor)) is None:
+            copy = tensor.blank()
+            if tensor in self._shapes:
+                copy.shape = self._shapes[tensor]
+                self.inputs.append(tensor)
+            else:
+                copy.take_values(tensor)
+            self.copies[tensor] = copy
+        return copy
+
+    def guess(self, tensors: Sequence[Tensor]) -> None:
+        for tensor in tensors:
+            copy = self.copies[tensor] = tensor.blank()
+            copy.assume_shape(tensor.spec.shape)
+            self.guessed.add(copy)
+
+    def shapes_by_place(self) -> dict[tuple[int, int], Shape]:
+        """By subgraph and index in the file, for the tensors so far whose shapes are certain."""
+        tensors = (each for each in self.copies.values() if each.has_shape and not each.is_dynamic)
+        return self._inner_shapes | {place: each.shape for each in tensors for place in each.places}
+
+    def value_of(self, tensor: Tensor) -> np.ndarray:
+        if tensor.is_constant or self._node is None:
+            return super().value_of(tensor)
+        key = next(each for each in self._node.inputs if self.copies[each] is tensor)
+        if not (key.is_state or key in self._values):
+            raise ValueNotKnown
+        self.deciding.append(key)
+        return (key.array if key.is_state else self._values[key]).copy()
+
+    def infer_region(self, callee: Graph, arguments: Sequence[Tensor]) -> Graph | None:
+        if not self._infers_regions:
+            return None
+        is_unchecked = self._unchecked is not None and callee.subgraph in self._unchecked
+        if self._unchecked is not None:
+            self._unchecked.discard(callee.subgraph)
+        try:
+            return self._walk_callee(callee, arguments, passes_constants=True)
+        except DeclarationError:
+            raise
+        except CircletError:
+            if is_unchecked:  # a branch may well guard against a constant's value
+                self._walk_callee(callee, arguments, passes_constants=False)
+            return None
+
+    def _walk_callee(
+        self, callee: Graph, arguments: Sequence[Tensor], passes_constants: bool
+    ) -> Graph:
+        inner = Inference(self.environment, self._evaluate, {}, unchecked=self._unchecked)
+        for tensor, argument in zip(callee.inputs, arguments, strict=True):
+            copy = inner.copies[tensor] = tensor.blank()
+            if argument.is_constant and passes_constants:
+                copy.take_values(argument)
+            else:
+                copy.shape, copy.view = argument.shape, View(argument)
+        region = inner.whole(callee)
+        self._inner_shapes |= inner.shapes_by_place()
+        return region
+
+    def _infer_or_guess(self, template: Node) -> Node:
+        guesses = [copy for copy in map(self.copy_of, template.inputs) if copy in self.guessed]
+        if guesses:
+            self._try_guess(template, guesses)
+        elif node := self._try(template):
+            return node
+        self.guess(template.outputs)
+        slots = [tensor and self.copies[tensor] for tensor in template.slots]
+        node = template.on(slots, [self.copies[tensor] for tensor in template.outputs])
+        node.awaits_data = True
+        return node
+
+    def _try(self, template: Node) -> Node | None:
+        try:
+            node = self.infer(template)
+        except ValueNotKnown:
+            return None
+        node.awaits_data = _ends_stretch(node)
+        for tensor in node.outputs:
+            if not tensor.has_shape:
+                tensor.assume_shape(tensor.spec.shape)
+                self.guessed.add(tensor)
+            tensor.is_dynamic = False  # so that its readers can be configured
+        return node
+
+    def _try_guess(self, template: Node, guesses: Sequence[Tensor]) -> None:
+        # No shape may stand for any rank, and an impure operator would size its state by a guess.
+        if self._unchecked is None or not template.kernel.is_pure:
+            return
+        try:
+            if all(tensor.shape for tensor in guesses):
+                for tensor in guesses:
+                    self.budget.check_array(tensor, tensor.shape, tensor.dtype)
+                self._try(template)
+        except DeclarationError:
+            raise
+        except CircletError:
+            return
+
+    def _fold(self, node: Node) -> None:
+        outputs = node.outputs
+        if all(not tensor.is_dynamic and tensor.size == 0 for tensor in outputs):
+            # With nothing to write there is nothing to do, and kernels need not think of that case.
+            for tensor in outputs:
+                tensor.make_constant(np.empty(tensor.shape, tensor.dtype))
+        if not all(tensor.is_constant for tensor in node.inputs):
+            return
+        if not node.is_done:
+            self._evaluate(self.environment, node)
+            for tensor in outputs:
+                tensor.is_dynamic = False
+                tensor.make_constant(tensor.array)
+        if all(identities := [tensor.identity for tensor in node.inputs]):
+            for position, tensor in enumerate(outputs):
+                key = node.subgraph, node.operator.index, node.name, position, *identities
+                tensor.identity = self.environment.memo.token(key)
+
+
+def _ends_stretch(node: Node) -> bool:
+    """A subgraph that is planned only as it runs may also resize the state."""
+    is_call = node.callees and not node.regions and not node.is_settled
+    return bool(is_call) or any(tensor.is_dynamic for tensor in node.outputs)

@@ -1,0 +1,24 @@
+"""The rewrites of a graph, in the order in which they run. Each is `rewrite(graph, context)`.
+
+None changes an integer. Observed runs skip them all, and so are what they are tested against.
+"""
+
+from circlet.passes.epilogues import absorb_epilogues
+from circlet.passes.folding import fold_constants
+from circlet.passes.hoisting import hoist_invariants
+from circlet.passes.inlining import inline_composites
+from circlet.passes.lists import update_lists_in_place
+from circlet.passes.padding import absorb_padding
+from circlet.passes.pruning import drop_finished
+from circlet.passes.views import share_memory
+
+# Once, on each subgraph without shapes; on a callee before its callers.
+LOAD_PASSES = (inline_composites, fold_constants, update_lists_in_place)
+# For each plan, on nodes that are configured; on a region before the graph around it.
+PLAN_PASSES = (
+    drop_finished,
+    hoist_invariants,
+    absorb_padding,
+    absorb_epilogues,
+    share_memory,  # last, since it depends on when each tensor is read
+)
