@@ -91,6 +91,20 @@ def test_blockwise_quantisation(format, zero_points):
     assert quantization.zero_points.tolist() == (zero_points or [[0, 0], [0, 0]])
 
 
+@pytest.mark.parametrize(
+    ("first", "is_used", "expected"), [(0.5, False, 0), (3, True, 0), (3, False, 3)]
+)
+def test_zero_points_left_at_tensor_0_are_none_unless_it_is_there_for_them(
+    first, is_used, expected
+):
+    graph = ModelBuilder()
+    graph.constant([first])
+    weights = graph.constant(np.ones((2, 8)), "int4", 4, scale=np.ones((2, 2)))
+    graph.outputs(weights, *[0] * is_used)
+    content = edited(graph, {f"subgraphs.0.tensors.{weights}.quantization.details.zeroPoints": 0})
+    assert tensors_of(content)[weights].quantization.zero_points.tolist() == [[expected] * 2] * 2
+
+
 def test_blockwise_weights_equal_litert():
     random, graph = np.random.default_rng(0), ModelBuilder()
     scales = random.uniform(0.1, 2, (3, 2))

@@ -179,13 +179,6 @@ def test_types_that_cannot_be_held_still_load(type):
         tensor.read()
 
 
-def test_weights_compressed_for_tflite_micro_are_named():
-    graph = dense_layer()
-    graph.metadata("COMPRESSION_METADATA", b"?")
-    assert tensors_of(graph.build())[1].type == "int8"
-    assert tensors_of(edited(graph, {"buffers.1.data": [0]}))[1].type == "lookup-table-compressed"
-
-
 def test_quantisation_as_converters_leave_it():
     graph = ModelBuilder()
     bias = graph.constant([1, 2], scale=[0.5, 0.25], axis=3)

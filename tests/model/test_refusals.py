@@ -119,7 +119,7 @@ FAULTS = [
     (blockwise, f"{WEIGHTS}.quantization.details.blockSize", 4, "4 scales for 2 blocks"),
     (blockwise, f"{WEIGHTS}.quantization.details.scales", 5, "of the scales is tensor 5"),
     (blockwise, f"{WEIGHTS}.quantization.details.scales", 1, "must be constant floats"),
-    (blockwise, f"{WEIGHTS}.quantization.details.zeroPoints", 0, "must be constant integers"),
+    (blockwise, f"{WEIGHTS}.quantization.details.zeroPoints", 1, "8 zero points for 4 blocks"),
     (sparse, f"{X}.sparsity.traversalOrder", [0, 1, 1], "the traversal order [0, 1, 1]"),
     (sparse, f"{X}.sparsity.blockMap", [2], "the block map [2] must name distinct axes below 2"),
     (sparse, f"{LEVEL}.0.format", 2, "sparse format 2 does not exist"),

@@ -5,6 +5,7 @@ from circlet.kernels import all_kernels
 from circlet.runtime.support import REFUSED
 from graph_samples import apply, call_once
 from model_builder import ModelBuilder, serialize
+from model_samples import dense_layer, edited
 
 
 def lacks(model):
@@ -63,3 +64,38 @@ def test_a_custom_operator_is_not_the_builtin_of_its_name():
     model = graph.to_object()
     model.operatorCodes[0].customCode = "RELU"
     assert lacks(serialize(model))[0].startswith("custom operator 'RELU'")
+
+
+@pytest.mark.parametrize(("name", "newest"), [("RELU", 3), ("NEG", 1), ("FlexNeg", 1)])
+def test_an_operator_version_that_is_too_new(name, newest):
+    def model(version):
+        graph = ModelBuilder()
+        x, y = graph.input([1]), graph.tensor([1])
+        graph.operator(name, [x], [y], version=version)
+        graph.outputs(y)
+        return graph.build()
+
+    assert circlet.Interpreter(model(newest)).run([0.0])[0] == 0
+    expected = f"{name} of version {newest + 1}; circlet knows up to {newest} (operator 0)"
+    assert lacks(model(newest + 1)) == [expected]
+    replaced = circlet.Interpreter(model(newest + 1), custom_operators={name: lambda op, x: x + 1})
+    assert replaced.run([0.0])[0] == 1
+
+
+@pytest.mark.parametrize("format", ["tflite", "circle"])
+def test_a_schema_version_that_is_too_new(format):
+    with pytest.raises(circlet.UnsupportedError, match="the schema version is 4, and the newest"):
+        circlet.Interpreter(edited(dense_layer(), {"version": 4}, format))
+
+
+@pytest.mark.parametrize(
+    ("name", "hardware"), [("ethos-u", "Ethos-U"), ("edgetpu-custom-op", "TPU")]
+)
+@pytest.mark.parametrize("scratch", [{}, {"scale": 0.0}, {"scale": [1, 2, 3]}])
+def test_compiled_code_is_named_before_any_fault_of_the_graph(name, hardware, scratch):
+    graph = ModelBuilder()
+    apply(graph, name, [graph.input([1]), graph.tensor([8], "uint8", **scratch)])  # never written
+    with pytest.raises(
+        circlet.UnsupportedError, match=f"{name}.*compiled code for an .*{hardware}"
+    ):
+        circlet.Interpreter(graph.build())

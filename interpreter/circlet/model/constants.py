@@ -9,6 +9,7 @@ import numpy as np
 from circlet.errors import ModelError, UnsupportedError
 from circlet.model.checks import WorkBudget
 from circlet.model.element_types import PACKED_BITS, UNSUPPORTED_TYPES, numpy_dtype, stored_bytes
+from circlet.model.lookup_tables import LookupTables, check_tables, look_up
 from circlet.model.sparse import SparseLayout
 from circlet.model.structure import Shape
 from circlet.model.wire import Table
@@ -29,6 +30,20 @@ def constant_reader(
     def read() -> np.ndarray:
         values = _decode(data, type_name, count)
         values = layout.densify(values) if layout else values.reshape(shape)
+        values.flags.writeable = False
+        return values
+
+    return read
+
+
+def compressed_reader(
+    data: memoryview, type_name: str, shape: Shape, tables: LookupTables
+) -> Callable[[], np.ndarray]:
+    """Likewise, where `data` is indices into tables."""
+    check_tables(tables, data, type_name, shape)
+
+    def read() -> np.ndarray:
+        values = look_up(tables, data, type_name, shape)
         values.flags.writeable = False
         return values
 

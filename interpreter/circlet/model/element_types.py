@@ -6,7 +6,6 @@ from circlet.errors import ModelError
 from circlet_schema.layout import ENUMS
 
 HUFFMAN = "huffman-compressed"
-LOOKUP_TABLE = "lookup-table-compressed"
 EXTERNAL = "externally stored"
 MULTI_AXIS = "multi-axis quantised"
 
@@ -20,7 +19,6 @@ UNSUPPORTED_TYPES = {
     **dict.fromkeys(("float8_e4m3fn", "float8_e5m2"), "there are no kernels for 8-bit floats"),
     "variant": "tensor lists and other variants need TensorFlow's own kernels",
     HUFFMAN: "export the model without weight compression",
-    LOOKUP_TABLE: "use the model from before tflite-micro's compression tool",
     EXTERNAL: "circlet opens no file that a model names; export it with its weights inside",
     MULTI_AXIS: "scales must be per tensor, per channel, or per block of the last axis",
 }

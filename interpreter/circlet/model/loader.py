@@ -8,13 +8,16 @@ from types import MappingProxyType
 
 import numpy as np
 
-from circlet.errors import ModelError
+from circlet.errors import ModelError, UnsupportedError
+from circlet.model.accelerators import naming_compiled_code
 from circlet.model.checks import check_indices, located
 from circlet.model.flow import check_calls, check_data_flow
 from circlet.model.identify import identify_format
+from circlet.model.lookup_tables import listed_tables
 from circlet.model.operators import read_operators
 from circlet.model.structure import Model, Signature, Subgraph
 from circlet.model.tensors import Storage, read_tensors
+from circlet.model.versions import NEWEST_SCHEMA
 from circlet.model.wire import Table, WireReader
 from circlet.settings import DEFAULT_LIMITS, Limits
 
@@ -74,6 +77,16 @@ def _read_file(path: str | os.PathLike) -> bytes:
 def _parse(content: bytes, limits: Limits, keeps_faults: bool) -> Model:
     reader = WireReader(content, identify_format(content), limits)
     root = reader.read_root()
+    with naming_compiled_code(root):
+        return _read_model(root, reader, content, keeps_faults)
+
+
+def _read_model(root: Table, reader: WireReader, content: bytes, keeps_faults: bool) -> Model:
+    if root.version > NEWEST_SCHEMA:
+        raise UnsupportedError(
+            f"the schema version is {root.version}, and the newest that circlet knows is "
+            f"{NEWEST_SCHEMA}"
+        )
     if not root.subgraphs:
         raise ModelError("the model has no subgraph")
     buffers = [
@@ -81,11 +94,10 @@ def _parse(content: bytes, limits: Limits, keeps_faults: bool) -> Model:
     ]
     metadata = _read_metadata(root.metadata, buffers)
     appended = {index for index, item in enumerate(root.buffers) if item.offset > 1}
-    storage = Storage(
-        buffers, appended, reader.budget, "COMPRESSION_METADATA" in metadata, keeps_faults
-    )
+    tables = listed_tables(metadata, buffers, reader.budget.limits)
     subgraphs = []
     for index in range(len(root.subgraphs)):
+        storage = Storage(buffers, appended, reader.budget, tables.get(index, {}), keeps_faults)
         with located(f"subgraph {index}") if len(root.subgraphs) > 1 else nullcontext():
             subgraphs.append(_read_subgraph(index, root, reader, storage))
     check_calls(subgraphs)

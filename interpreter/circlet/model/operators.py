@@ -43,6 +43,7 @@ def read_operators(
                 is_custom=is_custom,
                 custom_options=_custom_options(stored, reader),
                 intermediates=tuple(stored.intermediates.tolist()),
+                version=codes[stored.opcode_index].version,
             )
             _check_tensor_indices(operator, len(subgraph.tensors))
         operators.append(operator)

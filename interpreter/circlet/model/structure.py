@@ -137,6 +137,7 @@ class Operator:
     is_custom: bool = False
     custom_options: bytes = b""
     intermediates: tuple[int, ...] = ()
+    version: int = 1
 
 
 @dataclass(frozen=True, eq=False)

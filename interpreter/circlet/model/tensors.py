@@ -1,7 +1,7 @@
 """A subgraph's tensors."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NoReturn
@@ -11,9 +11,10 @@ import numpy as np
 from circlet.errors import ModelError
 from circlet.model import element_types
 from circlet.model.checks import WorkBudget, check_indices, located
-from circlet.model.constants import constant_reader
+from circlet.model.constants import compressed_reader, constant_reader
+from circlet.model.lookup_tables import LookupTables
 from circlet.model.quantization import read_quantization
-from circlet.model.structure import Operator, Shape, Stored, TensorSpec
+from circlet.model.structure import ABSENT, Operator, Shape, Stored, TensorSpec
 from circlet.model.verbatim import read_verbatim
 from circlet.model.wire import Table
 from circlet.settings import Limits
@@ -24,12 +25,12 @@ _NO_DATA = memoryview(b"")
 
 @dataclass(frozen=True)
 class Storage:
-    """The file's buffers."""
+    """The file's buffers, as one subgraph sees them."""
 
     buffers: Sequence[memoryview]
     appended: Container[int]  # those that lie after the flatbuffer
     budget: WorkBudget
-    has_lookup_tables: bool  # tflite-micro's compression, which only the metadata tells of
+    lookup_tables: Mapping[int, LookupTables]  # of the tensors that the metadata calls compressed
     keeps_faults: bool
 
     def data(self, index: int) -> memoryview:
@@ -53,6 +54,7 @@ def read_tensors(
     inputs = set(subgraph.inputs.tolist())
     written = inputs.union(*(operator.outputs for operator in operators))
     used = written.union(subgraph.outputs.tolist(), *(operator.inputs for operator in operators))
+    _clear_unset_zero_points(subgraph.tensors, used, storage)
     tensors = []
     for index, stored in enumerate(subgraph.tensors):
         with located(describe_tensor(index, stored.name)):
@@ -66,17 +68,35 @@ def read_tensors(
     )
 
 
+def _clear_unset_zero_points(
+    tensors: Sequence[Table], used: Container[int], storage: Storage
+) -> None:
+    """Some quantisers leave the tensor of blockwise zero points at its default, 0, to mean none.
+
+    True zero points are constant integers that serve nothing else.
+    """
+    for stored in tensors:
+        details = stored.quantization and stored.quantization.details
+        if details and details.table == "BlockwiseQuantization" and details.zero_points == 0:
+            is_integer = "int" in element_types.type_name(tensors[0].type)
+            if 0 in used or not (is_integer and storage.place(tensors[0].buffer)):
+                details.zero_points = ABSENT
+
+
 def _read_tensor(
     index: int, stored: Table, data: memoryview, is_written: bool, storage: Storage
 ) -> TensorSpec:
     shape = _checked_shape(stored, storage.budget.limits)
-    type_name = _unsupported_form(stored, data, storage) or element_types.type_name(stored.type)
+    type_name = _unsupported_form(stored) or element_types.type_name(stored.type)
     # A constant that stores no values looks like a tensor without a buffer.
     needs_no_data = not is_written and not stored.is_variable and (0 in shape or stored.sparsity)
     read, fault = None, ""
     if data or needs_no_data or type_name == element_types.EXTERNAL:
         try:
-            read = constant_reader(data, type_name, shape, stored.sparsity, storage.budget)
+            if tables := _tables_of(index, stored, storage):
+                read = compressed_reader(data, type_name, shape, tables)
+            else:
+                read = constant_reader(data, type_name, shape, stored.sparsity, storage.budget)
         except ModelError as error:
             if not storage.keeps_faults:
                 raise
@@ -102,6 +122,14 @@ def _refuse(fault: str) -> NoReturn:
     raise ModelError(fault)
 
 
+def _tables_of(index: int, stored: Table, storage: Storage) -> LookupTables | None:
+    """A compressed tensor has a table for each of its scales."""
+    tables, quantization = storage.lookup_tables.get(index), stored.quantization
+    if tables and quantization and quantization.scale.size > 1:
+        return tables._replace(axis=quantization.quantized_dimension * (stored.shape.size > 1))
+    return tables
+
+
 def _checked_shape(stored: Table, limits: Limits) -> Shape:
     shape = tuple(stored.shape.tolist())
     limits.check("rank", len(shape), "the rank is {}")
@@ -120,7 +148,7 @@ def _shape_signature(stored: Table, shape: Shape) -> Shape:
     return tuple(-1 if mark < 0 else length for mark, length in zip(marks, shape, strict=True))
 
 
-def _unsupported_form(stored: Table, data: memoryview, storage: Storage) -> str | None:
+def _unsupported_form(stored: Table) -> str | None:
     if getattr(stored, "compression_type", 0):
         return element_types.HUFFMAN
     if getattr(stored, "external_buffer", 0):
@@ -128,10 +156,6 @@ def _unsupported_form(stored: Table, data: memoryview, storage: Storage) -> str 
     details = stored.quantization and stored.quantization.details
     if details and _is_multi_axis(details, len(stored.shape)):
         return element_types.MULTI_AXIS
-    if storage.has_lookup_tables and data and not stored.sparsity:
-        type_name, count = element_types.type_name(stored.type), math.prod(stored.shape.tolist())
-        if type_name != "string" and len(data) != element_types.stored_bytes(type_name, count):
-            return element_types.LOOKUP_TABLE
     return None
 
 

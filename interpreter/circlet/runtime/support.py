@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from circlet.graph.calls import reachable_subgraphs
 from circlet.graph.kernel import Kernel
 from circlet.model import ABSENT, BUILTIN_NAMES, UNSUPPORTED_TYPES, Model, Operator, Subgraph
+from circlet.model.accelerators import COMPILED_OPERATORS
+from circlet.model.versions import newest_version
 from circlet.runtime.registry import KERNELS
 
-_BLOB = "it is compiled code for {}; use the model from before {}"
 _NO_KERNEL = "the schema names it, but none of luci-interpreter, tflite-micro and LiteRT runs it"
 _UNIMPLEMENTED_STABLEHLO = (
     *("ABS", "BROADCAST_IN_DIM", "CBRT", "CLAMP", "COMPARE", "CONCATENATE", "CONVERT"),
@@ -24,12 +25,8 @@ REFUSED: dict[str, str] = {
         "no reference interpreter defines its arithmetic; use the model from before BCQ fusion",
     ),
     "RUN_MODEL": "it runs another file, and circlet opens no file that a model names",
-    "ethos-u": _BLOB.format("an Arm Ethos-U", "Vela"),
-    "edgetpu-custom-op": _BLOB.format("an Edge TPU", "edgetpu_compiler"),
-    "NeutronGraph": _BLOB.format("an NXP Neutron", "neutron-converter"),
-    "DISPATCH_OP": _BLOB.format("an accelerator", "LiteRT's ahead-of-time compiler"),
+    **COMPILED_OPERATORS,
     "DELEGATE": "it stands for a part of the graph that a delegate took over, and has no content",
-    "TFLM_DECODE": "use the model from before tflite-micro's compression tool",
     **dict.fromkeys(("CALL", "CONCAT_EMBEDDINGS", "PLACEHOLDER_FOR_GREATER_OP_CODES"), _NO_KERNEL),
     **{f"STABLEHLO_{name}": _NO_KERNEL for name in _UNIMPLEMENTED_STABLEHLO},
 }
@@ -57,9 +54,12 @@ def _lacks(operator: Operator, subgraph: Subgraph, kernels: Mapping[str, Kernel]
     kernel = kernels.get(operator.name)
     # A custom operator may bear a builtin's name without being that builtin.
     is_namesake = operator.is_custom and operator.name in BUILTIN_NAMES.values()
-    if kernel is None or (is_namesake and kernel is KERNELS.get(operator.name)):
+    is_built_in = kernel is KERNELS.get(operator.name)
+    if kernel is None or (is_namesake and is_built_in):
         yield _explain_missing(operator)
         return
+    if operator.version > (newest := newest_version(operator.name)) and is_built_in:
+        yield f"{operator.name} of version {operator.version}; circlet knows up to {newest}"
     position = kernel.typed_by
     for index in operator.outputs[:1] if position is None else operator.inputs[position:][:1]:
         if index != ABSENT and (kind := subgraph.tensors[index].type) not in kernel.types:
