@@ -7,7 +7,7 @@ import numpy as np
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Real, Routine
-from circlet.native.routines.boxes import COLUMNS, KeptBoxes, count_lanes
+from circlet.native.routines.boxes import COLUMNS, KeptBoxes
 from circlet.native.routines.ranking import place_of
 from circlet.native.routines.suppression import Search, Suppress
 
@@ -64,20 +64,10 @@ class SuppressAnchors(Suppress):
         stop: Integer = 0
 
     def visit(self, code: Code, record: Record, search: Search, key: Value) -> None:
-        place, kept, count = place_of(key), search.kept, search.taken.value
-        label, anchor = (place // record.anchor_count).to(np.int32), place % record.anchor_count
+        label, anchor = place_of(key) // record.anchor_count, place_of(key) % record.anchor_count
         box = self._decode(code, record, search.item, anchor)
-        covering, rivals = (code.variable(code.constant(0)) for _ in range(2))
-        self.charge(search, count)
-        with code.loop(0, count, code.lanes) as start:
-            is_rival = (kept.classes + start).load(code.lanes).equals(label)
-            covers = kept.overlaps(box, start, code.lanes) > record.most_overlap.to(np.float32)
-            covering.value += count_lanes(code, covers & is_rival, count - start)
-            rivals.value += count_lanes(code, is_rival, count - start)
-        with code.when(covering.value.equals(0) & (rivals.value < record.per_class)):
-            kept.add(count, box, anchor)
-            kept.classes[count] = label
-            search.taken.value += 1
+        limits = record.most_overlap.to(np.float32), record.per_class
+        self.keep_in_class(code, search, box, anchor, label, *limits)
 
     def _decode(self, code: Code, record: Record, item: Value, anchor: Value) -> list[Value]:
         """In float64, as the peers do."""

@@ -101,6 +101,30 @@ class Suppress(Routine):
         """Decide on the best candidate, which has left the heap."""
         raise NotImplementedError
 
+    def keep_in_class(
+        self,
+        code: Code,
+        search: Search,
+        box: Sequence[Value],
+        number: Value,
+        label: Value,
+        most_overlap: Value,
+        per_class: Value,
+    ) -> None:
+        """Keep a box unless its class is full, or has one that overlaps it by more than that."""
+        kept, count, label = search.kept, search.taken.value, label.to(np.int32)
+        covering, rivals = (code.variable(code.constant(0)) for _ in range(2))
+        self.charge(search, count)
+        with code.loop(0, count, code.lanes) as start:
+            is_rival = (kept.classes + start).load(code.lanes).equals(label)
+            covers = kept.overlaps(box, start, code.lanes) > most_overlap
+            covering.value += count_lanes(code, covers & is_rival, count - start)
+            rivals.value += count_lanes(code, is_rival, count - start)
+        with code.when(covering.value.equals(0) & (rivals.value < per_class)):
+            kept.add(count, box, number)
+            kept.classes[count] = label
+            search.taken.value += 1
+
     @classmethod
     def hard_cost(cls, candidates: int, most: int) -> int:
         """The most that an image can take, if no score is lowered."""
@@ -147,7 +171,7 @@ class SuppressCorners(Suppress):
 
     def visit(self, code: Code, record: Record, search: Search, key: Value) -> None:
         number, compared = place_of(key), record.compared.of(np.int32)
-        first, box = compared[number].to(np.int64), _sorted_corners(code, record.corners, number)
+        first, box = compared[number].to(np.int64), sorted_corners(code, record.corners, number)
         worth = (key >> 32).to(np.int32)
         original = code.select(worth < 0, -worth | -(2**31), worth).view(np.float32)
         score, is_in = code.variable(original), code.variable(first >= 0)
@@ -193,7 +217,7 @@ class SuppressCorners(Suppress):
                 is_in.value &= score.value > record.score_limit.of(np.float32)[0]
 
 
-def _sorted_corners(code: Code, corners: Pointer, number: Value) -> list[Value]:
+def sorted_corners(code: Code, corners: Pointer, number: Value) -> list[Value]:
     stored = [corners.of(np.float32)[4 * number + side] for side in range(4)]
     return [
         pick(stored[axis], stored[axis + 2])
