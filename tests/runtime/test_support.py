@@ -17,7 +17,7 @@ def lacks(model):
 def test_one_error_lists_everything():
     graph = ModelBuilder()
     x, inner, unused = graph.input([1]), graph.subgraph(), graph.subgraph()
-    for name in ["Mine"] * 5 + ["FlexErf"]:
+    for name in ["Mine"] * 5 + ["FlexReluGrad"]:
         apply(graph, name, [x])
     apply(graph, "SOFTMAX", [graph.input([1], "string")])
     graph.input([1], "variant")
@@ -27,7 +27,7 @@ def test_one_error_lists_everything():
     assert lacks(graph.build()) == [
         "custom operator 'Mine': give a Python function for it in custom_operators "
         "(operators 0, 1, 2 and 2 more)",
-        "custom operator 'FlexErf': TensorFlow's own Erf; convert the model without "
+        "custom operator 'FlexReluGrad': TensorFlow's own ReluGrad; convert the model without "
         "SELECT_TF_OPS, or give a Python function for it in custom_operators (operator 5)",
         f"SOFTMAX on string; it takes {', '.join(all_kernels()['SOFTMAX'].types)} (operator 6)",
         "variant tensors: tensor lists and other variants need TensorFlow's own kernels",

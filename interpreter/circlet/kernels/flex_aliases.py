@@ -140,6 +140,7 @@ ALIASES = {
     "DepthToSpace": Alias("DEPTH_TO_SPACE", _channels_last),
     "DepthwiseConv2dNative": Alias("DEPTHWISE_CONV_2D", _convolution(_depthwise_filter)),
     "GatherV2": Alias("GATHER", ends_with_axis=True),
+    "Identity": Alias("RESHAPE", lambda flex: {"new_shape": flex.inputs[0].shape}),
     "LRN": Alias("LOCAL_RESPONSE_NORMALIZATION", _local_response),
     "LeakyRelu": Alias("LEAKY_RELU", lambda flex: {"alpha": flex.attributes.real("alpha", 0.2)}),
     "MatMul": Alias("BATCH_MATMUL", _transposes("transpose_a", "transpose_b")),

@@ -3,8 +3,10 @@ import math
 import numpy as np
 import pytest
 
+import circlet
 from comparison import (
     Input,
+    Output,
     assert_like_litert,
     random_values,
 )
@@ -20,6 +22,7 @@ from elementwise_cases import (
     real_values,
     run,
 )
+from flex_models import flex_model
 
 FUNCTIONS = {
     "ABS": np.abs,
@@ -129,3 +132,16 @@ def test_a_curve_needs_scales():
 @pytest.mark.parametrize("name", ["CEIL", "FLOOR", "ROUND", "SIN", "COS", "SQUARE"])
 def test_float32_is_like_litert(name):
     assert_like_litert(*elementwise(name, [np.arange(-9, 9, 0.25, np.float32)]))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "error"), [("float16", 1e-3), ("float32", 3e-7), ("float64", 1e-15)]
+)
+def test_erf(dtype, error):
+    sizes = np.concatenate(
+        [np.geomspace(1e-4, 1, 200), np.linspace(0, 5, 2000), [1e4, np.inf, np.nan]]
+    )
+    x = np.concatenate([sizes, -sizes]).astype(dtype)
+    [result] = circlet.Interpreter(flex_model("Erf", [Input(x)], [Output(type=dtype)])).run(x)
+    np.testing.assert_allclose(result, np.vectorize(math.erf)(x), error)
+    assert np.nanmax(result) == 1

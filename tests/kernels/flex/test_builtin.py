@@ -104,6 +104,7 @@ FORMULAS = [
     ("Gather", [X, [1, 1, 0]], [X[[1, 1, 0]]], {}),
     ("GatherNd", [X, [[1, 2]]], [X[1, 2:]], {}),
     ("GatherV2", [X, [2, 0], 1], [X[[0, 1], [2, 0]]], {"batch_dims": 1}),
+    *(("Identity", [x], [x], {}) for x in (X, X[:0], X[0, 0, ...], np.array([b"a"], object))),
     ("Imag", [COMPLEX], [Y], {}),
     ("LeakyRelu", [X], [np.maximum(X, X / 2)], {"alpha": 0.5}),
     ("Log", [POSITIVE], [np.log(POSITIVE)], {}),

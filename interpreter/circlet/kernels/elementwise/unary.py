@@ -59,6 +59,7 @@ _FUNCTIONS = {
     "LOG": _Unary(in_double(np.log), "log"),
     "ELU": _Unary(_elu, "elu"),
     "GELU": _Unary(_gelu, "gelu"),
+    "FlexErf": _Unary(np.vectorize(math.erf), "erf", FLOATS),
 }
 
 

@@ -23,6 +23,15 @@ _SINE_FIT = [1, -0.166666595, 0.00833306602, -0.000198095849, 2.60573845e-06]
 _TANH_ABOVE = [1, 0.134345355, 0.00355952456, 2.16831342e-05, 1.49031177e-08]
 _TANH_BELOW = [1, 0.467678638, 0.0261191636, 0.000339104289, 8.3963798e-07]
 _TAIL_FIT = [-1, -1.15107016, -0.459368184, -0.0523880648, 0.00730067968, -0.000502870796]
+# By least squares: erf(x) / x in x * x, up to 1; log(1 - erf(x)) from 1 to 4, weighted.
+_ERF_FIT = [
+    *(1.12837917, -0.376126299, 0.112836257, -0.0268553969),
+    *(0.00519121295, -0.0008034794, 7.93330329e-05),
+]
+_ERF_TAIL_FIT = [
+    *(-0.00286808938, -1.11672998, -0.655492732, -0.0879369114),
+    *(0.0145409256, -0.00111884329),
+]
 _PI_PARTS = 3.1415926534682512, 1.2154201013012384e-10  # the first has 33 bits
 _GELU_GAIN = 2 * math.sqrt(2 / math.pi)
 
@@ -137,6 +146,13 @@ def _gelu(code: Code, x: Value) -> Value:
     return x * code.select(x < 0, tail, 1.0 - tail)
 
 
+def _erf(code: Code, x: Value) -> Value:
+    size = code.at_most(code.apply("fabs", x), 4.0)  # from where it rounds to 1
+    far = 1.0 - decay(code, polynomial(code, size, _ERF_TAIL_FIT))
+    near = size * polynomial(code, size * size, _ERF_FIT)
+    return code.apply("copysign", code.select(size >= 1, far, near), x)
+
+
 def _gelu_by_tanh(code: Code, x: Value) -> Value:
     """(1 + tanh(u)) / 2 is the logistic of 2u."""
     return x / _one_plus_exp(
@@ -187,6 +203,7 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "sin": lambda code, x: _wave(code, x, "sin"),
     "cos": lambda code, x: _wave(code, x, "cos"),
     "elu": _elu,
+    "erf": _erf,
     "gelu": _gelu,
     "gelu_by_tanh": _gelu_by_tanh,
     "logistic": logistic,
@@ -210,7 +227,7 @@ FORMULAS: dict[str, Callable[..., Value]] = {
 }
 # In place of the formulas that are fitted to float32.
 _IN_DOUBLE: dict[str, Callable[..., Value]] = {
-    **{name: _library(name) for name in ("exp", "log", "sin", "cos", "tanh")},
+    **{name: _library(name) for name in ("exp", "log", "sin", "cos", "tanh", "erf")},
     "elu": lambda code, x: code.select(x < 0, call_library(code, "expm1", x), x),
     "gelu": lambda code, x: 0.5 * x * call_library(code, "erfc", x * -math.sqrt(0.5)),
 }
