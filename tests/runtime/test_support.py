@@ -30,7 +30,8 @@ def test_one_error_lists_everything():
         "custom operator 'FlexReluGrad': TensorFlow's own ReluGrad; convert the model without "
         "SELECT_TF_OPS, or give a Python function for it in custom_operators (operator 5)",
         f"SOFTMAX on string; it takes {', '.join(all_kernels()['SOFTMAX'].types)} (operator 6)",
-        "variant tensors: tensor lists and other variants need TensorFlow's own kernels",
+        "variant tensors: of these, only tensor lists run, if they stay inside the model and its "
+        "list operators",
         "custom operator 'ethos-u': it is compiled code for an Arm Ethos-U; "
         "use the model from before Vela (operator 1:0)",
     ]

@@ -16,6 +16,7 @@ from circlet.model.identify import identify_format
 from circlet.model.lookup_tables import listed_tables
 from circlet.model.operators import read_operators
 from circlet.model.structure import Model, Signature, Subgraph
+from circlet.model.tensor_lists import type_lists
 from circlet.model.tensors import Storage, read_tensors
 from circlet.model.versions import NEWEST_SCHEMA
 from circlet.model.wire import Table, WireReader
@@ -101,14 +102,15 @@ def _read_model(root: Table, reader: WireReader, content: bytes, keeps_faults: b
         with located(f"subgraph {index}") if len(root.subgraphs) > 1 else nullcontext():
             subgraphs.append(_read_subgraph(index, root, reader, storage))
     check_calls(subgraphs)
+    signatures = _read_signatures(root.signature_defs, subgraphs)
     return Model(
         format=reader.format,
-        subgraphs=tuple(subgraphs),
-        signatures=_read_signatures(root.signature_defs, subgraphs),
+        subgraphs=tuple(type_lists(subgraphs, {0, *(each.subgraph for each in signatures)})),
+        signatures=signatures,
         metadata=metadata,
         description=root.description,
         content=content,
-        limits=limits,
+        limits=reader.budget.limits,
     )
 
 

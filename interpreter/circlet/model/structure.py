@@ -100,6 +100,7 @@ class TensorSpec:
     shape_signature: Shape  # -1 marks a dynamic dimension
     quantization: Quantization | None = None
     is_variable: bool = False
+    is_list: bool = False  # a variant that is held as one tensor; `type` is that of its items
     # For a constant: gives its values, dense and read-only. Plain data is a view of the file.
     # A variable has it only if the file stores its first values.
     read: Callable[[], np.ndarray] | None = None

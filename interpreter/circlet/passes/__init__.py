@@ -7,13 +7,14 @@ from circlet.passes.epilogues import absorb_epilogues
 from circlet.passes.folding import fold_constants
 from circlet.passes.hoisting import hoist_invariants
 from circlet.passes.inlining import inline_composites
+from circlet.passes.list_shapes import size_lists_before_loops
 from circlet.passes.lists import update_lists_in_place
 from circlet.passes.padding import absorb_padding
 from circlet.passes.pruning import drop_finished
 from circlet.passes.views import share_memory
 
 # Once, on each subgraph without shapes; on a callee before its callers.
-LOAD_PASSES = (inline_composites, fold_constants, update_lists_in_place)
+LOAD_PASSES = (inline_composites, fold_constants, update_lists_in_place, size_lists_before_loops)
 # For each plan, on nodes that are configured; on a region before the graph around it.
 PLAN_PASSES = (
     drop_finished,

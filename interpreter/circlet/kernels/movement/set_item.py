@@ -1,5 +1,7 @@
 """SET_ITEM, an internal operator: a list, with the rows of an item in place of one of its own."""
 
+import numpy as np
+
 from circlet.kernels.checks import require, require_least_rank, require_one_value, require_type
 from circlet.kernels.element_types import INDICES
 from circlet.native.routines.window_copy import window_call
@@ -23,8 +25,12 @@ def configure_kernel_set_item(op: Node, context: Context) -> None:
 
 
 def execute_kernel_set_item(op: Node, recorder: Recorder) -> None:
-    (items, index, item), result = (tensor.array for tensor in op.inputs), op.output.array
+    set_item(recorder, op.output.array, *(tensor.array for tensor in op.inputs))
 
+
+def set_item(
+    recorder: Recorder, result: np.ndarray, items: np.ndarray, index: np.ndarray, item: np.ndarray
+) -> None:
     def explain() -> str:
         return f"the index {index.item()} is outside a list of {len(items)}"
 
