@@ -147,3 +147,20 @@ def test_tflite_micro_lacks_hybrid_layers():
 @pytest.mark.parametrize("name", TARGETS)
 def test_targets_spell_builtins_as_the_schema_does(name):
     assert set(TARGETS[name].builtins.split()) <= set(BUILTIN_NAMES.values())
+
+
+@pytest.mark.parametrize("names", [("NEG", "FlexReluGrad"), ("FlexReluGrad", "NEG")])
+def test_which_signatures_can_run(cli, names):
+    graph = ModelBuilder()
+    for subgraph, name in zip((graph, graph.subgraph()), names, strict=True):
+        subgraph.outputs(y := apply(subgraph, name, [x := subgraph.input([2])], [2]))
+        subgraph.signature("infer" if name == "NEG" else "train", {"x": x}, {"y": y})
+    Path("model.tflite").write_bytes(graph.build())
+    found = json.loads(cli("inspect", "model.tflite", "--json").stdout)
+    assert found["signatures"]["infer"]["unsupported"] == []
+    [reason] = found["signatures"]["train"]["unsupported"]
+    assert reason.startswith("custom operator 'FlexReluGrad'")
+    assert found["unsupported"] == [reason] * (names[0] != "NEG")
+    shown = cli("inspect", "model.tflite").stdout
+    assert "can run 'infer', but not 'train'" in shown
+    assert "train      custom operator 'FlexReluGrad'" in shown

@@ -10,8 +10,8 @@ from circlet.native.codegen.backends import available_instruction_sets
 from circlet.workbench.conformance import check_case
 from locations import FIXTURES, SHARED, run_python
 
-SUITES = SHARED / "cases"
-CASES = find_cases([FIXTURES, SUITES] if SUITES.is_dir() else [FIXTURES])
+SUITES = [FIXTURES, SHARED / "cases", SHARED / "reported"]
+CASES = find_cases([suite for suite in SUITES if suite.is_dir()])
 WITH_ARENA = [case for case in CASES if b'"tflm_arena_bytes"' in (case / "case.json").read_bytes()]
 INSTRUCTION_SETS = list(dict.fromkeys(isa.name for isa in available_instruction_sets()))
 

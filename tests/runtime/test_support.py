@@ -30,8 +30,8 @@ def test_one_error_lists_everything():
         "custom operator 'FlexReluGrad': TensorFlow's own ReluGrad; convert the model without "
         "SELECT_TF_OPS, or give a Python function for it in custom_operators (operator 5)",
         f"SOFTMAX on string; it takes {', '.join(all_kernels()['SOFTMAX'].types)} (operator 6)",
-        "variant tensors: of these, only tensor lists run, if they stay inside the model and its "
-        "list operators",
+        "variant tensors: only tensor lists run, and only between list operators, loops and "
+        "branches",
         "custom operator 'ethos-u': it is compiled code for an Arm Ethos-U; "
         "use the model from before Vela (operator 1:0)",
     ]

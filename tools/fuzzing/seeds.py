@@ -1,14 +1,16 @@
 """The models that mutants are made from.
 
-    python tools/fuzzing/seeds.py
+    python tools/fuzzing/seeds.py [TESTS ...]
 
 runs the test suite, and rewrites models/seeds.tar.xz with the smallest models that it ran for each
-operator, choice of types and form of storage.
+operator, choice of types and form of storage. Given some tests, it runs those and keeps the seeds
+that are there.
 """
 
 import functools
 import io
 import json
+import sys
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -71,8 +73,8 @@ class _Collector:
     def pytest_sessionstart(self) -> None:
         run, parse = circlet.Interpreter.run, loader._parse
 
-        def parsed(content: bytes) -> Model:
-            model = parse(content)
+        def parsed(*arguments: Any) -> Model:
+            model = parse(*arguments)
             self._offer(model, (), _storage_features(model))
             return model
 
@@ -129,8 +131,11 @@ def main() -> None:
     import pytest
 
     collector = _Collector()
-    pytest.main(["-q", "--ignore", str(ROOT / "tests/fuzzing"), str(ROOT / "tests")], [collector])
-    seeds = {seed.content: seed for seed in collector.best.values()}.values()
+    tests = sys.argv[1:] or ["--ignore", str(ROOT / "tests/fuzzing"), str(ROOT / "tests")]
+    pytest.main(["-q", *tests], [collector])
+    kept = [seed._replace(name=seed.name.partition("-")[2]) for seed in _unpack(ARCHIVE)]
+    found = [*collector.best.values(), *(kept if sys.argv[1:] else ())]
+    seeds = {seed.content: seed for seed in found}.values()
     ordered = sorted(seeds, key=lambda seed: (seed.name, seed.content))
     _pack([seed._replace(name=f"{n}-{seed.name}") for n, seed in enumerate(ordered)], ARCHIVE)
     print(f"{len(ordered)} seeds in {ARCHIVE}")

@@ -38,6 +38,8 @@ class _Printer:
         return f"{self._declared(node.outputs)} = {call}" if node.outputs else call
 
     def _attribute(self, value: object) -> str:
+        if isinstance(value, Graph):
+            return f"subgraph {value.subgraph}"
         return self._name(value) if isinstance(value, Tensor) else str(value)
 
     def _declared(self, tensors: Sequence[Tensor]) -> str:

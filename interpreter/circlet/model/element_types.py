@@ -17,7 +17,7 @@ UNSUPPORTED_TYPES = {
         "GGML blocks have no arithmetic in the reference runtimes",
     ),
     **dict.fromkeys(("float8_e4m3fn", "float8_e5m2"), "there are no kernels for 8-bit floats"),
-    "variant": "of these, only tensor lists run, if they stay inside the model and its list operators",
+    "variant": "only tensor lists run, and only between list operators, loops and branches",
     HUFFMAN: "export the model without weight compression",
     EXTERNAL: "circlet opens no file that a model names; export it with its weights inside",
     MULTI_AXIS: "scales must be per tensor, per channel, or per block of the last axis",

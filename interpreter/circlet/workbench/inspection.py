@@ -52,6 +52,7 @@ class SignatureInfo:
     subgraph: int
     inputs: dict[str, TensorInfo]
     outputs: dict[str, TensorInfo]
+    unsupported: list[str]  # why circlet cannot run it
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def inspect_model(
     """`targets` are the other runtimes to check, by their names in `TARGETS`."""
     model = load_model(source, keeps_faults=True)
     lacks = {name: find_lacks(model, name) for name in targets}
-    net, unsupported = _try_loading(model)
+    net, refusals = _try_loading(model)
     shapes = [
         Shapes(each, net.planned_shapes(each.index) if net else {}) for each in model.subgraphs
     ]
@@ -125,13 +126,13 @@ def inspect_model(
         subgraphs=[subgraph.name for subgraph in model.subgraphs],
         inputs=[_describe_tensor(index, shapes[0]) for index in model.subgraphs[0].inputs],
         outputs=[_describe_tensor(index, shapes[0]) for index in model.subgraphs[0].outputs],
-        signatures=_describe_signatures(model, shapes),
+        signatures=_describe_signatures(model, shapes, refusals),
         state=list(_actual_state(net) if net else _declared_state(model)),
         metadata={name: _describe_metadata(data) for name, data in model.metadata.items()},
         operators=operators,
         macs=sum(operator.macs for operator in operators),
         weight_bytes=_total_size(spec for each in model.subgraphs for spec in each.tensors),
-        unsupported=unsupported,
+        unsupported=refusals.get(0, []),
         targets=[TargetInfo(name, TARGETS[name].source, own) for name, own in lacks.items()],
         tflite_micro_arena_bytes=arena.size if arena else None,
         tflite_micro_arena_is_lower_bound=bool(arena and arena.unknown),
@@ -143,15 +144,17 @@ def inspect_model(
     )
 
 
-def _try_loading(model: Model) -> tuple[Interpreter | None, list[str]]:
+def _try_loading(model: Model) -> tuple[Interpreter | None, Mapping[int, list[str]]]:
+    """Also gives the reasons of each entry point that cannot run."""
     try:
-        return Interpreter(model.content), []
+        net = Interpreter(model.content)
     except CircletError as error:
         reasons = [
             *_faults(model),
             *find_unsupported(model, find_kernels(model), entry_points(model)),
         ]
-        return None, reasons or [str(error)]
+        return None, dict.fromkeys(entry_points(model), reasons or [str(error)])
+    return net, net.with_executor(lambda executor: executor.refusals)
 
 
 def _faults(model: Model) -> Iterator[str]:
@@ -203,7 +206,9 @@ def _total_size(specs: Iterable[TensorSpec]) -> int:
     return sum(each.size for each in {spec.stored for spec in specs} if each)
 
 
-def _describe_signatures(model: Model, shapes: Sequence[Shapes]) -> dict[str, SignatureInfo]:
+def _describe_signatures(
+    model: Model, shapes: Sequence[Shapes], refusals: Mapping[int, list[str]]
+) -> dict[str, SignatureInfo]:
     def describe(named: Mapping[str, int], subgraph: int) -> dict[str, TensorInfo]:
         return {name: _describe_tensor(index, shapes[subgraph]) for name, index in named.items()}
 
@@ -212,6 +217,7 @@ def _describe_signatures(model: Model, shapes: Sequence[Shapes]) -> dict[str, Si
             each.subgraph,
             describe(each.inputs, each.subgraph),
             describe(each.outputs, each.subgraph),
+            refusals.get(each.subgraph, []),
         )
         for each in model.signatures
     }

@@ -58,7 +58,9 @@ def execute_kernel_combined_non_max_suppression(op: Node, recorder: Recorder) ->
         corners, sharing, class_count, most_overlap, per_class, *ranking
     )
     cost = SuppressByClass.hard_cost(ranking.candidates, ranking.most)
-    for call in in_turns(recorder.budget, Call(SuppressByClass(), search, images, images * cost), cost):
+    for call in in_turns(
+        recorder.budget, Call(SuppressByClass(), search, images, images * cost), cost
+    ):
         recorder.launch(call, lambda: f"iou_threshold is {most_overlap.item()}, expected 0 to 1")
     record = WriteCombined.Record(
         boxes=boxes.array,

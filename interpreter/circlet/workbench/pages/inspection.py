@@ -27,7 +27,7 @@ def summary(found: Inspection) -> dict[str, str]:
         "MACs": _macs(found),
         "Weights": f"{found.weight_bytes:,} bytes",
         "tflite-micro arena": _arena(found),
-        "circlet": "cannot run it" if found.unsupported else "can run it",
+        "circlet": _verdict(found),
     }
     for target in found.targets:
         lines[target.name] = f"lacks {', '.join(target.lacks) or 'none of its operators'}"
@@ -38,6 +38,8 @@ def problems(found: Inspection) -> Iterator[Section]:
     yield Section(
         "Unsupported", ["Why circlet cannot run it"], [[why] for why in found.unsupported]
     )
+    reasons = [[key, why] for key, lacks in _refused_alone(found).items() for why in lacks]
+    yield Section("Unsupported signatures", ["Signature", "Why circlet cannot run it"], reasons)
     for target in found.targets:
         rows = [[name, _places(places)] for name, places in target.lacks.items()]
         yield Section(f"Not in {target.name}", [f"Not in {target.name}", "Operators"], rows)
@@ -59,6 +61,19 @@ def contents(found: Inspection) -> Iterator[Section]:
     yield Section("Metadata", ["Metadata", "Bytes", "Text"], notes)
     headings = ["#", "Operator", "Inputs", "Outputs", "MACs", "Weight bytes"]
     yield Section("Operators", headings, list(map(_operator_cells, found.operators)))
+
+
+def _verdict(found: Inspection) -> str:
+    if not (refused := _refused_alone(found)):
+        return "cannot run it" if found.unsupported else "can run it"
+    running = [repr(key) for key in found.signatures if key not in refused] or ["the main subgraph"]
+    return f"can run {', '.join(running)}, but not {', '.join(map(repr, refused))}"
+
+
+def _refused_alone(found: Inspection) -> dict[str, list[str]]:
+    """The signatures that cannot run, unless nothing can."""
+    refused = {key: each.unsupported for key, each in found.signatures.items() if each.unsupported}
+    return {} if found.unsupported and len(refused) == len(found.signatures) else refused
 
 
 def _macs(found: Inspection) -> str:
