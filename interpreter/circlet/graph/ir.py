@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from types import MappingProxyType
@@ -46,6 +46,7 @@ class Node:
     prepared: Any = None  # for the kernel's own execute, and nobody else
     regions: Sequence[Graph] = ()  # its callees with shapes, if they run on this graph's tape
     offers: tuple[Offer, ...] = ()
+    view: Callable[[Any], Any] | None = None  # if the output has the values of `view(input)`
     accepts: frozenset[str] = frozenset()  # the attributes that execute would honour
 
     def __init__(
@@ -122,13 +123,14 @@ class Node:
 
     def absorbing(
         self,
-        other: Node,
+        others: Sequence[Node],
         slots: Sequence[Tensor | None],
         outputs: Sequence[Tensor],
         **attributes: Any,
     ) -> Node:
-        """This configured node, told by `attributes` to do the work of `other` too."""
-        node = Node(self.kernel, slots, outputs, (*self.origins, *other.origins))
+        """This configured node, told by `attributes` to do the work of `others` too."""
+        origins = tuple(origin for each in (self, *others) for origin in each.origins)
+        node = Node(self.kernel, slots, outputs, origins)
         node.attributes = {**self.attributes, **attributes}
         node.prepared, node.accepts = self.prepared, self.accepts
         return node

@@ -350,6 +350,7 @@ MODULES = {
 
 INTERNAL_MODULES = {
     "COPY": "movement.reshape",
+    "SCALED_ATTENTION": "attention.scaled_attention",
     "SET_ITEM": "movement.set_item",
     "SIZE_LISTS": "flex.tensor_list",
     "STORE_VARIABLE": "state.variable_tensor",

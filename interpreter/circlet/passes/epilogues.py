@@ -19,7 +19,7 @@ def absorb_epilogues(graph: Graph, context: Context) -> None:
 
 def _merge(layer: Node, follower: Node) -> Node | None:
     if follower.name in _CLAMPS:
-        return layer.absorbing(follower, layer.slots, follower.outputs, clamp=follower.name)
+        return layer.absorbing([follower], layer.slots, follower.outputs, clamp=follower.name)
     if follower.name != "ADD" or "residual" not in layer.accepts or "residual" in layer.attributes:
         return None
     others = [tensor for tensor in follower.inputs if tensor is not layer.output]
@@ -30,7 +30,7 @@ def _merge(layer: Node, follower: Node) -> Node | None:
         return None
     clamp = {} if activation == "NONE" else {"clamp": activation}
     slots = [*layer.slots, *[None] * (layer.kernel.inputs[1] - len(layer.slots)), *others]
-    return layer.absorbing(follower, slots, follower.outputs, residual=others[0], **clamp)
+    return layer.absorbing([follower], slots, follower.outputs, residual=others[0], **clamp)
 
 
 def _can_wait(graph: Graph, layer: Node, follower: Node) -> bool:

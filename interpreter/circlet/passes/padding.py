@@ -9,7 +9,7 @@ def absorb_padding(graph: Graph, context: Context) -> None:
         if layer and "padding" in layer.accepts and (margins := _margins(pad, layer)):
             slots = [pad.inputs[0], *layer.slots[1:]]
             graph.replace(
-                [pad, layer], [layer.absorbing(pad, slots, layer.outputs, padding=margins)]
+                [pad, layer], [layer.absorbing([pad], slots, layer.outputs, padding=margins)]
             )
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from circlet.kernels.activation import float_limits
 from circlet.kernels.checks import (
     broadcast_shape,
     require,
@@ -25,6 +26,7 @@ from circlet.kernels.linear.weighted_sum import (
     describe_row_layer,
 )
 from circlet.kernels.option_map import OptionMap
+from circlet.native.routines.float_functions import FloatFunction
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -41,6 +43,10 @@ def configure_kernel_batch_matmul_v2(op: Node, context: Context) -> None:
 
 def execute_kernel_batch_matmul(op: Node, recorder: Recorder) -> None:
     layer, is_left_adjoint = op.prepared
+    if views := op.attributes.get("views"):  # of the output, and of the inputs as matrices
+        arrays = (view.of(t.array) for view, t in zip(views, (op.output, *op.inputs), strict=True))
+        _multiply_views(op, recorder, layer, *arrays)
+        return
     left, right, output = op.inputs[0].array, op.inputs[1], op.output.array
     left = left.mT if is_left_adjoint else left
     left = np.broadcast_to(left, (*output.shape[:-1], left.shape[-1]))
@@ -50,21 +56,20 @@ def execute_kernel_batch_matmul(op: Node, recorder: Recorder) -> None:
     else:
         matrices = layer.weights.view().mT
         matrices = np.broadcast_to(matrices, output.shape[:-2] + matrices.shape[-2:])
-        multiply_views(op, recorder, output, left, matrices, layer)
+        _multiply_views(op, recorder, layer, output, left, matrices)
 
 
-def multiply_views(
-    op: Node,
-    recorder: Recorder,
-    output: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    layer: Layer,
-) -> None:
+def _multiply_views(op: Node, recorder: Recorder, layer: Layer, *arrays: np.ndarray) -> None:
     """For a right operand that changes in each run. All three have the same batch axes."""
+    (output, left, right), factor = arrays, op.attributes.get("factor", 1)
     if left.dtype == np.float32 and is_thin(count_rows(left, [right])):
-        multiply_thin(recorder, output, left, right)
+        multiply_thin(recorder, output, left, right, factor)
         return
+    if factor != 1:
+        left, unscaled = recorder.scratch(left.shape, left.dtype), left
+        recorder.copy(left, unscaled)
+        operands = left, np.array(factor, np.float32)
+        recorder.map(FloatFunction("multiply"), left, operands, float_limits())
     axes = own_axes([right])
     distinct = right[tuple(slice(None) if axis in axes else 0 for axis in range(right.ndim - 2))].mT
     shape = math.prod(distinct.shape[:-1]), 1, 1, distinct.shape[-1]
@@ -117,14 +122,20 @@ def _configure(
         weights = describe_weights(right, None, layout.shape, layout.arrange)
         if not right.is_constant:
             weights = weights._replace(view=lambda: layout.arrange(right.array))
-        op.prepared = Layer(weights, raw_scaling("int32")), is_left_adjoint
+        _prepare(op, Layer(weights, raw_scaling("int32")), is_left_adjoint)
         return
     check_formats(left, right, None, columns)
     if left.dtype.kind != "f":
         require(is_by_channel(right, layout.axis), f"the scales of {right} are not by column")
     rule = "wide" if left.type == "int16" else "twice"
     layer = describe_row_layer(op, context, left, layout, "NONE", rule, is_asymmetric)
+    _prepare(op, layer, is_left_adjoint)
+
+
+def _prepare(op: Node, layer: Layer, is_left_adjoint: bool) -> None:
     op.prepared = layer, is_left_adjoint
+    if layer.weights.view and op.inputs[0].dtype != np.float16:
+        op.accepts = frozenset({"views"})
 
 
 def _configure_shape(op: Node, is_left_adjoint: bool, is_right_adjoint: bool) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,17 +27,17 @@ def configure_view(
     if 0 < op.output.size <= source.size and (seen := view(layout)).flags.c_contiguous:
         start = address_of_array(seen) - address_of_array(layout)
         context.alias(op.output, source, start * source.dtype.itemsize)
-    op.prepared = view
+    op.view = view
 
 
 def configure_new_shape(op: Node, context: Context, shape: Iterable[int]) -> None:
     require_same_type(op.inputs[0], op.output)
-    op.output.shape, op.prepared = shape, np.ravel
+    op.output.shape, op.view = shape, np.ravel
     context.alias(op.output, op.inputs[0])
 
 
 def execute_kernel_view(op: Node, recorder: Recorder) -> None:
-    seen = op.prepared(op.inputs[0].array)
+    seen = cast(View, op.view)(op.inputs[0].array)
     recorder.copy(op.output.array.reshape(seen.shape), seen)
 
 

@@ -2,10 +2,12 @@
 
 The softmax then needs no sum across lanes, and keys and values are read one number at a time,
 where they lie. Keys are taken in chunks, so that their scores stay in the first-level cache; what
-has been summed so far is scaled down whenever a chunk has a larger score.
+has been summed so far is scaled down whenever a chunk has a larger score. A chunk that
+is masked out, as most of a decoder's cache is, is only looked over.
 """
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from circlet.native.routines.lanes import transposed
 
 CHUNK = 64  # keys
 PADDING = 16  # the parts of a workspace have a multiple of so many lines
+_UNDERFLOW = -105.0  # a score so far below the largest has a share of 0
 _TARGET, _QUERIES, _MASK = range(3)
 
 
@@ -82,11 +85,61 @@ class _TileWriter:
             self._store(self.results, line, self._variables(0))
         with code.loop(0, record.key_count, CHUNK) as first:
             count = code.at_most(record.key_count - first, CHUNK)
-            if self.has_mask:
-                self._read_lines(self.scores, _MASK, first, count)
-            self._score(record.keys + first * record.key_stride, count)
-            self._mix(record.values + first * record.value_stride, count, self._exponentiate(count))
+            keys = record.keys + first * record.key_stride
+            values = record.values + first * record.value_stride
+            with code.when(self._matters(first, count, keys, values)):
+                if self.has_mask:
+                    self._read_lines(self.scores, _MASK, first, count)
+                self._score(keys, count)
+                self._mix(values, count, self._exponentiate(count))
         self._write_results()
+
+    def _matters(self, first: Value, count: Value, keys: Pointer, values: Pointer) -> Value:
+        """False only if the mask makes every share 0, and no NaN or infinity would show through."""
+        code, record = self.code, self.record
+        matters = code.variable(code.constant(1, np.int32))
+        if self.has_mask:
+            peak = code.reduce(reduce(code.at_most, [p.value for p in self.peaks]), code.at_most)
+            is_low = self._row(_MASK, 0)[first] - peak < _UNDERFLOW
+            with code.when(is_low & record.key_step.equals(4) & record.value_step.equals(4)):
+                masks = self._largest(
+                    self.width, count, lambda i: self._row(_MASK, i) + first, False
+                )
+                query = self._largest(1, record.key_depth * self.width, lambda _: self.queries)
+                key = self._largest(count, record.key_depth, lambda i: keys + i * record.key_stride)
+                value = self._largest(
+                    count, record.value_depth, lambda i: values + i * record.value_stride
+                )
+                bound = masks + query * key * (2 * record.key_depth).to(np.float32)
+                matters.value -= ((bound - peak < _UNDERFLOW) & (value < np.inf)).to(np.int32)
+        return matters.value.differs(0)
+
+    def _largest(
+        self,
+        rows: Value | int,
+        length: Value,
+        row: Callable[[Value], Pointer],
+        is_size: bool = True,
+    ) -> Value:
+        """The largest magnitude in those rows, or else the largest number. NaN if there is one."""
+        code, lanes = self.code, self.code.lanes
+        # Magnitudes order like their bits, and then NaN is the largest.
+        bits = code.variable(code.constant(0, np.int32, lanes))
+        top = code.variable(code.constant(-np.inf, np.float32, lanes))
+
+        def widen(numbers: Value, count: Value | None) -> None:
+            bits.value = code.at_least(bits.value, numbers.view(np.int32) & 0x7FFFFFFF)
+            top.value = code.at_least(top.value, code.keep(numbers, count, -np.inf))
+
+        with code.loop(0, rows, once=True) as number:
+            start = row(number).of(np.float32)
+            code.sweep(length, lanes, lambda i, n: widen(code.load(start + i, lanes, n), n))
+        size = code.reduce(bits.value, code.at_least).view(np.float32)
+        return (
+            size
+            if is_size
+            else code.select(size.differs(size), size, code.reduce(top.value, code.at_least))
+        )
 
     def _score(self, keys: Pointer, count: Value) -> None:
         record, zeros = self.record, [self.code.constant(0, np.float32, self.code.lanes)]
@@ -190,9 +243,11 @@ class _TileWriter:
         """Of as many queries, and as many numbers of each, as there are lanes."""
         code = self.code
         with code.loop(0, self.width, code.lanes, once=True) as column:
-            offsets = (self.record.rows[(column + lane) * 3 + field] for lane in range(code.lanes))
-            rows = [(self.record[field] + offset).of(np.float32) for offset in offsets]
+            rows = [self._row(field, column + lane) for lane in range(code.lanes)]
             code.sweep(length, code.lanes, lambda start, count: turn(column, rows, start, count))
+
+    def _row(self, field: int, query: Value | int) -> Pointer:
+        return (self.record[field] + self.record.rows[query * 3 + field]).of(np.float32)
 
     def _lines(self, top: Value, count: Value, height: int = 0) -> Iterator[Value]:
         """Past the end, the last is repeated."""
