@@ -48,8 +48,10 @@ def execute_kernel_segment_sum(op: Node, recorder: Recorder) -> None:
         sums, width = np.zeros(shape, values.dtype), math.prod(shape[1:])
         rows, totals = values.reshape(len(ids), width), sums.reshape(len(sums), width)
         for piece in pieces(len(ids), width):
+            own = ids[piece]
+            (starts,) = np.concatenate([[True], own[1:] != own[:-1]]).nonzero()
             for columns in pieces(width):
-                np.add.at(totals[:, columns], ids[piece], rows[piece, columns])
+                totals[own[starts], columns] += np.add.reduceat(rows[piece, columns], starts)
         return sums
 
     if op.inputs[1].is_constant:

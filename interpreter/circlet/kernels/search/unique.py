@@ -1,6 +1,7 @@
 """UNIQUE: the distinct values in order of appearance, and each element's place among them."""
 
-from itertools import islice
+from collections import defaultdict
+from itertools import count, islice
 
 import numpy as np
 
@@ -25,11 +26,11 @@ def execute_kernel_unique(op: Node, recorder: Recorder) -> None:
 
     def find_distinct(_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A dict is as quick as sorting, and lets Ctrl-C in. To it, too, every NaN is distinct."""
-        seen: dict[object, int] = {}
+        seen: dict[object, int] = defaultdict(count().__next__)
         for piece in pieces(len(source)):
             most = len(seen) + piece.stop - piece.start
             recorder.budget.reserve(_ENTRY_BYTES * most, "the distinct values")
-            places[piece] = [seen.setdefault(value, len(seen)) for value in source[piece].tolist()]
+            places[piece] = np.fromiter(map(seen.__getitem__, source[piece].tolist()), places.dtype)
         distinct, values = np.empty(len(seen), source.dtype), iter(seen)
         for piece in pieces(len(seen)):
             distinct[piece] = list(islice(values, piece.stop - piece.start))

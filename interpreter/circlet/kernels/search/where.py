@@ -26,8 +26,10 @@ def execute_kernel_where(op: Node, recorder: Recorder) -> None:
         rest = coordinates = np.empty(shape, np.int64)
         for piece in pieces(flat.size if condition.ndim else 0, condition.ndim):
             places = flat[piece].nonzero()[0] + piece.start
-            rest.T[:, : len(places)] = np.unravel_index(places, condition.shape)
-            rest = rest[len(places) :]
+            rows, rest = rest[: len(places)], rest[len(places) :]
+            for axis, length in reversed(list(enumerate(condition.shape))):
+                quotients = places // length
+                rows[:, axis], places = places - quotients * length, quotients
         return coordinates
 
     recorder.compute(op, find_coordinates)

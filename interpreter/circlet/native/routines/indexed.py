@@ -167,14 +167,19 @@ def _arrays_at(
 ) -> list[Pointer]:
     """The table, values and indices at a point, whose coordinates are written down too."""
     rest, offsets = code.variable(point), [code.variable(code.constant(0)) for _ in range(3)]
-    with code.loop(0, record.rank, once=True) as from_last:
-        place = record.rank - 1 - from_last
-        axis = record.axes.of(np.int64) + 4 * place
-        count = axis[0]
-        coordinate, rest.value = rest.value % count, rest.value // count
+
+    def move_along(place: Value | int, coordinate: Value) -> None:
+        steps = [record.axes.of(np.int64)[4 * place + field] for field in (1, 2, 3)]
         coordinates[place] = coordinate
-        for field, offset in enumerate(offsets, 1):
-            offset.value += coordinate * axis[field]
+        for offset, step in zip(offsets, steps, strict=True):
+            offset.value += coordinate * step
+
+    with code.loop(1, record.rank) as from_end:
+        place = record.rank - from_end
+        count = record.axes.of(np.int64)[4 * place]
+        coordinate, rest.value = rest.value % count, rest.value // count
+        move_along(place, coordinate)
+    move_along(0, rest.value)
     return [array + offset.value for array, offset in zip(record[:3], offsets, strict=True)]
 
 

@@ -152,10 +152,13 @@ class Multinomial(Routine):
             with code.when(record.start.equals(0)):
                 peak[0] = code.constant(float(np.finfo(np.float32).min), np.float64)
                 totals[-1] = code.constant(0, np.float64)
+            highest = code.variable(peak[0])
             with phase(code, record, 0, classes) as place:
-                peak[0] = code.at_least(peak[0], finite_logit(place))
+                highest.value = code.at_least(highest.value, finite_logit(place))
+            peak[0] = highest.value
             with phase(code, record, classes, classes) as place:
-                totals[place] = totals[place - 1] + code.apply("exp", finite_logit(place) - peak[0])
+                weight = code.apply("exp", finite_logit(place) - highest.value)
+                totals[place] = totals[place - 1] + weight
             with phase(code, record, 2 * classes, record.samples) as sample:
                 place = row * record.samples + sample
                 high, low = (record.words.of(np.uint32)[2 * place + i].to(np.int64) for i in (0, 1))
