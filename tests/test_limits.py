@@ -193,12 +193,6 @@ def test_the_turns_of_a_loop_share_the_work_of_a_run():
     ("name", "inputs", "result", "options"),
     [
         (
-            "REDUCE_WINDOW",
-            [Input(zeros(2**16)), Constant(0.0), *(Constant(np.int64([n])) for n in (2**15, 1, 1))],
-            Output(),
-            {"table": "ReduceWindowOptions", "reduce_function": "ADD"},
-        ),
-        (
             "LSH_PROJECTION",
             [Input(zeros(2**10, 32)), Input(zeros(2**15))],
             Output([], "int32"),
@@ -211,6 +205,16 @@ def test_numpy_steps_that_outgrow_their_tensors_count(name, inputs, result, opti
     net = lowered(single_operator(name, inputs, [result], fields.pop("table"), **fields))
     with exceeds("work"):
         net.run(*feed(inputs))
+
+
+def test_every_value_of_every_window_counts(lowered):
+    inputs = [Input(zeros(2**18)), Constant(0.0), *(Constant(np.int64([n])) for n in (2**17, 1, 1))]
+    with exceeds("WORK"):
+        circlet.Interpreter(
+            single_operator(
+                "REDUCE_WINDOW", inputs, [Output()], "ReduceWindowOptions", reduce_function="ADD"
+            )
+        )
 
 
 def test_routines_are_refused_before_any_is_compiled(monkeypatch):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from circlet.budget import ELEMENT_WORK, Budget
+from circlet.budget import Budget
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import (
     integers_of,
@@ -17,6 +17,9 @@ from circlet.kernels.checks import (
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import NUMBERS
+from circlet.kernels.indexing.slices import move_slices
+from circlet.kernels.movement.views import fill, part_of
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, register
 
 _FUNCTIONS = {
@@ -85,10 +88,27 @@ def configure_kernel_stablehlo_reduce_window(op: Node, context: Context) -> None
 
 
 def execute_kernel_reduce_window(op: Node, recorder: Recorder) -> None:
-    function, axes = op.prepared
-    recorder.compute(
-        op, lambda *arrays: _reduce_windows(recorder.budget, function, axes, *arrays), op.inputs[:2]
-    )
+    (source, initial), output, (function, axes) = op.inputs[:2], op.output.array, op.prepared
+    padded, shape = source.array, tuple(axis.padded for axis in axes)
+    if any(axis.before or axis.after or axis.spacing > 1 for axis in axes):
+        padded, placements = recorder.scratch(shape, source.dtype), [a.placement() for a in axes]
+        kept, places = zip(*placements, strict=True)
+        fill(recorder, padded, initial)
+        recorder.copy(padded[places], source.array[kept])
+    fill(recorder, output, initial)
+    move_slices(recorder, function.__name__, _taps(padded, axes, output))
+
+
+def _taps(padded: np.ndarray, axes: Sequence[_Axis], output: np.ndarray) -> Slices:
+    """Every value of every window. The output's last axis stays last, where it makes runs."""
+    windows = sliding_window_view(padded, tuple(axis.span for axis in axes))
+    steps = [axis.stride for axis in axes] + [axis.dilation for axis in axes]
+    windows = part_of(windows, [slice(None, None, step) for step in steps]).squeeze()
+    results = output.squeeze()
+    table = np.expand_dims(results, tuple(range(results.ndim, windows.ndim)))
+    if results.ndim:
+        table, windows = (np.moveaxis(view, results.ndim - 1, -1) for view in (table, windows))
+    return Slices(table, windows, np.empty((*[1] * windows.ndim, 0), np.int32))
 
 
 def _per_axis(op: Node, **lists: Sequence[int]) -> list[Sequence[int]]:
@@ -109,26 +129,6 @@ def _configure(
     budget.check_array("the padded input", tuple(axis.padded for axis in axes), source.dtype)
     op.output.shape = [max((axis.padded - axis.span) // axis.stride + 1, 0) for axis in axes]
     op.prepared = function, axes
-
-
-def _reduce_windows(
-    budget: Budget,
-    function: np.ufunc,
-    axes: Sequence[_Axis],
-    source: np.ndarray,
-    initial: np.ndarray,
-) -> np.ndarray:
-    start = initial.flat[0]
-    budget.check_temporary("the padded input", tuple(axis.padded for axis in axes), source.dtype)
-    padded = np.full([axis.padded for axis in axes], start)
-    placements = [axis.placement() for axis in axes]
-    padded[tuple(place for _, place in placements)] = source[tuple(kept for kept, _ in placements)]
-    windows = sliding_window_view(padded, tuple(axis.span for axis in axes))
-    steps = [axis.stride for axis in axes] + [axis.dilation for axis in axes]
-    windows = windows[tuple(slice(None, None, step) for step in steps)]
-    budget.spend(ELEMENT_WORK * windows.size)
-    # Integers are summed in 64 bits, and wrap to the same result when they are stored.
-    return function.reduce(windows, tuple(range(len(axes), windows.ndim)), initial=start)
 
 
 register(

@@ -1,7 +1,6 @@
 """STABLEHLO_SCATTER. Updates that land outside the operand are dropped, one by one."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,11 @@ from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.control.region import region_function
 from circlet.kernels.control.subgraphs import stored_options
 from circlet.kernels.element_types import INDICES, NUMBERS
+from circlet.kernels.indexing.indices import index_vectors
+from circlet.kernels.indexing.slices import move_slices, only_axes
+from circlet.kernels.movement.views import part_of
 from circlet.model import Options
-from circlet.native.rounding import INT32_MAX
+from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
@@ -28,14 +30,15 @@ def configure_kernel_stablehlo_scatter(op: Node, context: Context) -> None:
     options = stored_options(op)
     region = context.model.subgraphs[options.update_computation_subgraph_index]
     is_replacing = not region.operators and region.outputs == region.inputs[1:]
-    function = None if is_replacing else region_function(region, operand)
-    context.budget.check_temporary("the updates' places", updates.shape, np.dtype(np.int64))
+    action = "replace" if is_replacing else region_function(region, operand).__name__
     op.output.shape = operand.shape
-    op.prepared = partial(_scatter, function, _read_layout(options, operand, indices, updates))
+    op.prepared = action, _read_layout(options, operand, indices, updates)
 
 
 def execute_kernel_stablehlo_scatter(op: Node, recorder: Recorder) -> None:
-    recorder.compute(op, op.prepared)
+    (operand, indices, updates), (action, layout) = op.inputs, op.prepared
+    recorder.copy(op.output.array, operand.array)
+    move_slices(recorder, action, _slices(layout, op.output.array, indices, updates.array))
 
 
 def _read_layout(options: Options, operand: Tensor, indices: Tensor, updates: Tensor) -> _Layout:
@@ -67,33 +70,20 @@ def _axes(options: Options, name: str, tensor: Tensor) -> list[int]:
     return axes
 
 
-def _scatter(
-    function: np.ufunc | None,
-    layout: _Layout,
-    operand: np.ndarray,
-    indices: np.ndarray,
-    updates: np.ndarray,
-) -> np.ndarray:
-    if layout.vector_axis == indices.ndim:
-        indices = indices[..., None]
-    # So far out they miss in any case, and sums cannot wrap.
-    vectors = np.moveaxis(indices, layout.vector_axis, 0).clip(-INT32_MAX, INT32_MAX)
-    starts = dict(zip(layout.started, vectors.astype(np.int64), strict=True))
-    offsets = np.indices(updates.shape, sparse=True)
-    places, is_inside = np.zeros(updates.shape, np.int64), np.ones(updates.shape, bool)
-    for axis, length in enumerate(operand.shape):
-        place = offsets[layout.windows[axis]] if axis in layout.windows else 0
-        if axis in starts:
-            place = place + np.expand_dims(starts[axis], tuple(layout.windows.values()))
-        is_inside &= (place >= 0) & (place < length)
-        places *= length
-        places += place
-    result = operand.flatten()
-    if function is None:
-        result[places[is_inside]] = updates[is_inside]
-    else:
-        function.at(result, places[is_inside], updates[is_inside])
-    return result.reshape(operand.shape)
+def _slices(layout: _Layout, result: np.ndarray, indices: Tensor, updates: np.ndarray) -> Slices:
+    """The grid is that of the updates."""
+    started, windows = layout.started, layout.windows
+    # A window that no index moves is cut to fit now, and walks the table with the grid.
+    fixed = {own: axis for axis, own in windows.items() if axis not in started}
+    cut, table_cut = [slice(None)] * updates.ndim, [slice(None)] * result.ndim
+    for own, axis in fixed.items():
+        cut[own] = table_cut[axis] = slice(min(updates.shape[own], result.shape[axis]))
+    kept = [*(fixed[own] for own in sorted(fixed)), *started]
+    table = only_axes(part_of(result, table_cut), kept)
+    table = np.expand_dims(table, [own for own in range(updates.ndim) if own not in fixed])
+    vectors = np.expand_dims(index_vectors(indices, layout.vector_axis), list(windows.values()))
+    moved = [windows.get(axis, -1) for axis in started] if windows.keys() & started else ()
+    return Slices(table, part_of(updates, cut), vectors, "skip", moved)
 
 
 register(

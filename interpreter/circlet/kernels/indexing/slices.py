@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from circlet.kernels.checks import require
+from circlet.kernels.movement.views import part_of
 from circlet.kernels.numpy_steps import pieces
 from circlet.native.routines.indexed import Slices, indexed_calls
 from circlet.runtime import Recorder
@@ -33,6 +34,12 @@ def move_slices(
     explain = None if find_fault is None else lambda: find_fault(slices.indices)
     for call in indexed_calls(recorder.budget, action, slices):
         recorder.launch(call, explain)
+
+
+def only_axes(array: np.ndarray, axes: list[int]) -> np.ndarray:
+    """A view with these axes in this order, at the first place along all others."""
+    others = [axis for axis in range(array.ndim) if axis not in axes]
+    return part_of(array.transpose([*others, *axes]), [0] * len(others))
 
 
 def _move_in_numpy(action: str, slices: Slices, find_fault: FindFault | None) -> None:

@@ -6,8 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from circlet.kernels.checks import require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.indexing.indices import index_vectors
-from circlet.kernels.indexing.slices import move_slices
-from circlet.kernels.movement.views import part_of
+from circlet.kernels.indexing.slices import move_slices, only_axes
 from circlet.kernels.numpy_steps import is_shape_arithmetic
 from circlet.model import Options, Shape
 from circlet.native.routines.indexed import Slices
@@ -39,9 +38,7 @@ def execute_kernel_stablehlo_gather(op: Node, recorder: Recorder) -> None:
     # As [*place in a window, *start], with only the axes that the output and the starts have.
     windows = sliding_window_view(source.array, sizes)
     spanned = [axis for axis in range(source.rank) if axis not in options.collapsed_slice_dims]
-    kept = [*(source.rank + axis for axis in spanned), *mapped]
-    others = [axis for axis in range(windows.ndim) if axis not in kept]
-    table = part_of(windows.transpose([*others, *kept]), [0] * len(others))
+    table = only_axes(windows, [*(source.rank + axis for axis in spanned), *mapped])
     vectors = index_vectors(starts, options.index_vector_dim)
     slices = Slices(
         np.expand_dims(table, batch_axes),
