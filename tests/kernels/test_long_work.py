@@ -20,6 +20,18 @@ INTEGERS = Output([], "int32")
 CASES = {
     "CUMSUM": ([REALS, Constant(1)], [Output()], "CumsumOptions", {"reverse": True}),
     "REDUCE_PROD": ([REALS, Constant([1])], [Output()], "ReducerOptions", {}),
+    "ARG_MAX": (
+        [Input(rng.random((2, 3001), np.float32)), Constant(1)],
+        [INTEGERS],
+        "ArgMaxOptions",
+        {"output_type": "int32"},
+    ),
+    "SUM": (
+        [Input(rng.integers(-9, 9, (2, 1001, 3), np.int32)), Constant([1])],
+        [INTEGERS],
+        "ReducerOptions",
+        {},
+    ),
     "TOPK_V2": ([STEPS, Constant(30)], [INTEGERS, INTEGERS], None, {}),
     "UNSORTED_SEGMENT_SUM": ([STEPS, IDS, Constant(4)], [INTEGERS], None, {}),
     "SEGMENT_SUM": ([STEPS, Input(np.int32([0, 0, 1, 1, 1]))], [INTEGERS], None, {}),

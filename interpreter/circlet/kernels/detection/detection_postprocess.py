@@ -15,11 +15,11 @@ from circlet.kernels.indexing.slices import move_slices
 from circlet.kernels.movement.views import fill
 from circlet.kernels.numpy_steps import pieces
 from circlet.kernels.option_map import OptionMap
+from circlet.kernels.reduction.runs import reduce
 from circlet.kernels.search.winners import record_top_k
 from circlet.native.routine import Call
 from circlet.native.routines.boxes import CLASSES, NUMBERS
 from circlet.native.routines.indexed import Slices
-from circlet.native.routines.reduce import reduce_call
 from circlet.native.routines.reducers import Extreme
 from circlet.native.routines.ssd import CheckAnchors, SuppressAnchors, WriteDetections
 from circlet.native.routines.turns import in_turns
@@ -153,7 +153,7 @@ def _candidates(recorder: Recorder, table: np.ndarray, is_fast: bool) -> np.ndar
         return scores.reshape(len(scores), -1)
     best = recorder.scratch(scores.shape[:2], scores.dtype)
     reducer = Extreme(scores.dtype.name, is_largest=True)
-    recorder.launch(reduce_call(reducer, best, scores.reshape(best.size, -1, 1)))
+    reduce(recorder, reducer, best, scores.reshape(best.size, -1, 1))
     return best
 
 

@@ -2,7 +2,7 @@
 
 from circlet.kernels.checks import integer_of, normalize_axis, require_same_type
 from circlet.kernels.reduction.axes import REAL_TYPES, is_rescaled, runs_of
-from circlet.kernels.reduction.in_order import accumulate
+from circlet.kernels.reduction.runs import accumulate
 from circlet.native.rounding import split_multiplier
 from circlet.native.routines.reducers import Sum
 from circlet.native.routines.wide_reducers import WideSum

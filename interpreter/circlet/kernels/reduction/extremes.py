@@ -13,7 +13,7 @@ from circlet.kernels.reduction.axes import (
     number_type,
     runs_of,
 )
-from circlet.native.routines.reduce import reduce_call
+from circlet.kernels.reduction.runs import reduce
 from circlet.native.routines.reducers import Extreme
 from circlet.runtime import Node, Recorder, register
 
@@ -29,7 +29,7 @@ def execute_kernel_extreme(op: Node, recorder: Recorder) -> None:
         recorder.copy(output.array, np.array(neutral_value(combine, output.dtype), output.dtype))
         return
     extremes = recorder.scratch(output.shape, output.dtype) if _changes_scale(op) else output.array
-    recorder.launch(reduce_call(Extreme(number_type(source), is_largest), extremes, runs))
+    reduce(recorder, Extreme(number_type(source), is_largest), extremes, runs)
     if _changes_scale(op):
         function, parameters = requantizer(op, recorder, quantized_limits(output))
         recorder.map(function, output.array, [extremes], parameters)

@@ -11,7 +11,7 @@ from circlet.kernels.reduction.axes import (
     number_type,
     runs_of,
 )
-from circlet.kernels.reduction.in_order import accumulate
+from circlet.kernels.reduction.runs import accumulate
 from circlet.native.rounding import split_multiplier
 from circlet.native.routines.reducers import Product
 from circlet.native.routines.wide_reducers import RescaledProduct

@@ -9,8 +9,8 @@ from circlet.kernels.reduction.axes import (
     is_rescaled,
     runs_of,
 )
+from circlet.kernels.reduction.runs import reduce
 from circlet.native.rounding import INT32_MAX, split_multiplier
-from circlet.native.routines.reduce import reduce_call
 from circlet.native.routines.reducers import FloatMean, IntegerMean, RescaledSum, Sum
 from circlet.native.routines.wide_reducers import WideSum
 from circlet.runtime import Node, Recorder, register
@@ -29,7 +29,7 @@ def execute_kernel_sum(op: Node, recorder: Recorder) -> None:
         _sum_quantized(op, recorder, runs, runs.shape[1] if is_mean else 1)
     else:
         reducer = (FloatMean if is_float else IntegerMean) if is_mean else Sum
-        recorder.launch(reduce_call(reducer(source.type), output.array, runs))
+        reduce(recorder, reducer(source.type), output.array, runs)
 
 
 def _sum_quantized(op: Node, recorder: Recorder, runs: np.ndarray, divisor: int) -> None:
@@ -39,7 +39,7 @@ def _sum_quantized(op: Node, recorder: Recorder, runs: np.ndarray, divisor: int)
     fits = length * max(limits.max - offset, offset - limits.min) <= INT32_MAX
     reducer: type[RescaledSum | WideSum] = RescaledSum if fits else WideSum
     parameters = reducer.parameters(offset, *factor, output.zero_point)
-    recorder.launch(reduce_call(reducer(source.type), output.array, runs, parameters))
+    reduce(recorder, reducer(source.type), output.array, runs, parameters)
 
 
 def _divided_multiplier(ratio: float, divisor: int) -> tuple[int, int]:

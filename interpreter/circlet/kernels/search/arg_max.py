@@ -5,8 +5,8 @@ import numpy as np
 from circlet.kernels.checks import integer_of, normalize_axis, require, require_type
 from circlet.kernels.element_types import INDICES
 from circlet.kernels.reduction.axes import REAL_TYPES, number_type, runs_of
+from circlet.kernels.reduction.runs import reduce
 from circlet.kernels.search.winners import record_top_k
-from circlet.native.routines.reduce import reduce_call
 from circlet.native.routines.reducers import Position
 from circlet.runtime import Context, Node, Recorder, register
 
@@ -25,7 +25,7 @@ def execute_kernel_arg_max(op: Node, recorder: Recorder) -> None:
     runs = runs_of(recorder, source.array, [op.prepared])
     if runs.itemsize < 8:
         reducer = Position(number_type(source), is_largest, _key_bytes(runs), output.type)
-        recorder.launch(reduce_call(reducer, output.array, runs))
+        reduce(recorder, reducer, output.array, runs)
         return
     # No key holds such a value and its position too.
     rows = runs.swapaxes(1, 2)

@@ -1,13 +1,15 @@
 """A reduction over the middle axis of [outer, length, inner]."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.codegen.backends.portable import Code
+from circlet.native.codegen.flow import Variable
 from circlet.native.codegen.values import Value
 from circlet.native.routine import Address, Call, Integer, Routine
 from circlet.native.routines.reducers import Reducer
@@ -21,6 +23,8 @@ _STEPS_AT_ONCE = 4  # combined among themselves first, which hides the latency o
 
 
 class Reduce(Routine):
+    """A turn is a step along the runs. Steps taken together fall to the first one's call."""
+
     reducer: Reducer
     lanes: int
 
@@ -31,6 +35,18 @@ class Reduce(Routine):
         outer: Integer
         length: Integer
         inner: Integer
+        carried: Address  # a vector of states for each item, if there are several calls
+        start: Integer
+        stop: Integer
+
+    @contextmanager
+    def carrying(self, code: Code, record: Record, item: Value, state: Variable) -> Iterator[None]:
+        carried = record.carried.of(self.reducer.state_dtype) + item * self.lanes
+        with code.when(record.start > 0):
+            state.value = carried.load(self.lanes)
+        yield
+        with code.when(record.stop < record.length):
+            carried.store(state.value)
 
 
 class ReduceColumns(Reduce):
@@ -41,30 +57,31 @@ class ReduceColumns(Reduce):
         vectors = (record.inner + self.lanes - 1) // self.lanes
         with code.loop(begin, end) as item:
             block, column = item // vectors, item % vectors * self.lanes
-            results = finish(self._walk(code, record, block, column))
+            identity = code.constant(self.reducer.identity, self.reducer.state_dtype, self.lanes)
+            state = code.variable(identity)
+            with self.carrying(code, record, item, state):
+                self._walk(code, record, state, block * record.length * record.inner + column)
+            results = finish(state.value)
             target = record.target.of(results.dtype) + (block * record.inner + column)
             code.store(target, results, record.inner - column)
 
-    def _walk(self, code: Code, record: Reduce.Record, block: Value, column: Value) -> Value:
+    def _walk(self, code: Code, record: Reduce.Record, state: Variable, first: Value) -> None:
         reducer, lanes, length, inner = self.reducer, self.lanes, record.length, record.inner
         source, size = record.source.of(reducer.dtype), record.outer * length * inner
-        first = block * length * inner + column
         combine = functools.partial(reducer.combine, code)
-        state = code.variable(code.constant(reducer.identity, reducer.state_dtype, lanes))
 
         def lift(values: Value, step: Value) -> Value:
             return reducer.lift(code, values, step.to(reducer.state_dtype))
 
         steps_with_room = code.clamp((size - first - lanes + inner) // inner, 0, length)
         unchecked = steps_with_room & -_STEPS_AT_ONCE
-        with code.loop(0, unchecked, _STEPS_AT_ONCE) as start:
+        with _own_turns(code, record, unchecked, _STEPS_AT_ONCE) as start:
             steps = [start + i for i in range(_STEPS_AT_ONCE)]
             states = [lift((source + (first + step * inner)).load(lanes), step) for step in steps]
             state.value = combine(state.value, functools.reduce(combine, states))
-        with code.loop(unchecked, length) as step:
+        with code.loop(code.at_least(record.start, unchecked), record.stop) as step:
             values = load_within(code, source, size, first + step * inner, lanes)
             state.value = combine(state.value, lift(values, step))
-        return state.value
 
 
 class ReduceRows(Reduce):
@@ -104,10 +121,19 @@ class ReduceRows(Reduce):
                 with branch:
                     for state, lifted in zip(states, lift(last, count), strict=True):
                         state.value = code.keep(lifted, rest, reducer.identity)
-        with code.loop(0, last, lanes) as start:
+        # Only a row that is alone can be long enough for several calls.
+        carrying = self.carrying(code, record, row, states[0]) if self.group == 1 else nullcontext()
+        with carrying, _own_turns(code, record, last, lanes) as start:
             for state, lifted in zip(states, lift(start, None), strict=True):
                 state.value = reducer.combine(code, state.value, lifted)
         return [state.value for state in states]
+
+
+def _own_turns(
+    code: Code, record: Reduce.Record, limit: Value, step: int
+) -> AbstractContextManager[Value]:
+    """A loop over this call's multiples of `step`, a power of two, that lie below the limit."""
+    return code.loop((record.start + step - 1) & -step, code.at_most(record.stop, limit), step)
 
 
 def _reduce_each(vectors: list[Value], combine: Combine) -> Value:
@@ -146,5 +172,5 @@ def reduce_call(
         routine, items = ReduceRows(reducer, lanes, group), -(-outer // group)
     else:
         routine, items = ReduceRows(reducer, widest, 1), outer
-    record = Reduce.Record(source, target, parameters, outer, length, inner)
-    return Call(routine, record, items, source.size // 8)
+    record = Reduce.Record(source, target, parameters, outer, length, inner, None, 0, length)
+    return Call(routine, record, items, max(source.size // 8, outer * length * (inner > 1)))

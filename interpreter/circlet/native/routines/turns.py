@@ -18,6 +18,8 @@ _ITEM_COST = 2**25  # some ten milliseconds
 def in_turns(budget: Budget, call: Call, turns: int) -> list[Call]:
     """`call` has the cost of all the turns."""
     budget.limits.check("work", call.cost, "it could take {} instructions")
+    if call_count(call) == 1 and turns:
+        return [call._replace(record=call.record._replace(stop=turns))]
     step = max(-(-turns // call_count(call)), 1)
     return [
         call._replace(
