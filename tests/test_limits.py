@@ -207,10 +207,10 @@ def test_numpy_steps_that_outgrow_their_tensors_count(name, inputs, result, opti
         net.run(*feed(inputs))
 
 
-def test_every_value_of_every_window_counts(lowered):
+def test_every_value_of_every_window_counts():
     inputs = [Input(zeros(2**18)), Constant(0.0), *(Constant(np.int64([n])) for n in (2**17, 1, 1))]
-    with exceeds("WORK"):
-        circlet.Interpreter(
+    with exceeds("work"):
+        lowered(
             single_operator(
                 "REDUCE_WINDOW", inputs, [Output()], "ReduceWindowOptions", reduce_function="ADD"
             )

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from circlet.native import program
+from circlet.runtime import Recorder
 from comparison import Constant, Output, assert_gives, single_operator
 
 SHAPE = [2, 3, 5]
@@ -25,6 +25,6 @@ SHAPE = [2, 3, 5]
     ],
 )
 def test_needs_no_routine(name, operands, expected, monkeypatch):
-    monkeypatch.setattr(program, "address_of", lambda routine: pytest.fail(f"it needs {routine}"))
+    monkeypatch.setattr(Recorder, "launch", lambda _, call, *__: pytest.fail(str(call.routine)))
     inputs = [Constant(np.int32(values)) for values in operands]
     assert_gives(single_operator(name, inputs, [Output([], "int32")]), [], [np.int32(expected)])
