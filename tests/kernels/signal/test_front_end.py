@@ -126,4 +126,4 @@ def test_refusals():
     bands = [Constant(pair, "int16") for pair in ([0, 4], [0, 0], [2, 3])]
     assert_refused(filter_bank([words, shorts, shorts, *bands]), "the bands use bins 0 to 6, of 6")
     with pytest.raises(circlet.ExecutionError, match="the scale is 32 bits, expected 0 to 31"):
-        circlet.Interpreter(square_root(np.uint64([1]))).run([1], 32)
+        circlet.Interpreter(square_root(np.uint64([1]))).run(np.uint64([1]), np.array(32, np.int32))

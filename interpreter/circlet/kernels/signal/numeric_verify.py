@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from circlet.errors import ExecutionError
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
+from circlet.kernels.elementwise.mapping import launch_map
+from circlet.kernels.elementwise.terms import cast, loaded, plain, real
 from circlet.kernels.option_map import OptionMap
+from circlet.native.routines.expression import compose, scalar
+from circlet.native.routines.forbidden import forbidden_call
 from circlet.runtime import Context, Node, Recorder, register
 
 _LEAST_TOLERANCE = np.float32(0.1)  # a smaller one turns the check off
@@ -24,21 +27,38 @@ def configure_kernel_numeric_verify(op: Node, context: Context) -> None:
 
 
 def execute_kernel_numeric_verify(op: Node, recorder: Recorder) -> None:
-    source, tolerance = op.inputs[0], op.prepared
-    quantization = None if source.type == "float16" else source.quantization
-    steps = quantization.broadcast(source.shape)[0] if quantization else np.float32(0)
+    (source, exact), target = op.inputs, op.output.array
+    operands = [source.array, exact.array.reshape(source.shape)]
+    value, scales = loaded(source, 0), np.zeros((), np.float32)
+    if source.type != "float16":
+        scales, zero_points = source.quantization.broadcast(source.shape)
+        value = real("multiply", real("subtract", cast(0, np.float32), cast(3, np.float32)), 2)
+        operands += scales, zero_points
+    launch_map(recorder, compose(real("subtract", value, 1), len(operands)), target, operands)
+    if op.prepared:
+        _record_check(op, recorder, scales)
 
-    def verify(stored: np.ndarray, exact: np.ndarray) -> np.ndarray:
-        real = quantization.real_values(stored) if quantization else stored
-        errors = real - exact.reshape(stored.shape)
-        if tolerance and (faulty := np.flatnonzero(np.abs(errors) > steps * tolerance)).size:
-            raise ExecutionError(
-                f"element {faulty[0]} of {source} is {real.flat[faulty[0]]:g}, "
-                f"expected {exact.flat[faulty[0]]:g} within {tolerance:g} steps"
-            )
-        return errors
 
-    recorder.compute(op, verify)
+def _record_check(op: Node, recorder: Recorder, scales: np.ndarray) -> None:
+    (source, exact), errors, tolerance = op.inputs, op.output.array, op.prepared
+    are_faulty = recorder.scratch(errors.shape, np.uint8)
+    limit = real("multiply", 1, scalar(tolerance, np.float32))
+    test = compose(plain("greater", real("abs", 0), limit), 2)
+    launch_map(recorder, test, are_faulty, [errors, scales])
+    # A failed call's message may use only that call's arrays, and scratch.
+    stored, wanted = (recorder.scratch(tensor.shape, tensor.dtype) for tensor in op.inputs)
+    recorder.copy(stored, source.array)
+    recorder.copy(wanted, exact.array)
+
+    def explain() -> str:
+        place = np.flatnonzero(are_faulty)[0]
+        values = stored if source.type == "float16" else source.quantization.real_values(stored)
+        return (
+            f"element {place} of {source} is {values.flat[place]:g}, "
+            f"expected {wanted.flat[place]:g} within {tolerance:g} steps"
+        )
+
+    recorder.launch(forbidden_call(are_faulty, 1, 1), explain)
 
 
 register(
