@@ -54,6 +54,19 @@ def test_follows_the_formula(leading, time_major, time_axis, returns_sequences):
         assert_results(net.run(*feed(inputs)), [expected])
 
 
+@pytest.mark.parametrize(
+    ("declared", "given", "time_axis"), [([1, 4], [3, 4], 1), ([4, 1], [4, 3], 0)]
+)
+def test_a_constant_first_state_serves_any_batch(declared, given, time_axis):
+    rng = np.random.default_rng(0)
+    inputs = gru_inputs(rng, [*declared, 6], 1, 5)
+    inputs[5], source = weights(rng, [1, 5]), random_values(rng, [*given, 6], "float32")
+    rest = (0 if tensor is None else tensor.values for tensor in inputs[1:])
+    expected = np.stack(list(states(source.swapaxes(0, time_axis), *rest)), time_axis)
+    net = circlet.Interpreter(gru(inputs, return_sequences=True), resizable=True)
+    assert_results(net.run(source), [expected])
+
+
 def test_refuses_weights_in_the_order_that_their_names_suggest():
     inputs = gru_inputs(np.random.default_rng(0), [2, 1, 4], 1, 3)
     inputs[1], inputs[3] = inputs[3], inputs[1]

@@ -83,7 +83,7 @@ def both_directions(op: Node, forward: Cell, backward: Cell, position: int) -> l
     return [replace(cell, auxiliary=op.required_input(position)) for cell in (forward, backward)]
 
 
-def check_shapes(cell: Cell, batch: int) -> None:
+def check_shapes(cell: Cell) -> None:
     for matrix in present([*cell.input_weights.values(), cell.projection]):
         require_rank(matrix, 2)
     units, width = cell.units, cell.width
@@ -104,18 +104,6 @@ def check_shapes(cell: Cell, batch: int) -> None:
     if cell.projection_bias is not None:
         require(cell.projection, f"{cell.projection_bias} is the bias of no projection")
         require_shape(cell.projection_bias, (width,))
-    require_state(cell.hidden, batch, width)
-    if cell.memory is not None:
-        require_state(cell.memory, batch, units)
-
-
-def require_state(state: Tensor, batch: int, width: int) -> None:
-    if state.is_quantized and not state.quantization.scales.all():  # a constant may have it
-        raise DeclarationError(f"{state} has the scale 0, but a state needs one above 0")
-    fault = (
-        f"{state} has shape {list(state.shape)}, expected {width} values for each of {batch} rows"
-    )
-    require(state.size == batch * width, fault)
 
 
 def require_types(tensors: Iterable[Tensor | None], *types: str) -> None:

@@ -5,9 +5,10 @@ from numpy.lib.stride_tricks import as_strided
 
 from circlet.kernels.checks import require, require_rank, require_same_type, require_shape
 from circlet.kernels.element_types import FLOAT32
-from circlet.kernels.recurrent.cell import Cell, gate_inputs, present, require_state
+from circlet.kernels.recurrent.cell import Cell, gate_inputs, present
 from circlet.kernels.recurrent.float_sums import input_sums
 from circlet.kernels.recurrent.products import multiply_floats
+from circlet.kernels.recurrent.state import require_state, state_rows
 from circlet.kernels.recurrent.time_loop import Recurrence, TimeAxis, measure, run_steps
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import FloatGru
@@ -21,13 +22,15 @@ def configure_kernel_gru(op: Node, context: Context) -> None:
     require_rank(recurrent_weights, 2)
     width = recurrent_weights.shape[1]
     # ONE's kernels ignore `time_major`: they take [steps, 1, depth], whatever it says.
-    is_time_major = op.options.time_major or (source.shape[1] == 1 and first.size == width)
+    declared = source.spec.shape
+    is_column = source.shape[1] == 1 or (declared[1:2] == (1,) and declared[0] > 1)
+    is_time_major = op.options.time_major or (is_column and first.size == width)
     steps, batch = measure(source, is_time_major)
     require_shape(weights, (3 * width, source.shape[2]))
     require_shape(recurrent_weights, (3 * width, width))
     for bias in present(map(op.optional_input, (2, 4))):
         require_shape(bias, (3 * width,))
-    require_state(first, batch, width)
+    require_state(op, context, first, batch, width)
     require(steps or op.options.return_sequences, f"{source} has no last step to return")
     kept = steps if op.options.return_sequences else 1
     op.output.shape = (kept, batch, width) if is_time_major else (batch, kept, width)
@@ -50,7 +53,7 @@ def execute_kernel_gru(op: Node, recorder: Recorder) -> None:
 
 def _recur(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     hidden = recorder.scratch((op.prepared.batch, op.output.shape[2]), np.float32)
-    recorder.copy(hidden, cell.hidden.array.reshape(hidden.shape))
+    recorder.copy(hidden, state_rows(op, recorder, cell.hidden, *hidden.shape))
 
     def step(driven: np.ndarray) -> None:
         recurrent, bias = (

@@ -19,7 +19,7 @@ from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 def configure_kernel_lstm(op: Node, context: Context) -> None:
     if op.options.kernel_type == "BASIC":
-        configure_basic(op)
+        configure_basic(op, context)
     else:
         _configure_one_direction(op, context, None)
 
@@ -37,7 +37,7 @@ def configure_kernel_bidirectional_sequence_lstm(op: Node, context: Context) -> 
         replace(cell, auxiliary_weights=gate_inputs(op, extra, "ifgo", cell.gates, True))
         for cell, extra in ((_read_cell(op, 1, 35), 40), (_read_cell(op, 18, 37), 44))
     )
-    _configure_float(op, both_directions(op, forward, backward, 39), op.options.time_major)
+    _configure_float(op, context, both_directions(op, forward, backward, 39), op.options.time_major)
 
 
 def _read_cell(op: Node, first: int, states: int) -> Cell:
@@ -60,9 +60,9 @@ def _configure_one_direction(op: Node, context: Context, is_time_major: bool | N
     cell = _read_cell(op, 1, 18)
     cell = replace(cell, norm_weights=gate_inputs(op, 20, "ifgo", cell.gates, is_optional=True))
     if cell.source.type == "float32":
-        _configure_float(op, [cell], is_time_major)
+        _configure_float(op, context, [cell], is_time_major)
         return
-    configure_cells(op, [cell], is_time_major, micro_lstm)
+    configure_cells(op, context, [cell], is_time_major, micro_lstm)
     if cell.is_diagonal:
         raise UnsupportedError("diagonal recurrent weights have no established integer arithmetic")
     check_integer_types(cell)
@@ -84,9 +84,11 @@ def _suits_micro(op: Node, cell: Cell) -> bool:
     return is_plain and op.name != "LSTM" and op.options.fused_activation_function == "TANH"
 
 
-def _configure_float(op: Node, cells: list[Cell], is_time_major: bool | None) -> None:
+def _configure_float(
+    op: Node, context: Context, cells: list[Cell], is_time_major: bool | None
+) -> None:
     check_activation(op.options.fused_activation_function)
-    configure_cells(op, cells, is_time_major, float_lstm)
+    configure_cells(op, context, cells, is_time_major, float_lstm)
     for cell in cells:
         check_float_types(cell)
 

@@ -12,14 +12,15 @@ from circlet.kernels.linear.formats import describe_weights, float_scaling, quan
 from circlet.kernels.recurrent.cell import require_types
 from circlet.kernels.recurrent.products import INT16_LIMITS
 from circlet.kernels.recurrent.short_curves import logistic, tanh
+from circlet.kernels.recurrent.state import require_state, state_rows
 from circlet.kernels.recurrent.time_loop import require_output_count
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import FloatLstm
 from circlet.native.routines.integer_cells import BasicCell
-from circlet.runtime import Node, Recorder
+from circlet.runtime import Context, Node, Recorder
 
 
-def configure_basic(op: Node) -> None:
+def configure_basic(op: Node, context: Context) -> None:
     if len(op.operator.inputs) != 5:
         raise DeclarationError(f"the number of inputs is {len(op.operator.inputs)}, expected 5")
     require_output_count(op, 4)
@@ -31,7 +32,8 @@ def configure_basic(op: Node) -> None:
         require_rank(tensor, 2)
     (batch, depth), units = source.shape, hidden.shape[1]
     for tensor in (hidden, state):
-        require_shape(tensor, (batch, units))
+        require_shape(tensor, (hidden.shape[0], units))
+        require_state(op, context, tensor, batch, units)
     require_shape(weights, (4 * units, depth + units))
     require_shape(bias, (4 * units,))
     output.shape = new_state.shape = batch, units
@@ -52,15 +54,16 @@ def configure_basic(op: Node) -> None:
 
 
 def execute_basic(op: Node, recorder: Recorder) -> None:
-    source, hidden, _, _, state = op.inputs
+    source = op.inputs[0]
     output, new_state, joined, sums = (tensor.array for tensor in op.outputs)
-    (batch, depth), units = source.shape, hidden.shape[1]
+    (batch, depth), units = source.shape, output.shape[1]
+    hidden, state = (state_rows(op, recorder, op.inputs[i], batch, units) for i in (1, 4))
     recorder.copy(joined[:, :depth], source.array)
-    recorder.copy(joined[:, depth:], hidden.array)
+    recorder.copy(joined[:, depth:], hidden)
     if output.size == 0:
         return
     multiply(op, recorder, joined, sums, *op.prepared)
-    recorder.copy(new_state, state.array)
+    recorder.copy(new_state, state)
     if source.type == "float32":
         record = FloatLstm.Record(
             sums, np.zeros_like(sums), None, units, math.inf, new_state, output
@@ -71,5 +74,5 @@ def execute_basic(op: Node, recorder: Recorder) -> None:
         recorder.launch(
             Call(BasicCell(), BasicCell.Record(*arrays, units), batch, 14 * output.size)
         )
-    recorder.copy(recorder.writable(hidden), output)
-    recorder.copy(recorder.writable(state), new_state)
+    recorder.copy(hidden, output)
+    recorder.copy(state, new_state)

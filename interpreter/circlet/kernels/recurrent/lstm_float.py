@@ -7,7 +7,7 @@ import numpy as np
 from circlet.kernels.recurrent.cell import Cell, present
 from circlet.kernels.recurrent.float_sums import input_sums, recurrent_sums
 from circlet.kernels.recurrent.products import multiply_floats, real_values
-from circlet.kernels.recurrent.time_loop import Recurrence, state_rows
+from circlet.kernels.recurrent.time_loop import Recurrence, lstm_states
 from circlet.native.memory import aligned_zeros
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import NORM_BIAS, NORM_WEIGHT, PEEPHOLE, FloatLstm
@@ -17,9 +17,7 @@ from circlet.runtime import Node, Recorder
 
 def float_lstm(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     options, batch = op.options, op.prepared.batch
-    hidden, state = (
-        state_rows(recorder, tensor, batch) for tensor in (cell.hidden, cell.cell_state)
-    )
+    hidden, state = lstm_states(op, recorder, cell)
     output = hidden if cell.projection is None else recorder.scratch(state.shape, np.float32)
     vectors = _vectors(op, recorder, cell)
     routine = FloatLstm(

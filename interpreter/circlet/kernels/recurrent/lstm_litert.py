@@ -13,7 +13,7 @@ from circlet.kernels.recurrent.integer_gates import (
     rescalers_for,
 )
 from circlet.kernels.recurrent.products import row_scales, stacked
-from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
+from circlet.kernels.recurrent.time_loop import Recurrence, lstm_states, rows_of
 from circlet.native.rounding import INT32_MAX, INT32_MIN
 from circlet.native.routine import Call
 from circlet.native.routines.integer_cells import CellOutput, CellState
@@ -23,10 +23,7 @@ from circlet.runtime import Node, Recorder, Tensor
 
 
 def litert_lstm(form: GateArithmetic, op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
-    batch = op.prepared.batch
-    hidden, state = (
-        state_rows(recorder, tensor, batch) for tensor in (cell.hidden, cell.cell_state)
-    )
+    hidden, state = lstm_states(op, recorder, cell)
     output = hidden if cell.projection is None else recorder.scratch(state.shape, form.output_dtype)
 
     def step(driven: np.ndarray) -> None:

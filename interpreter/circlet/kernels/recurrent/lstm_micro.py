@@ -10,7 +10,7 @@ from circlet.kernels.linear.convolve import multiply
 from circlet.kernels.linear.formats import quantized_scaling
 from circlet.kernels.recurrent.cell import Cell, Gates, require_types
 from circlet.kernels.recurrent.products import INT16_LIMITS, check_weights, row_scales, stacked
-from circlet.kernels.recurrent.time_loop import Recurrence, rows_of, state_rows
+from circlet.kernels.recurrent.time_loop import Recurrence, lstm_states, rows_of
 from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.epilogue import pack_rows
@@ -31,9 +31,7 @@ def check_integer_types(cell: Cell) -> None:
 
 def micro_lstm(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     batch = op.prepared.batch
-    hidden, state = (
-        state_rows(recorder, tensor, batch) for tensor in (cell.hidden, cell.cell_state)
-    )
+    hidden, state = lstm_states(op, recorder, cell)
     scale = cell.cell_state.scale
     forms, rows = uniform_constants([2.0**-15, 2.0**-30 / scale, 2.0**-30 / cell.hidden.scale])
     clip, shift = op.options.cell_clip, round(math.log2(scale)) + 12

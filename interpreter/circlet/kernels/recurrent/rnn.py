@@ -9,22 +9,22 @@ from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.recurrent.cell import Cell, both_directions, gate_inputs
 from circlet.kernels.recurrent.float_sums import check_float_types, input_sums, recurrent_sums
 from circlet.kernels.recurrent.products import check_activation
+from circlet.kernels.recurrent.state import state_rows
 from circlet.kernels.recurrent.time_loop import (
     Recurrence,
     configure_cells,
     execute_kernel_recurrent,
-    state_rows,
 )
 from circlet.native.routines.float_cells import ActivatedSum
 from circlet.runtime import Context, Node, Recorder, register
 
 
 def configure_kernel_rnn(op: Node, context: Context) -> None:
-    _configure(op, [_read_cell(op, 1)], None)
+    _configure(op, context, [_read_cell(op, 1)], None)
 
 
 def configure_kernel_unidirectional_sequence_rnn(op: Node, context: Context) -> None:
-    _configure(op, [_read_cell(op, 1)], op.options.time_major)
+    _configure(op, context, [_read_cell(op, 1)], op.options.time_major)
 
 
 def configure_kernel_bidirectional_sequence_rnn(op: Node, context: Context) -> None:
@@ -32,7 +32,7 @@ def configure_kernel_bidirectional_sequence_rnn(op: Node, context: Context) -> N
         replace(_read_cell(op, first), auxiliary_weights=gate_inputs(op, extra, "h", "h", True))
         for first, extra in ((1, 10), (5, 11))
     )
-    _configure(op, both_directions(op, forward, backward, 9), op.options.time_major)
+    _configure(op, context, both_directions(op, forward, backward, 9), op.options.time_major)
 
 
 def _read_cell(op: Node, first: int) -> Cell:
@@ -41,15 +41,15 @@ def _read_cell(op: Node, first: int) -> Cell:
     return Cell(op.inputs[0], {"h": weights}, {"h": recurrent_weights}, {"h": bias}, hidden)
 
 
-def _configure(op: Node, cells: list[Cell], is_time_major: bool | None) -> None:
+def _configure(op: Node, context: Context, cells: list[Cell], is_time_major: bool | None) -> None:
     check_activation(op.options.fused_activation_function)
-    configure_cells(op, cells, is_time_major, _recur)
+    configure_cells(op, context, cells, is_time_major, _recur)
     for cell in cells:
         check_float_types(cell)
 
 
 def _recur(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
-    hidden = state_rows(recorder, cell.hidden, op.prepared.batch)
+    hidden = state_rows(op, recorder, cell.hidden, op.prepared.batch, cell.width)
     function = ActivatedSum(op.options.fused_activation_function)
 
     def step(driven: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from circlet.kernels.checks import (
 )
 from circlet.kernels.linear.convolve import multiply
 from circlet.kernels.linear.formats import quantized_scaling
-from circlet.kernels.recurrent.cell import require_state, require_types
+from circlet.kernels.recurrent.cell import require_types
 from circlet.kernels.recurrent.products import (
     FLOAT_OR_HYBRID,
     check_activation,
@@ -23,6 +23,7 @@ from circlet.kernels.recurrent.products import (
     row_scales,
     stacked,
 )
+from circlet.kernels.recurrent.state import require_state, state_rows
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.routine import Call
 from circlet.native.routines.float_cells import ActivatedSum
@@ -42,7 +43,7 @@ def configure_kernel_svdf(op: Node, context: Context) -> None:
         filters % rank == 0, f"{time_weights} has {filters} filters, no multiple of rank {rank}"
     )
     require_shape(feature_weights, (filters, depth))
-    require_state(state, batch, filters * memory)
+    require_state(op, context, state, batch, filters * memory)
     if bias is not None:
         require_shape(bias, (filters // rank,))
     require_same_type(source, op.output)
@@ -92,7 +93,7 @@ def _filter(
 ) -> list[np.ndarray]:
     """The two terms of each output: its weighted memories, and its bias."""
     (batch, units), rank, memory = op.output.shape, op.options.rank, weights.shape[1]
-    state, bias = recorder.writable(op.inputs[-1]), op.optional_input(3)
+    state, bias = state_rows(op, recorder, op.inputs[-1], batch, weights.size), op.optional_input(3)
     sums = recorder.scratch((batch, units), np.float32 if state.dtype.kind == "f" else np.int32)
     lanes = min(max(1 << (rank * memory - 1).bit_length(), 4), instruction_set().code.lanes)
     record = TimeFilters.Record(features, state, weights, sums, units, rank, memory, zero_point)

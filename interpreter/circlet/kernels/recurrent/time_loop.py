@@ -9,8 +9,9 @@ import numpy as np
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_rank, require_same_type, require_shape
 from circlet.kernels.recurrent.cell import Cell, check_shapes
+from circlet.kernels.recurrent.state import require_state, state_rows
 from circlet.native.routines.window_copy import window_call
-from circlet.runtime import Node, Recorder, Tensor
+from circlet.runtime import Context, Node, Recorder, Tensor
 
 
 class Recurrence(NamedTuple):
@@ -44,6 +45,7 @@ def measure(source: Tensor, is_time_major: bool | None) -> tuple[int, int]:
 
 def configure_cells(
     op: Node,
+    context: Context,
     cells: Sequence[Cell],
     is_time_major: bool | None,
     recur: Callable[[Node, Recorder, Cell], Recurrence],
@@ -55,7 +57,10 @@ def configure_cells(
         require_rank(cell.source, source.rank)
         require_shape(cell.source, (*source.shape[:-1], cell.source.shape[-1]))
         require_same_type(source, cell.source, cell.hidden, *op.outputs)
-        check_shapes(cell, batch)
+        check_shapes(cell)
+        require_state(op, context, cell.hidden, batch, cell.width)
+        if cell.memory is not None:
+            require_state(op, context, cell.memory, batch, cell.units)
     widths = [cell.width for cell in cells]
     if len(cells) > 1 and op.options.merge_outputs:
         widths = [sum(widths)]
@@ -105,6 +110,8 @@ def rows_of(source: Tensor) -> np.ndarray:
     return source.array.reshape(math.prod(source.shape[:-1]), source.shape[-1])
 
 
-def state_rows(recorder: Recorder, state: Tensor, batch: int) -> np.ndarray:
-    """To be updated in place."""
-    return recorder.writable(state).reshape(batch, state.size // batch)
+def lstm_states(op: Node, recorder: Recorder, cell: Cell) -> tuple[np.ndarray, np.ndarray]:
+    """The last output and the cell state, to be updated in place."""
+    batch = op.prepared.batch
+    hidden = state_rows(op, recorder, cell.hidden, batch, cell.width)
+    return hidden, state_rows(op, recorder, cell.cell_state, batch, cell.units)
