@@ -20,6 +20,7 @@ LAYERS = [
     {"kernels", "values"},
     {"runtime", "units"},
     {"graph"},
+    {"targets"},
     {"model", "native"},
     {"budget"},
     {"settings"},

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from circlet.model import BUILTIN_NAMES
+from circlet.targets import TARGETS
 from circlet.workbench.inspection import inspect_model
-from circlet.workbench.targets import TARGETS
 from graph_samples import accumulator_model, add, apply, counted_loop, handle
 from locations import DIGITS
 from model_builder import ModelBuilder, serialize
@@ -146,7 +146,7 @@ def test_tflite_micro_lacks_hybrid_layers():
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_targets_spell_builtins_as_the_schema_does(name):
-    assert set(TARGETS[name].builtins.split()) <= set(BUILTIN_NAMES.values())
+    assert set(TARGETS[name].builtins) <= set(BUILTIN_NAMES.values())
 
 
 @pytest.mark.parametrize("names", [("NEG", "FlexReluGrad"), ("FlexReluGrad", "NEG")])

@@ -13,10 +13,11 @@ from circlet.kernels import find_kernels
 from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.support import find_unsupported
+from circlet.targets import TARGETS
 from circlet.workbench.arguments import checked
 from circlet.workbench.costs import Shapes, count_macs
 from circlet.workbench.micro.arena import Arena, plan_arena
-from circlet.workbench.targets import TARGETS, find_lacks
+from circlet.workbench.targets import find_lacks
 
 logger = logging.getLogger("circlet.inspect")
 _LONGEST_TEXT = 200  # of a metadata entry that is shown

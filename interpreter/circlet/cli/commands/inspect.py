@@ -4,9 +4,9 @@ import click
 
 from circlet.cli.options import PATH, json_option
 from circlet.cli.reports import check_page, html_option, print_report
+from circlet.targets import TARGETS
 from circlet.workbench.inspection import inspect_model
 from circlet.workbench.pages.inspection import contents, problems, summary, write_inspection_page
-from circlet.workbench.targets import TARGETS
 
 
 @click.command("inspect")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from circlet.errors import ModelError
 from circlet.model import Operator, Shape, read_flexbuffer_map
-from circlet.workbench.targets import TARGETS
+from circlet.targets import TARGETS
 
 _WORD = 4  # an int, an int32 or a float
 _POINTER = 8
