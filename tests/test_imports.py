@@ -13,7 +13,7 @@ LAYERS = [
     {"__main__"},
     {"cli", "testing"},
     {"workbench", "litert"},
-    {"__init__", "files"},
+    {"__init__", "data"},
     {"interpreter"},
     {"custom", "fixed_axes", "signatures", "tracing"},
     {"passes"},
@@ -23,7 +23,7 @@ LAYERS = [
     {"targets"},
     {"model", "native"},
     {"budget"},
-    {"settings"},
+    {"arguments", "settings"},
     {"errors"},
 ]
 PARTS = {part for layer in LAYERS for part in layer}
@@ -36,10 +36,10 @@ PLACES = {
     "numba": {"native"},
     "click": {"cli"},
     "rich": {"cli"},
-    "PIL": {"files", "workbench"},
-    "h5py": {"files"},
-    "soundfile": {"files"},
-    "soxr": {"files"},
+    "PIL": {"data", "workbench"},
+    "h5py": {"data"},
+    "soundfile": {"data"},
+    "soxr": {"data"},
     "distributed": {"workbench"},
     "pytest": {"testing"},
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from circlet.files.arrays import write_npz
+from circlet.data.formats.arrays import write_npz
 from model_builder import ModelBuilder
 from peers import run_litert, run_micro
 

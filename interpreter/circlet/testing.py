@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from circlet.files.cases import find_cases
+from circlet.data.formats.cases import find_cases
 from circlet.workbench.conformance import check_case
 
 

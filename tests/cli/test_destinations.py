@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from circlet.files.access import whole_folder
+from circlet.data.formats.access import whole_folder
 from locations import DIGITS, ROOT, run_python
 from run_samples import save_echo
 
 MODEL, DATA = DIGITS / "digits.tflite", DIGITS / "held_out.npz"
 KILLED_WRITER = """
 import os, pathlib, sys
-from circlet.files.access import whole_folder
+from circlet.data.formats.access import whole_folder
 with whole_folder(pathlib.Path(sys.argv[1])) as draft:
     (draft / "case.json").touch()
     os._exit(0)

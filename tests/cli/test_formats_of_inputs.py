@@ -153,7 +153,7 @@ def test_archives(values, error):
 
 
 def test_archives_have_a_size_limit(error, monkeypatch):
-    monkeypatch.setattr("circlet.files.arrays._UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("circlet.data.formats.arrays._UNPACKED_BYTES", 1000)
     with zipfile.ZipFile("x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(save_array(np.zeros(1000)))
     assert "unpacks to 4128 bytes" in error(save_echo([1000]), "x.npz")

@@ -81,7 +81,7 @@ def test_the_scale_is_never_guessed(values, error):
 
 @pytest.mark.parametrize(("own", "wanted"), [(44100, 16000), (8000, 16000), (48000, 22050)])
 def test_resampling_keeps_the_pitch_and_folds_nothing_back(values, monkeypatch, own, wanted):
-    monkeypatch.setattr("circlet.files.sound._BLOCK_SAMPLES", 300)
+    monkeypatch.setattr("circlet.data.formats.sound._BLOCK_SAMPLES", 300)
     too_high = tone(0.7 * wanted, own) if own > wanted else 0
     sound = save_floats(tone(440, own) + too_high, own)
     [result] = values(save_echo([wanted // 10]), sound, "--rate", wanted)

@@ -44,7 +44,7 @@ def test_a_long_input_is_converted_in_blocks(cli):
 
 
 def test_a_long_recording_is_decoded_in_blocks(cli, monkeypatch):
-    monkeypatch.setattr("circlet.files.sound._BLOCK_SAMPLES", 7)
+    monkeypatch.setattr("circlet.data.formats.sound._BLOCK_SAMPLES", 7)
     sound = np.arange(60).reshape(30, 2) / 64
     cli("run", save_echo([1, 3]), save_wav(sound, width=3), "--stream", "-o", "out.npz")
     np.testing.assert_array_equal(np.load("out.npz")["x"].ravel(), sound.mean(axis=1))

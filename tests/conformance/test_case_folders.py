@@ -5,7 +5,7 @@ import json
 import pytest
 
 import circlet
-from circlet.files.cases import find_cases, read_case
+from circlet.data.formats.cases import find_cases, read_case
 from circlet.native.codegen.backends import available_instruction_sets
 from circlet.workbench.conformance import check_case
 from locations import FIXTURES, SHARED, run_python

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.files.cases import find_cases, read_case
+from circlet.data.formats.cases import find_cases, read_case
 from comparison import assert_like_micro, random_values
 from locations import SHARED
 

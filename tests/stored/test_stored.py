@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet.files.cases import read_case
+from circlet.data.formats.cases import read_case
 from circlet.workbench import check_cases
 from comparison import assert_results
 

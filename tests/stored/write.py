@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import circlet
-from circlet.files.cases import Run, write_case
+from circlet.data.formats.cases import Run, write_case
 from circlet.workbench import record_case
 from comparison import random_values
 from graph_samples import (

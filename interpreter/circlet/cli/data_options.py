@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from circlet.files.datasets.folders import list_files
+from circlet.data.formats.folders import list_files
 from circlet.workbench.quality.roles import Keys
 
 

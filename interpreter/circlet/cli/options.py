@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from circlet.data.formats.literals import is_typed
+from circlet.data.shapes import TooLongError
 from circlet.errors import InputError
-from circlet.files.literals import is_typed
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pictures import Normalization
-from circlet.workbench.shapes import TooLongError
 from circlet.workbench.stream import Stream
 
 Numbers = tuple[float, ...]

@@ -9,7 +9,7 @@ import click
 
 from circlet.cli.options import PATH
 from circlet.cli.terminal import print_json, print_table, say
-from circlet.files.access import check_destination
+from circlet.data.formats.access import check_destination
 from circlet.workbench.pages.sections import Section
 
 html_option = click.option(

@@ -12,7 +12,7 @@ from typing import Any
 import click
 import numpy as np
 
-from circlet.files.printable import printable
+from circlet.data.formats.printable import printable
 
 
 def say(line: str) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from circlet.arguments import checked
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Operator, TensorSpec
 from circlet.native.codegen.backends import instruction_set
 from circlet.runtime.stopwatch import Stopwatch, Timing, typical_time
 from circlet.values import to_stored
-from circlet.workbench.arguments import checked
 from circlet.workbench.costs import Shapes, count_bytes, count_macs
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.progress import Report

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.arguments import checked
+from circlet.data.formats.arrays import type_name
+from circlet.data.formats.cases import Case, CaseResult, find_cases, read_case
 from circlet.errors import CircletError
-from circlet.files.arrays import type_name
-from circlet.files.cases import Case, CaseResult, find_cases, read_case
 from circlet.interpreter import Interpreter
-from circlet.workbench.arguments import checked
 from circlet.workbench.progress import Report
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from circlet.files.access import whole_folder
-from circlet.files.arrays import write_npy
+from circlet.data.formats.access import whole_folder
+from circlet.data.formats.arrays import write_npy
 from circlet.model import Subgraph, TensorSpec
 from circlet.workbench.entry_point import EntryPoint
 

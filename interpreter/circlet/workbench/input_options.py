@@ -4,10 +4,10 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from circlet.arguments import checked_fields
 from circlet.errors import InputError, ModelError
 from circlet.model import Model, TensorSpec
 from circlet.model.annotations import Annotation, read_annotations, read_embedded_labels
-from circlet.workbench.arguments import checked_fields
 from circlet.workbench.pictures import Normalization, stated_normalization
 
 logger = logging.getLogger("circlet.inputs")

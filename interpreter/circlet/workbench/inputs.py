@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circlet.data.shapes import fit_shape
+from circlet.data.sources import Source, assign_inputs, describe
 from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.workbench.input_options import InputOptions
 from circlet.workbench.readers import check_options_apply, read_values
-from circlet.workbench.shapes import fit_shape
-from circlet.workbench.sources import Source, assign_inputs, describe
 from circlet.workbench.storing import store
 
 __all__ = ["InputOptions", "assign_inputs", "read_inputs"]

@@ -5,8 +5,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from circlet.arguments import checked
+from circlet.data.formats.arrays import type_name
 from circlet.errors import CircletError
-from circlet.files.arrays import type_name
 from circlet.graph.calls import entry_points
 from circlet.interpreter import Interpreter
 from circlet.kernels import find_kernels
@@ -14,7 +15,6 @@ from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.support import find_unsupported
 from circlet.targets import TARGETS
-from circlet.workbench.arguments import checked
 from circlet.workbench.costs import Shapes, count_macs
 from circlet.workbench.micro.arena import Arena, plan_arena
 from circlet.workbench.targets import find_lacks

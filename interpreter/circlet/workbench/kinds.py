@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
+from circlet.data.shapes import long_axes
 from circlet.model import Operator, Subgraph, TensorSpec
-from circlet.workbench.shapes import long_axes
 
 
 class Kind(Enum):

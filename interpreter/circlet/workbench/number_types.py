@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from circlet.data.shapes import may_be_picture
 from circlet.errors import InputError
 from circlet.model import TensorSpec
-from circlet.workbench.shapes import may_be_picture
 
 
 def real_or_stored(array: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.arguments import checked, checked_fields
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 from circlet.model.annotations import Annotation
 from circlet.model.checks import located
-from circlet.workbench.arguments import checked, checked_fields
 
 _PLAIN_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 
@@ -68,7 +68,7 @@ def read_picture(
     path: Path, spec: TensorSpec, normalization: Normalization | None, layout: str | None, raw: bool
 ) -> np.ndarray:
     """In the input's shape: real values as floats, or stored ones as integers."""
-    from circlet.files.images import read_image
+    from circlet.data.formats.images import read_image
 
     try:
         is_planar = has_channels_first(spec, layout)
@@ -89,7 +89,7 @@ def read_picture(
 
 
 def has_channels_first(spec: TensorSpec, layout: str | None) -> bool:
-    from circlet.files.images import MODES
+    from circlet.data.formats.images import MODES
 
     fitting = []
     if len(spec.shape) == 3 or (len(spec.shape) == 4 and spec.shape[0] == 1):

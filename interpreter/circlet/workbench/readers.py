@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from circlet.data.formats.access import read_text
+from circlet.data.formats.arrays import read_npy, read_npz
+from circlet.data.formats.features import read_features
+from circlet.data.formats.hdf5 import HDF5_SUFFIXES, hdf5_columns, read_hdf5
+from circlet.data.formats.literals import literal_array, parse_typed, read_json
+from circlet.data.formats.numpy_files import npz_columns
+from circlet.data.formats.raw import read_raw
+from circlet.data.formats.tables import TABLE_SUFFIXES
+from circlet.data.shapes import sample_shape
+from circlet.data.sources import Member, Prefixed, Random, Source, Typed, choose_member
 from circlet.errors import InputError
-from circlet.files.access import read_text
-from circlet.files.arrays import read_npy, read_npz
-from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, hdf5_columns, read_hdf5
-from circlet.files.datasets.numpy_files import npz_columns
-from circlet.files.features import read_features
-from circlet.files.literals import literal_array, parse_typed, read_json
-from circlet.files.raw import read_raw
-from circlet.files.tables import TABLE_SUFFIXES
 from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.workbench.input_options import InputOptions
 from circlet.workbench.number_types import from_bytes, from_written, real_or_stored
 from circlet.workbench.pictures import read_picture
 from circlet.workbench.random_values import random_generator, random_values
-from circlet.workbench.shapes import sample_shape
 from circlet.workbench.sounds import read_sound
-from circlet.workbench.sources import Member, Prefixed, Random, Source, Typed, choose_member
 
 _CHEAP_BYTES = 2**26
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.arguments import checked
+from circlet.data.formats.access import check_new_folder, whole_folder
+from circlet.data.formats.cases import Case, Run, read_case, write_case
+from circlet.data.sources import Source, assign_inputs
 from circlet.errors import InputError
-from circlet.files.access import check_new_folder, whole_folder
-from circlet.files.cases import Case, Run, read_case, write_case
 from circlet.interpreter import Interpreter
-from circlet.workbench.arguments import checked
 from circlet.workbench.conformance import check_case, float_slack
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
 from circlet.workbench.progress import Report
-from circlet.workbench.sources import Source, assign_inputs
 from circlet.workbench.stream import Stream, run_stream
 
 

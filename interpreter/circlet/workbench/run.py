@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet.arguments import checked
+from circlet.data.formats.access import check_new_folder
+from circlet.data.formats.arrays import archive_keys, write_npz
+from circlet.data.formats.cases import Run
+from circlet.data.shapes import batched, long_axes
+from circlet.data.sources import Source, assign_inputs
 from circlet.errors import InputError
-from circlet.files.access import check_new_folder
-from circlet.files.arrays import archive_keys, write_npz
-from circlet.files.cases import Run
 from circlet.interpreter import Interpreter
 from circlet.model import Shape, TensorSpec
 from circlet.values import dequantize
-from circlet.workbench.arguments import checked
 from circlet.workbench.dump import run_and_dump
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions, read_inputs
 from circlet.workbench.kinds import Kind, may_be_scores, tensor_kinds
 from circlet.workbench.progress import Report
-from circlet.workbench.shapes import batched, long_axes
-from circlet.workbench.sources import Source, assign_inputs
 from circlet.workbench.stream import Stream, run_stream
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.shapes import long_axes
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 from circlet.workbench.input_options import InputOptions
-from circlet.workbench.shapes import long_axes
 
 _USUAL_RATE = 16000
 _WIDEST_PLAIN_RANGE = 4
@@ -15,7 +15,7 @@ _WIDEST_PLAIN_RANGE = 4
 
 def read_sound(path: Path, spec: TensorSpec, options: InputOptions) -> np.ndarray:
     """[time, channels]: real values as floats, or stored ones as integers."""
-    from circlet.files.sound import read_wav
+    from circlet.data.formats.sound import read_wav
 
     sound = read_wav(path)
     rate = options.rate_of(spec)

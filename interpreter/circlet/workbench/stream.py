@@ -7,19 +7,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from circlet.arguments import checked_fields
+from circlet.data.formats.cases import Run
+from circlet.data.shapes import check_rows, fit_shape
+from circlet.data.sources import Source, describe, mismatch
 from circlet.errors import InputError
-from circlet.files.cases import Run
 from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.units import Fit
 from circlet.values import as_real, dequantize, round_to_grid
-from circlet.workbench.arguments import checked_fields
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.progress import Report
 from circlet.workbench.readers import check_options_apply, read_series
-from circlet.workbench.shapes import check_rows, fit_shape
-from circlet.workbench.sources import Source, describe, mismatch
 from circlet.workbench.storing import judge, needs_quantizing, store, store_unjudged
 
 logger = logging.getLogger("circlet.inputs")

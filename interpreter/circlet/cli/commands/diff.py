@@ -14,8 +14,9 @@ from circlet.cli.options import (
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
+from circlet.data.formats.labels import read_labels
+from circlet.data.sources import Source, assign_inputs
 from circlet.errors import InputError
-from circlet.files.labels import read_labels
 from circlet.interpreter import Interpreter
 from circlet.model.package import MANIFEST
 from circlet.workbench.inputs import InputOptions
@@ -23,7 +24,6 @@ from circlet.workbench.pages.diff import summary, tables, write_diff_page
 from circlet.workbench.quality.device import DeviceDiff, diff_device
 from circlet.workbench.quality.diff import ModelDiff, diff_models
 from circlet.workbench.quality.roles import Keys
-from circlet.workbench.sources import Source, assign_inputs
 
 
 @click.command("diff", cls=TakesNumbers)

@@ -6,7 +6,7 @@ from circlet.cli.data_options import data_files, data_options
 from circlet.cli.options import PATH, input_options, json_option
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
-from circlet.files.labels import read_labels
+from circlet.data.formats.labels import read_labels
 from circlet.interpreter import Interpreter
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pages.evaluation import summary, tables, write_evaluation_page

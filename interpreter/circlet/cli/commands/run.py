@@ -16,15 +16,15 @@ from circlet.cli.options import (
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
-from circlet.files.access import check_destination
-from circlet.files.arrays import type_name
-from circlet.files.labels import read_labels
-from circlet.files.raw import prefixed_paths, write_prefixed
+from circlet.data.formats.access import check_destination
+from circlet.data.formats.arrays import type_name
+from circlet.data.formats.labels import read_labels
+from circlet.data.formats.raw import prefixed_paths, write_prefixed
+from circlet.data.sources import Prefixed, assign_inputs
 from circlet.interpreter import Interpreter
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.run import Output, Ranking, run_files, save_outputs, top_classes
-from circlet.workbench.sources import Prefixed, assign_inputs
 from circlet.workbench.stream import Stream
 
 

@@ -6,9 +6,9 @@ import click
 from circlet.cli.options import PATH, json_option
 from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
-from circlet.files.access import check_destination
-from circlet.files.cases import FILE_NAMES, find_cases
-from circlet.files.junit import write_junit
+from circlet.data.formats.access import check_destination
+from circlet.data.formats.cases import FILE_NAMES, find_cases
+from circlet.data.formats.junit import write_junit
 from circlet.workbench.conformance import check_cases
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from circlet.files.printable import printable
+from circlet.data.formats.printable import printable
 from circlet.workbench.pages.markup import Markup, element
 
 _WIDTH = 960

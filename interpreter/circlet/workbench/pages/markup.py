@@ -2,7 +2,7 @@
 
 import html
 
-from circlet.files.printable import printable
+from circlet.data.formats.printable import printable
 
 
 class Markup(str):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from circlet.files.access import whole_file
+from circlet.data.formats.access import whole_file
 from circlet.workbench.pages.markup import Markup, element
 
 _HEAD = """<!doctype html>

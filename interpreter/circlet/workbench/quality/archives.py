@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.formats.columns import Column
+from circlet.data.formats.hdf5 import ONE_GROUP
+from circlet.data.formats.headings import CLASS_NAMES, names_order
+from circlet.data.shapes import long_axes, may_be_picture, sample_shape
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Column
-from circlet.files.datasets.hdf5 import ONE_GROUP
-from circlet.files.headings import CLASS_NAMES, names_order
 from circlet.model import TensorSpec
 from circlet.workbench.quality.roles import (
     ARCHIVES,
@@ -24,7 +25,6 @@ from circlet.workbench.quality.roles import (
     own_keys,
 )
 from circlet.workbench.quality.samples import may_be_stored_elsewhere
-from circlet.workbench.shapes import long_axes, may_be_picture, sample_shape
 
 
 class Archive:

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from circlet.data.formats.columns import Column, listed_column
+from circlet.data.formats.tables import is_number, parse_number
+from circlet.data.shapes import long_axes
 from circlet.errors import ExecutionError, InputError
-from circlet.files.datasets.columns import Column, listed_column
-from circlet.files.tables import is_number, parse_number
 from circlet.model import TensorSpec
 from circlet.workbench.kinds import Kind, tells_class
 from circlet.workbench.quality.roles import DataSet, is_one_hot
-from circlet.workbench.shapes import long_axes
 
 logger = logging.getLogger("circlet.data")
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from circlet.data.formats.extras import import_extra
 from circlet.errors import CircletError, ExecutionError
-from circlet.files.extras import import_extra
 from circlet.workbench.quality.tasks import Crew, Job, Outcome, pack_job, unpack_reply, version
 
 _CONNECT_SECONDS = 10

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.formats.columns import Column, listed_column
+from circlet.data.formats.features import without_order
+from circlet.data.formats.folders import list_samples
+from circlet.data.formats.sheets import Sheet
+from circlet.data.shapes import may_be_picture
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Column, listed_column
-from circlet.files.datasets.folders import list_samples
-from circlet.files.datasets.sheets import Sheet
-from circlet.files.features import without_order
 from circlet.model import TensorSpec
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.quality.archives import Archive, open_archive
@@ -28,7 +29,6 @@ from circlet.workbench.quality.roles import (
 )
 from circlet.workbench.quality.sheets import open_sheet, sheet_classes, sheet_columns
 from circlet.workbench.readers import check_options_apply
-from circlet.workbench.shapes import may_be_picture
 
 
 def is_data_set(path: Path) -> bool:

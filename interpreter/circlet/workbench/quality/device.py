@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.arguments import checked
+from circlet.data.shapes import fit_shape, long_axes
+from circlet.data.sources import Source, assign_inputs
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Operator, Subgraph, TensorSpec
 from circlet.model.checks import located
 from circlet.model.flow import called_subgraphs
 from circlet.values import dequantize
-from circlet.workbench.arguments import checked
 from circlet.workbench.conformance import find_difference, float_slack
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.inputs import InputOptions, read_inputs
 from circlet.workbench.kinds import Kind
 from circlet.workbench.quality.dumped_files import Place, match_files, read_dumped
 from circlet.workbench.quality.metrics import Errors, ErrorSums
-from circlet.workbench.shapes import fit_shape, long_axes
-from circlet.workbench.sources import Source, assign_inputs
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from circlet.arguments import checked
+from circlet.data.shapes import long_axes
+from circlet.data.sources import Source
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.element_types import integer_range
 from circlet.units import Fit
 from circlet.values import dequantize
-from circlet.workbench.arguments import checked
+from circlet.workbench.batch_runner import Batch, Pass, run_pass
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
@@ -25,11 +28,8 @@ from circlet.workbench.quality.pairing import (
     pair_outputs,
     pair_tensors,
 )
-from circlet.workbench.quality.passes import Batch, Pass, run_pass
 from circlet.workbench.quality.roles import Keys
 from circlet.workbench.quality.samples import sample_of, store_for_both
-from circlet.workbench.shapes import long_axes
-from circlet.workbench.sources import Source
 from circlet.workbench.storing import add_up, judge
 
 logger = logging.getLogger("circlet.diff")

@@ -6,8 +6,9 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from circlet.data.formats.columns import Column, Values, listed_column
+from circlet.data.sources import Random, Source, assign_inputs
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Column, Values, listed_column
 from circlet.model import TensorSpec
 from circlet.values import dequantize
 from circlet.workbench.inputs import InputOptions
@@ -16,7 +17,6 @@ from circlet.workbench.quality.roles import DataSet, Keys, NoSamplesError
 from circlet.workbench.quality.samples import Real
 from circlet.workbench.random_values import random_generator, random_values
 from circlet.workbench.readers import check_options_apply
-from circlet.workbench.sources import Random, Source, assign_inputs
 
 logger = logging.getLogger("circlet.diff")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.formats.arrays import read_npy
+from circlet.data.formats.folders import list_files
+from circlet.data.formats.raw import read_raw
 from circlet.errors import InputError
-from circlet.files.arrays import read_npy
-from circlet.files.datasets.folders import list_files
-from circlet.files.raw import read_raw
 from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.checks import located
 from circlet.model.element_types import PACKED_BITS

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.arguments import checked
+from circlet.data.formats.columns import Values, stacked
+from circlet.data.shapes import long_axes
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Values, stacked
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.units import Fit
-from circlet.workbench.arguments import checked
+from circlet.workbench.batch_runner import Batch, Pass, run_pass
 from circlet.workbench.inputs import InputOptions
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
@@ -25,7 +27,6 @@ from circlet.workbench.quality.classes import (
 )
 from circlet.workbench.quality.datasets import open_data_set
 from circlet.workbench.quality.metrics import Errors, ErrorSums
-from circlet.workbench.quality.passes import Batch, Pass, run_pass
 from circlet.workbench.quality.roles import DataSet, Keys, for_limit
 from circlet.workbench.quality.samples import (
     fit_batch,
@@ -35,7 +36,6 @@ from circlet.workbench.quality.samples import (
     sample_of,
     store_batch,
 )
-from circlet.workbench.shapes import long_axes
 from circlet.workbench.storing import add_up, judge
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from circlet.data.shapes import long_axes
 from circlet.workbench.kinds import Kind
-from circlet.workbench.shapes import long_axes
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from functools import cached_property
 
 import numpy as np
 
+from circlet.data.shapes import long_axes
 from circlet.errors import InputError
 from circlet.model import Model, Operator, Subgraph
 from circlet.model.structure import ABSENT
 from circlet.values import dequantize
-from circlet.workbench.shapes import long_axes
 
 _CONVERSIONS = {"QUANTIZE", "DEQUANTIZE", "FAKE_QUANT", "DENSIFY"}
 _ACTIVATIONS = {"RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "TANH"}

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.arguments import checked_fields
+from circlet.data.formats.columns import Column, first_samples
+from circlet.data.formats.hdf5 import HDF5_SUFFIXES, hdf5_columns
+from circlet.data.formats.numpy_files import npy_columns, npz_columns
+from circlet.data.formats.tables import TABLE_SUFFIXES
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Column, first_samples
-from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, hdf5_columns
-from circlet.files.datasets.numpy_files import npy_columns, npz_columns
-from circlet.files.tables import TABLE_SUFFIXES
 from circlet.model import TensorSpec
-from circlet.workbench.arguments import checked_fields
 
 SHEETS = TABLE_SUFFIXES
 ARCHIVES: Mapping[str, Callable[[Path], list[Column]]] = {

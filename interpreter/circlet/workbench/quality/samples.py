@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from circlet.data.formats.columns import Values, stacked
+from circlet.data.shapes import batched, fit_shape, may_be_picture, sample_shape
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Values, stacked
 from circlet.model import TensorSpec
 from circlet.units import MANY_VALUES, Fit, check_units
 from circlet.values import dequantize, to_type
@@ -15,7 +16,6 @@ from circlet.workbench.inputs import InputOptions
 from circlet.workbench.number_types import from_bytes, from_written, real_or_stored
 from circlet.workbench.pictures import has_channels_first, stored_pixels
 from circlet.workbench.readers import read_values
-from circlet.workbench.shapes import batched, fit_shape, may_be_picture, sample_shape
 from circlet.workbench.storing import needs_quantizing, store_unjudged
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.formats.columns import Column
+from circlet.data.formats.features import without_order
+from circlet.data.formats.headings import CLASS_NAMES, names_answer
+from circlet.data.formats.sheets import Sheet
 from circlet.errors import InputError
-from circlet.files.datasets.columns import Column
-from circlet.files.datasets.sheets import Sheet
-from circlet.files.features import without_order
-from circlet.files.headings import CLASS_NAMES, names_answer
 from circlet.model import TensorSpec
 from circlet.workbench.number_types import from_written
 from circlet.workbench.quality.roles import (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from circlet import InputError
-from circlet.files.arrays import write_npz
+from circlet.data.formats.arrays import write_npz
 
 
 def test_strings_need_no_pickle(tmp_path):

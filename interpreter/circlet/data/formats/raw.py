@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.formats.access import reading, whole_file
 from circlet.errors import InputError
-from circlet.files.access import reading, whole_file
 
 
 def read_raw(path: Path, dtype: np.dtype, count: int = -1) -> np.ndarray:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
+from circlet.data.formats.access import reading
 from circlet.errors import InputError
-from circlet.files.access import reading
 
 _QUOTED = re.compile(r'"[^"]*"')
 # Passes over whole quoted cells, and over quotes inside a word such as 5".

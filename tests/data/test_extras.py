@@ -3,7 +3,7 @@ import json
 import pytest
 
 from circlet import UnsupportedError
-from circlet.files.extras import import_extra
+from circlet.data.formats.extras import import_extra
 
 
 def test_present():

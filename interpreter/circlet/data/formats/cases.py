@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from circlet.data.formats.access import is_draft, whole_file
+from circlet.data.formats.arrays import read_npz, write_npz
+from circlet.data.formats.literals import read_json
 from circlet.errors import InputError
-from circlet.files.access import is_draft, whole_file
-from circlet.files.arrays import read_npz, write_npz
-from circlet.files.literals import read_json
 from circlet.model import Model
 
 MODEL_NAMES = ("model.circle", "model.tflite")

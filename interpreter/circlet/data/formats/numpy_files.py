@@ -10,9 +10,9 @@ from typing import IO
 
 import numpy as np
 
+from circlet.data.formats.access import reading
+from circlet.data.formats.columns import SAMPLE_BYTES, Column, Values, check_sample_size
 from circlet.errors import InputError
-from circlet.files.access import reading
-from circlet.files.datasets.columns import SAMPLE_BYTES, Column, Values, check_sample_size
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 

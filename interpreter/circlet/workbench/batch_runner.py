@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from circlet.data.formats.columns import Values
 from circlet.errors import CircletError, InputError
-from circlet.files.datasets.columns import Values
 from circlet.interpreter import Interpreter
 from circlet.workbench.entry_point import keeping_state
 from circlet.workbench.progress import Report

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from circlet.data.formats.features import read_features
+from circlet.data.formats.tables import Table
 from circlet.errors import InputError
-from circlet.files.features import read_features
-from circlet.files.tables import Table
 
 
 @pytest.fixture

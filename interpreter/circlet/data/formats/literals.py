@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from circlet.data.formats.access import read_text, reading
+from circlet.data.formats.tables import exact_array, is_number, parse_number
 from circlet.errors import InputError
-from circlet.files.access import read_text, reading
-from circlet.files.tables import exact_array, is_number, parse_number
 
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")  # as `--json` writes them
 

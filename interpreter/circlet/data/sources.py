@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from circlet.data.formats.arrays import npz_keys
+from circlet.data.formats.hdf5 import HDF5_SUFFIXES, ONE_GROUP, hdf5_keys
+from circlet.data.formats.literals import is_typed, read_json
 from circlet.errors import InputError
-from circlet.files.arrays import npz_keys
-from circlet.files.datasets.hdf5 import HDF5_SUFFIXES, ONE_GROUP, hdf5_keys
-from circlet.files.literals import is_typed, read_json
 from circlet.model import TensorSpec
 
 

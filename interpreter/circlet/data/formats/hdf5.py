@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from circlet.data.formats.access import reading
+from circlet.data.formats.arrays import in_native_order
+from circlet.data.formats.columns import Column, Values, check_sample_size, stacked
+from circlet.data.formats.extras import import_extra
 from circlet.errors import InputError
-from circlet.files.access import reading
-from circlet.files.arrays import in_native_order
-from circlet.files.datasets.columns import Column, Values, check_sample_size, stacked
-from circlet.files.extras import import_extra
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
 ONE_GROUP = "value"

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circlet.data.formats.access import reading
+from circlet.data.formats.headings import names_answer, names_order, rises_evenly
+from circlet.data.formats.lines import find_delimiter, table_lines
 from circlet.errors import InputError
-from circlet.files.access import reading
-from circlet.files.headings import names_answer, names_order, rises_evenly
-from circlet.files.lines import find_delimiter, table_lines
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from circlet import InputError
-from circlet.files.images import read_image
+from circlet.data.formats.images import read_image
 
 GREYS = np.array([[0, 51, 102], [153, 204, 255]], np.uint8)
 
@@ -131,7 +131,7 @@ def test_a_huge_picture_is_refused_by_its_header(tmp_path, size):
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
 def test_bands_give_what_one_resizing_gives(tmp_path, monkeypatch, mode):
-    monkeypatch.setattr("circlet.files.images._BAND_PIXELS", 200)
+    monkeypatch.setattr("circlet.data.formats.images._BAND_PIXELS", 200)
     image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (31, 47, 3), np.uint8))
     (image := image.convert(mode)).save(tmp_path / "x.png")
     expected = np.atleast_3d(image.resize((9, 7), Image.Resampling.BILINEAR))

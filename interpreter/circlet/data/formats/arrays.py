@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from circlet.data.formats.access import reading, whole_file
 from circlet.errors import InputError
-from circlet.files.access import reading, whole_file
 
 # Keys become the names of zip members, which must not lead out of a folder when unpacked.
 _HARMLESS_KEY = re.compile(r"\w[\w.;-]*(/\w[\w.;-]*)*(:\d+)?")

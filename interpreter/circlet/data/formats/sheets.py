@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from circlet.files.datasets.columns import Column, Values, listed_column
-from circlet.files.tables import Table, exact_array, is_number
+from circlet.data.formats.columns import Column, Values, listed_column
+from circlet.data.formats.tables import Table, exact_array, is_number
 from circlet.model.checks import located
 
 

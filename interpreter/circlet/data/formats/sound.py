@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
+from circlet.data.formats.access import reading
 from circlet.errors import InputError
-from circlet.files.access import reading
 
 _MOST_STRETCH = 100  # by resampling, which could else turn a small file into gigabytes
 # Not all that libsndfile knows: a FLAC file of silence unpacks without bound.

@@ -5,8 +5,8 @@ import itertools
 import re
 from pathlib import Path
 
+from circlet.data.formats.access import read_text, reading
 from circlet.errors import InputError
-from circlet.files.access import read_text, reading
 
 _INDEXED = re.compile(r'"?(?P<index>\d{1,6})"?(?P<separator>\s*[,;:=|]\s*|[.)]?\s+)(?P<name>.+)')
 # Spreadsheets pad rows with their separator, and write an empty row as separators alone.

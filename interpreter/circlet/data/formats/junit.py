@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from circlet.files.access import whole_file
-from circlet.files.cases import CaseResult
-from circlet.files.printable import printable
+from circlet.data.formats.access import whole_file
+from circlet.data.formats.cases import CaseResult
+from circlet.data.formats.printable import printable
 
 
 def write_junit(path: Path, results: Sequence[CaseResult]) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from circlet import InputError
-from circlet.files.labels import read_labels
+from circlet.data.formats.labels import read_labels
 
 
 @pytest.fixture

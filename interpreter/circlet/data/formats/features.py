@@ -7,9 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.data.formats.headings import (
+    may_name_order,
+    names_answer,
+    names_order,
+    rises,
+    rises_evenly,
+)
+from circlet.data.formats.tables import Table, exact_array
 from circlet.errors import InputError
-from circlet.files.headings import may_name_order, names_answer, names_order, rises, rises_evenly
-from circlet.files.tables import Table, exact_array
 from circlet.model import Shape
 
 logger = logging.getLogger("circlet.inputs")

@@ -1,0 +1,1 @@
+"""From files to the values that tensors store. docs/architecture.md follows a sample through."""

@@ -1,1 +1,0 @@
-"""Tensors, labels and cases from and to files: one module for each format."""
