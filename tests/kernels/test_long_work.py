@@ -8,6 +8,7 @@ import pytest
 
 from circlet.kernels import numpy_steps
 from circlet.kernels.search import where
+from circlet.native import memory
 from circlet.native.routines import indexed, turns
 from comparison import Constant, Input, Output, assert_like_litert, feed, single_operator
 
@@ -48,6 +49,7 @@ CASES = {
         "RandomOptions",
         {"seed": 3},
     ),
+    "TRANSPOSE": ([REALS, Constant([2, 1, 0])], [Output()], None, {}),
     "WHERE": ([STEPS], [Output([], "int64")], None, {}),
     "UNIQUE": ([Input(STEPS.values[0])], [INTEGERS, INTEGERS], "UniqueOptions", {}),
     "RANGE": ([Input(np.float32(x)) for x in (0.1, 9, 0.13)], [Output()], None, {}),
@@ -59,6 +61,7 @@ def test_equals_litert_in_short_pieces(name, monkeypatch):
     monkeypatch.setattr(turns, "_ITEM_COST", 2**12 if "SUPPRESSION" in name else 100)
     monkeypatch.setattr(indexed, "_LONGEST_RUN", 64)
     monkeypatch.setattr(numpy_steps, "_PIECE", 7)
+    monkeypatch.setattr(memory, "_PART_BYTES", 200)
     monkeypatch.setattr(where, "_FEW", 0)
     inputs, outputs, table, options = CASES[name]
     assert_like_litert(single_operator(name, inputs, outputs, table, **options), feed(inputs))

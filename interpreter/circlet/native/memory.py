@@ -1,6 +1,7 @@
 """Arrays as routines see them."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from circlet.budget import Budget
 
 ALIGNMENT = 64  # a cache line, and the widest vector
+_PART_BYTES = 2**24
 
 
 def address_of_array(array: np.ndarray) -> int:
@@ -36,6 +38,18 @@ def grid_offsets(budget: Budget, counts: tuple[int, ...], steps: tuple[int, ...]
     for count, step in zip(counts, steps, strict=True):
         offsets = np.add.outer(offsets, np.arange(count) * step).ravel()
     return offsets
+
+
+def in_parts(target: np.ndarray, source: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Views of one shape, cut so that no copy keeps Ctrl-C waiting."""
+    if target.nbytes <= _PART_BYTES:
+        yield target, source
+    elif step := len(target) * _PART_BYTES // target.nbytes:
+        for start in range(0, len(target), step):
+            yield target[start : start + step], source[start : start + step]
+    else:
+        for rows in zip(target, source, strict=True):
+            yield from in_parts(*rows)
 
 
 def merge_axes(

@@ -1,15 +1,11 @@
 """Runs a node whose inputs are all constants, while a graph is being planned."""
 
-import numpy as np
-
-from circlet.budget import ELEMENT_WORK, STEP_WORK
 from circlet.graph import Node, Tensor
 from circlet.graph.context import Environment
 from circlet.native.memory import aligned_zeros
 from circlet.runtime.arena import SharedBlock
 from circlet.runtime.recorder import Recorder
 from circlet.runtime.scratch import Scratch
-from circlet.runtime.steps import PythonStep
 from circlet.runtime.tape import Tape
 
 
@@ -26,6 +22,8 @@ def evaluate(environment: Environment, node: Node) -> None:
 
 
 class _Evaluator(Recorder):
+    _copies_in_numpy = True  # a copy that runs once is not worth a routine
+
     def __init__(self, environment: Environment, node: Node) -> None:
         # Scratch of its own: a constant may be read in the middle of another operator's steps.
         budget = environment.budget
@@ -36,11 +34,6 @@ class _Evaluator(Recorder):
         self._execute(self._node)
         steps, _ = self.finish()
         Tape(steps, self.budget).replay()
-
-    def copy(self, target: np.ndarray, source: np.ndarray) -> None:
-        """A copy that runs once is not worth a routine."""
-        work = ELEMENT_WORK * target.size + STEP_WORK
-        self._add(PythonStep(self._author, lambda: np.copyto(target, source, "no"), work))
 
     def _is_passed_over(self, tensor: Tensor) -> bool:
         return True

@@ -1,6 +1,7 @@
 """What execute sees: it records the steps that every run replays."""
 
 from collections.abc import Callable, Generator, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from circlet.budget import ELEMENT_WORK, PLANNING_WORK, STEP_WORK, TEMPORARY_BYT
 from circlet.errors import CircletError, ExecutionError
 from circlet.graph import Context, Graph, Node, Tensor
 from circlet.graph.context import Environment
-from circlet.native.memory import address_of_array, aligned
+from circlet.native.memory import address_of_array, aligned, in_parts
 from circlet.native.routine import Call
 from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.strided_copy import copy_call
@@ -28,6 +29,8 @@ class Recorder(Context):
 
     It only records steps, so it never reads the values of a tensor that is not constant.
     """
+
+    _copies_in_numpy = False
 
     def __init__(self, environment: Environment, scratch: Scratch) -> None:
         super().__init__(environment)
@@ -68,12 +71,12 @@ class Recorder(Context):
             raise TypeError(f"a copy cannot turn {source.dtype} into {target.dtype}")
         if target.size == 0 or is_same_view(target, source):
             return
-        if target.dtype.hasobject:
-            work = ELEMENT_WORK * target.size + STEP_WORK
-            self._add(PythonStep(self._author, lambda: np.copyto(target, source), work))
-        else:
-            budget = self.budget
-            self.launch(transpose_call(budget, target, source) or copy_call(budget, target, source))
+        for parts in in_parts(target, source):
+            if target.dtype.hasobject or self._copies_in_numpy:
+                work = ELEMENT_WORK * parts[0].size + STEP_WORK
+                self._add(PythonStep(self._author, partial(np.copyto, *parts), work))
+            else:
+                self.launch(transpose_call(self.budget, *parts) or copy_call(self.budget, *parts))
 
     def call(self, function: Callable[[], object]) -> None:
         """Run a Python function, which reads and writes the arrays that it has captured.

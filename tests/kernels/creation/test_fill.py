@@ -46,3 +46,7 @@ def test_zeros_like_ignores_the_zero_point_as_micro_does():
     details = {"scale": 1.0, "zero_point": 5}
     inputs = [Input(np.int8([1, 2]), **details)]
     check("ZEROS_LIKE", inputs, np.int8([0, 0]), quantization=details, like="micro")
+
+
+def test_a_long_row_is_filled_to_its_end():
+    check("FILL", [[2, 70_001], np.array(7, np.int8)], np.full((2, 70_001), 7, np.int8))

@@ -14,6 +14,7 @@ from circlet.runtime import Context, Node, Recorder, Tensor
 View = Callable[[np.ndarray], np.ndarray]
 
 _FILL_ROW_BYTES = 256  # enough for the widest copies
+_LONGEST_FILL_ROW = _FILL_ROW_BYTES**2  # bytes; a longer one is folded into several
 
 
 def configure_view(
@@ -72,6 +73,13 @@ def fill(recorder: Recorder, target: np.ndarray, value: Tensor | np.ndarray) -> 
     shape = target.shape
     while math.prod(shape[1:]) * target.itemsize >= _FILL_ROW_BYTES:
         shape = shape[1:]
+    if math.prod(shape) * target.itemsize > _LONGEST_FILL_ROW:
+        axis = target.ndim - len(shape)
+        whole = shape[0] // _FILL_ROW_BYTES * _FILL_ROW_BYTES
+        folded = *target.shape[:axis], -1, _FILL_ROW_BYTES, *shape[1:]
+        fill(recorder, target[along(axis, slice(whole))].reshape(folded), value)
+        fill(recorder, target[along(axis, slice(whole, None))], value)
+        return
     stored = (value.array if isinstance(value, Tensor) else value).reshape(())
     if isinstance(value, np.ndarray) or value.is_constant:
         recorder.copy(target, np.broadcast_to(stored, shape).copy())
