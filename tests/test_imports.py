@@ -15,7 +15,7 @@ LAYERS = [
     {"workbench", "litert"},
     {"__init__", "data"},
     {"interpreter"},
-    {"custom", "fixed_axes", "signatures", "tracing"},
+    {"custom", "fixed_axes", "samples", "signatures", "tracing"},
     {"passes"},
     {"kernels", "values"},
     {"runtime", "units"},

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import threading
 import weakref
 from collections.abc import Callable, Hashable
 
@@ -33,6 +34,7 @@ class Budget:
         self.limits = limits
         self.meter = np.zeros(3, np.int64)  # of the present load or run; native code counts too
         self.first_stint = min(STINT_WORK, limits.work)
+        self.cancellation: threading.Event | None = None  # for a run that another thread may end
         self._counts = self.meter.data  # Python reads a memoryview faster than an array
         self._routines: set[Hashable] = set()
         self._held: dict[int, _Held] = {}
@@ -60,9 +62,14 @@ class Budget:
             raise self.limits.refusal("work", f"the work would reach {total:,} instructions")
         self._counts[WORK] = total
 
-    def begin_stint(self, work: int) -> None:
-        """Let native code do so much more work, if what it has done is within the limit."""
+    def begin_stint(self) -> None:
+        """Let native code do more work, if what it has done is within the limit."""
         self.spend(0)
+        if self.cancellation and self.cancellation.is_set():
+            raise ExecutionError("the run was cancelled")
+        # Only the main thread sees Ctrl-C, and each return may have to wait for the GIL.
+        is_watched = self.cancellation or threading.get_ident() == threading.main_thread().ident
+        work = STINT_WORK if is_watched else self.limits.work
         self._counts[STINT_END] = min(self._counts[WORK] + work, self.limits.work)
 
     def count_turn(self) -> None:

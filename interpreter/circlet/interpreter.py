@@ -54,6 +54,7 @@ class Interpreter:
         self._executor = _reporting_memory(Executor, self.model, library, self._settings)
         self._axes = {i: FixedAxes(self.model.subgraphs[i]) for i in entry_points(self.model)}
         self._observers: tuple[Observer, ...] = ()
+        self._twins: list[Executor] = []  # for `run_many`
         self._entry, self._run_natively = _NO_ENTRY, _NO_ENTRY[1]
         self._adopt_entry()
 
@@ -137,6 +138,21 @@ class Interpreter:
         """Like `run`, in real values: quantises the inputs and dequantises the outputs."""
         stored = map(quantize, self._in_order(inputs), self.inputs)
         return list(map(dequantize, self.run(*stored), self.outputs))
+
+    def run_many(self, *inputs: Any) -> list[np.ndarray]:
+        """`run` for each sample along the first axis, from the first state. Results are stacked.
+
+        The samples are spread over the threads. The interpreter's own state stays as it is.
+        """
+        from circlet.samples import run_samples  # few programs need it, and all wait for imports
+
+        return run_samples(self._run_stacks, self._in_order(inputs), self.inputs)
+
+    def predict_many(self, *inputs: Any) -> list[np.ndarray]:
+        """Like `run_many`, in real values."""
+        from circlet.samples import predict_samples
+
+        return predict_samples(self._run_stacks, self._in_order(inputs), self.inputs, self.outputs)
 
     def trace(
         self,
@@ -230,11 +246,38 @@ class Interpreter:
         *tracers: Tracer,
         stopwatch: Stopwatch | None = None,
     ) -> list[np.ndarray]:
+        observers = self._observers + tracers
+        run = partial(self._executor.run, subgraph, arrays, observers, stopwatch)
+        return self._checking_shapes(subgraph, arrays, run)
+
+    def _run_stacks(self, stacks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        first = [stack[0, ...] for stack in stacks]
+        return self._exclusively(self._checking_shapes, 0, first, partial(self._run_lanes, stacks))
+
+    def _run_lanes(self, stacks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        from circlet.runtime.batch import run_batch
+
+        executor = self._executor
+        if self._observers:
+            raise InputError("observers watch one run at a time; detach them, or use run()")
+        if self.threads == 1 and not executor.state.may_exist:
+            return run_batch([executor], stacks)
+        count = min(self.threads, len(stacks[0]))
+        self._twins += [executor.twin() for _ in range(count - len(self._twins))]
+        try:
+            return run_batch(self._twins[:count], stacks)
+        except BaseException:
+            self._twins = []  # their threads may not have stopped yet
+            raise
+
+    def _checking_shapes(
+        self, subgraph: int, arrays: Sequence[np.ndarray], run: Callable[[], Result]
+    ) -> Result:
         try:
             if not self._settings.resizable:  # an entry takes only shapes that came this way
                 shapes = tuple([array.shape for array in arrays])
                 self._axes[subgraph].check(shapes, partial(self._output_shapes, subgraph))
-            return self._executor.run(subgraph, arrays, self._observers + tracers, stopwatch)
+            return run()
         except DeclarationError:
             raise
         except ModelError as error:

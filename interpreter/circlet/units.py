@@ -43,11 +43,21 @@ class Fit:
         return fit
 
     @property
-    def is_faint(self) -> bool:
-        """All within a step of zero, for an input whose steps are whole levels of brightness."""
+    def takes_pixels(self) -> bool:
+        """Whether the input's steps are whole levels of brightness."""
         low, high = self.ends
-        takes_pixels = abs(high - low - 255) < 3 and min(abs(low), abs(low + 128)) < 2
-        return takes_pixels and -1 <= self.least < self.most <= 1
+        return abs(high - low - 255) < 3 and min(abs(low), abs(low + 128)) < 2
+
+    @property
+    def is_faint(self) -> bool:
+        """All within a step of zero."""
+        return self.takes_pixels and -1 <= self.least < self.most <= 1
+
+    def may_refuse(self, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+        """For each sample with these extremes: false if `check_units` is sure to pass it."""
+        low, high = self.ends
+        is_near = (least >= low - 0.49 * (high - low)) & (most <= high + 0.49 * (high - low))
+        return ~is_near | (self.takes_pixels & (least >= -1) & (most <= 1))
 
     def merge(self, other: "Fit") -> None:
         self.values += other.values

@@ -31,7 +31,7 @@ def to_type(value: Any, spec: TensorSpec, what: str, hint: str = "") -> np.ndarr
     """`value` in the tensor's own type, if that keeps its meaning."""
     if spec.dtype == object:
         return _to_strings(value, what)
-    array = _as_array(value, what)
+    array = as_array(value, what)
     if array.size and array.dtype.kind not in _ACCEPTED_KINDS[spec.dtype.kind]:
         raise InputError(f"{what} is {array.dtype}, expected {spec.type}{hint}")
     if array.dtype == spec.dtype and spec.type not in PACKED_BITS:
@@ -60,7 +60,7 @@ def quantize(value: Any, spec: TensorSpec) -> Any:
 def as_real(value: Any, spec: TensorSpec) -> np.ndarray:
     """What can be quantised."""
     what = f"input {spec.name!r}"
-    array = _as_array(value, what)
+    array = as_array(value, what)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} needs real numbers, not {array.dtype}")
     if np.isnan(array).any():
@@ -98,7 +98,7 @@ def as_state(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
         raise InputError(f"the state cannot be read: {error}") from None
 
 
-def _as_array(value: Any, what: str, dtype: type | None = None) -> np.ndarray:
+def as_array(value: Any, what: str, dtype: type | None = None) -> np.ndarray:
     try:
         return np.asarray(value, dtype)
     except (ValueError, TypeError) as error:
@@ -106,7 +106,7 @@ def _as_array(value: Any, what: str, dtype: type | None = None) -> np.ndarray:
 
 
 def _to_strings(value: Any, what: str) -> np.ndarray:
-    items = _as_array(value, what, object).copy()
+    items = as_array(value, what, object).copy()
     for place, item in np.ndenumerate(items):
         if not isinstance(item, str | bytes):
             raise InputError(f"{what} needs strings, not {type(item).__name__}")

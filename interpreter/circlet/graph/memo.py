@@ -13,11 +13,12 @@ _SAMPLES = 1024  # bytes that an array is filed under; a match is then compared 
 
 
 class Memo:
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, shared: "Memo | None" = None) -> None:
+        """Equal arrays are held once between this one and `shared`."""
         self.held_bytes = 0
         self._budget = budget
         self._results: dict[Hashable, Any] = {}
-        self._arrays: dict[Hashable, np.ndarray] = {}
+        self._arrays: dict[Hashable, np.ndarray] = shared._arrays if shared else {}
 
     def remember(self, key: Hashable, prepare: Callable[[], Result]) -> Result:
         if key not in self._results:

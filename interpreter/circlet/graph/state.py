@@ -22,7 +22,12 @@ class ArrayCell:
     def __init__(self, budget: Budget, name: str, initial: np.ndarray) -> None:
         self.budget, self.name = budget, name
         self.array = self._private_copy(initial)
-        self._initial = budget.hold(initial)
+        self.initial = budget.hold(initial)
+
+    @property
+    def stays_in_place(self) -> bool:
+        """Whether a copy of the bytes of `initial` resets it."""
+        return not self.array.dtype.hasobject
 
     def can_take(self, shape: Shape) -> bool:
         return shape == self.array.shape
@@ -31,11 +36,11 @@ class ArrayCell:
         self.array[...] = value
 
     def reset(self) -> None:
-        self.assign(self._initial)
+        self.assign(self.initial)
 
     def settle(self) -> None:
         """Make the present value the one that `reset` gives."""
-        self._initial = self._private_copy(self.array)
+        self.initial = self._private_copy(self.array)
 
     def _private_copy(self, value: np.ndarray) -> np.ndarray:
         self.budget.reserve(value.nbytes, f"state {self.name!r}")
@@ -51,6 +56,10 @@ class ResizableCell(ArrayCell):
         self.is_resizable = False
         self._resized = state.resized
         self._is_shape_open = is_shape_open
+
+    @property
+    def stays_in_place(self) -> bool:
+        return super().stays_in_place and not self.is_resizable
 
     def can_take(self, shape: Shape) -> bool:
         return self._is_shape_open or self.is_resizable or super().can_take(shape)
@@ -110,6 +119,10 @@ class State:
                 del self._waiting[name]
             self.cells[key] = self._named[name] = cell
         return self.cells[key]
+
+    @property
+    def may_exist(self) -> bool:
+        return bool(self.cells) or self._may_grow
 
     def finish_loading(self, may_grow: bool) -> None:
         self._is_loading, self._may_grow = False, may_grow

@@ -1,6 +1,6 @@
 """Takes the kernels' offers to share memory, wherever no value that is still needed is lost."""
 
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -10,21 +10,25 @@ from circlet.graph.tensor import View
 
 
 def share_memory(graph: Graph, context: Context) -> None:
-    offers = [(time, offer) for time, node in enumerate(graph.nodes) for offer in node.offers]
+    offers = {
+        time: usable
+        for time, node in enumerate(graph.nodes)
+        if (usable := [o for o in node.offers if o.tensor.is_activation and o.base.is_activation])
+    }
     if not offers and not graph.destinations:
         return
     memory = _Memory(graph)
-    offers = [
-        pair for pair in offers if pair[1].tensor.is_activation and pair[1].base.is_activation
-    ]
-    wholes = [offer for _, offer in offers if offer.kind == "alias" and _is_whole(offer)]
-    for offer in wholes:
-        memory.alias(offer)
-    memory.join_pieces([o for _, o in offers if o.kind == "embed" or not _is_whole(o)])
+    for own in offers.values():
+        for offer in own:
+            if offer.kind == "alias" and _is_whole(offer):
+                memory.alias(offer)
+    for own in offers.values():
+        memory.join_pieces([o for o in own if o.kind == "embed" or not _is_whole(o)])
     # Only now is it known what else reads the bytes.
-    for time, offer in offers:
-        if offer.kind == "overwrite":
-            memory.overwrite(offer, time)
+    for time, own in offers.items():
+        for offer in own:
+            if offer.kind == "overwrite":
+                memory.overwrite(offer, time)
     for result, destination in zip(graph.outputs, graph.destinations, strict=False):
         if destination and result.is_activation:
             memory.deliver(result, destination)
@@ -69,24 +73,23 @@ class _Memory:
             self._join(own, base, offer)
 
     def join_pieces(self, offers: list[Offer]) -> None:
-        """A piece keeps all of its buffer alive, so the peak of memory must not grow by it."""
+        """Those of one whole. A piece keeps it all alive, which must not raise the peak."""
         if not offers:
             return
-        live = np.zeros(len(self._graph.nodes) + 1, np.int64)
-        for buffer in self._remaining():
-            live[buffer.first : buffer.last + 1] += buffer.size
-        peak = live.max()
+        whole, pieces = self._buffer(offers[0].base), {}
         for offer in offers:
-            piece, whole = self._buffer(offer.tensor), self._buffer(offer.base)
-            is_free = not (piece.is_claimed or piece.is_input) and piece is not whole
-            if not is_free or piece.size != offer.tensor.nbytes:
-                continue
-            first, last = min(piece.first, whole.first), max(piece.last, whole.last)
-            trial = live[first : last + 1] + whole.size
-            for buffer in piece, whole:
-                trial[buffer.first - first : buffer.last + 1 - first] -= buffer.size
-            if trial.max() <= peak:
-                live[first : last + 1] = trial
+            piece = self._buffer(offer.tensor)
+            is_free = not (piece.is_claimed or piece.is_input or piece is whole)
+            if is_free and piece.size == offer.tensor.nbytes:
+                pieces[piece] = offer
+        buffers, (live, peak) = [whole, *pieces], self._live_bytes
+        first, last = min(each.first for each in buffers), max(each.last for each in buffers)
+        trial = live[first : last + 1] + whole.size
+        for buffer in buffers:
+            trial[buffer.first - first : buffer.last + 1 - first] -= buffer.size
+        if trial.max() <= peak:
+            live[first : last + 1] = trial
+            for piece, offer in pieces.items():
                 self._join(piece, whole, offer)
 
     def overwrite(self, offer: Offer, time: int) -> None:
@@ -112,12 +115,15 @@ class _Memory:
             buffer = self._buffers[tensor] = buffer.joined
         return buffer
 
-    def _remaining(self) -> Iterator[_Buffer]:
-        return (
-            each
-            for tensor, each in self._buffers.items()
-            if each.owner is tensor and not each.joined
-        )
+    @cached_property
+    def _live_bytes(self) -> tuple[np.ndarray, int]:
+        """At each time, which `join_pieces` keeps current; and their peak before any piece."""
+        changes = [0] * (len(self._graph.nodes) + 2)
+        for buffer in set(map(self._buffer, list(self._buffers))):
+            changes[buffer.first] += buffer.size
+            changes[buffer.last + 1] -= buffer.size
+        live = np.cumsum(changes)
+        return live, live.max()
 
     def _join(self, part: _Buffer, whole: _Buffer, offer: Offer) -> None:
         part.owner.view, part.joined = View(offer.base, offer.offset), whole

@@ -43,15 +43,17 @@ class Library(NamedTuple):
 class Executor:
     """Whoever calls it holds `lock`."""
 
-    def __init__(self, model: Model, library: Library, settings: Settings) -> None:
-        kernels = library.kernels
+    def __init__(
+        self, model: Model, library: Library, settings: Settings, shared: Memo | None = None
+    ) -> None:
+        self._library, kernels = library, library.kernels
         self.refusals = _refusals(model, kernels)  # for the entry points that cannot run
         entries = [index for index in entry_points(model) if index not in self.refusals]
         check_call_depth(model, kernels, entries, settings.limits)
         self.lock, self.budget = RunLock(), Budget(settings.limits)
         self.state, pool = State(self.budget), ThreadPool(settings.threads)
         self.environment = Environment(
-            *(model, settings, pool.size, self.budget, self.state, Memo(self.budget)),
+            *(model, settings, pool.size, self.budget, self.state, Memo(self.budget, shared)),
             *(kernels, library.internal_kernel, entries),
             subgraphs=reachable_subgraphs(model, kernels, entries),
             initializers=[],
@@ -92,6 +94,17 @@ class Executor:
         # A file may list one tensor many times.
         self.budget.reserve(sum([result.nbytes for result in results]), "the results")
         return [result.copy() for result in results]
+
+    def first_plan(self, subgraph: int, inputs: Sequence[np.ndarray]) -> tuple[Graph, Plan]:
+        """That of a run on these inputs, with the graph whose tensors are its keys."""
+        self.budget.begin()
+        return self._graphs[subgraph], self._first_plan(self._graphs[subgraph], inputs)
+
+    def twin(self) -> "Executor":
+        """For another thread: with its own state, arena and budget, but the same packed weights."""
+        environment = self.environment
+        settings = environment.settings._replace(threads=1)
+        return Executor(environment.model, self._library, settings, environment.memo)
 
     def require_runnable(self, subgraph: int) -> None:
         if subgraph in self.refusals:
@@ -143,11 +156,7 @@ class Executor:
         return {index: cell.array for index, cell in cells.items()}
 
     def _enter(self, graph: Graph, inputs: Sequence[np.ndarray]) -> list[np.ndarray] | None:
-        if not graph.nodes:
-            return None
-        plan = self._planner.plan_for(
-            (graph, 0), dict(zip(graph.inputs, inputs, strict=True)), False
-        )
+        plan = self._first_plan(graph, inputs)
         if plan.entry is None:
             return None
         self._note(graph.subgraph, {graph.subgraph: [plan]})
@@ -157,9 +166,13 @@ class Executor:
         finally:
             self.lock.open_for(0)
 
+    def _first_plan(self, graph: Graph, inputs: Sequence[np.ndarray]) -> Plan:
+        arrays = dict(zip(graph.inputs, inputs, strict=True))
+        return self._planner.plan_for((graph, 0), arrays, False)
+
     def _note(self, subgraph: int, plans: dict[int, list[Plan]]) -> None:
         self._latest |= plans
-        entry = plans[subgraph][0].entry if plans[subgraph] else None
+        entry = plans[subgraph][0].entry
         self._last_entry = (subgraph, entry) if entry else None
 
     def _forget_plans(self) -> None:

@@ -33,7 +33,7 @@ class Run:
         self._budget.spend(STEP_WORK)
         plans: list[Plan] = []
         position, has_ended = 0, False
-        while position < len(graph.nodes) and not has_ended:
+        while not plans or (position < len(graph.nodes) and not has_ended):
             if position:
                 self._budget.spend(STEP_WORK * (1 + len(arrays) // 8))
                 reads = graph.last_reads

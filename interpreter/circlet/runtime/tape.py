@@ -1,14 +1,13 @@
 """The recorded work of one plan, laid out as one program. Python does only its own steps."""
 
 import ctypes
-import threading
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from circlet.budget import STINT_WORK, Budget
+from circlet.budget import Budget
 from circlet.errors import CircletError, ExecutionError, ModelError
 from circlet.native.program import Program, Row, rows_of, stop_of
 from circlet.native.routine import Call
@@ -29,6 +28,7 @@ class Tape:
     ) -> None:
         layout = _Layout(budget)
         layout.add(steps)
+        self.tree = steps
         self.steps = layout.steps  # of each row; a jump is a native step
         self.program = Program(layout.rows, budget.meter, pool)
         self.has_python = None in layout.rows
@@ -65,10 +65,8 @@ class Tape:
         return False
 
     def _begin_stint(self, author: Author) -> None:
-        # Only the main thread sees Ctrl-C, and each return may have to wait for the GIL.
-        is_main = threading.get_ident() == threading.main_thread().ident
         try:
-            self._budget.begin_stint(STINT_WORK if is_main else self._budget.limits.work)
+            self._budget.begin_stint()
         except CircletError as error:
             raise type(error)(f"{author}: {error}") from None
 

@@ -145,6 +145,13 @@ def inspect_model(
     )
 
 
+def optimized_graphs(source: str | os.PathLike[str] | bytes) -> str:
+    """What each entry point that can run does on its declared shapes, as text."""
+    net = Interpreter(source)
+    runnable = net.with_executor(lambda executor: executor.environment.entry_points)
+    return "\n\n".join(map(net.optimized_graph, runnable))
+
+
 def _try_loading(model: Model) -> tuple[Interpreter | None, Mapping[int, list[str]]]:
     """Also gives the reasons of each entry point that cannot run."""
     try:

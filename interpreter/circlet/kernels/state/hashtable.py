@@ -24,6 +24,10 @@ _VALUE_TYPES = (*_KEY_TYPES, "float32")
 class _Column(ArrayCell):
     """A table's keys or values. Each assignment makes a new array."""
 
+    @property
+    def stays_in_place(self) -> bool:
+        return False
+
     def can_take(self, shape: Shape) -> bool:
         return len(shape) == 1
 

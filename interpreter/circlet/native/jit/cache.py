@@ -13,11 +13,14 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
+from circlet import native
 from circlet.native.codegen.backends import instruction_set
+from circlet.native.forking import unforked
 from circlet.native.routine import Routine, ScalarRoutine
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -104,16 +107,29 @@ def _prune(directory: Path) -> None:
 
 @functools.cache
 def _environment() -> str:
-    source = hashlib.sha256(b"".join(path.read_bytes() for path in _sources()))
+    source = hashlib.sha256(b"".join([path.read_bytes() for path in _sources()] or _bytecode()))
     # Each release of numba has a release of llvmlite to itself, and importing numba is slow.
     compiler = llvmlite.__version__, llvm.llvm_version_info
-    cpu = llvm.get_process_triple(), llvm.get_host_cpu_name(), instruction_set()
+    with unforked:
+        cpu = llvm.get_process_triple(), llvm.get_host_cpu_name(), instruction_set()
     return f"{source.hexdigest()} {compiler} {cpu}"
 
 
 @functools.cache
 def _sources() -> list[Path]:
     return sorted(Path(__file__).parents[1].rglob("*.py"))
+
+
+def _bytecode() -> list[bytes]:
+    """Of an application without .py files: zipped, frozen, or stripped of them."""
+    import importlib.util
+    import marshal
+    import pkgutil
+
+    modules = pkgutil.walk_packages(native.__path__, f"{native.__name__}.")
+    specs: dict[str, Any] = {each.name: importlib.util.find_spec(each.name) for each in modules}
+    # Version 2 does not depend on reference counts.
+    return [marshal.dumps(specs[name].loader.get_code(name), 2) for name in sorted(specs)]
 
 
 def _has_source_changed() -> bool:

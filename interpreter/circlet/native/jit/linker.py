@@ -2,6 +2,9 @@
 
 import functools
 import logging
+import queue
+import threading
+from collections.abc import Callable
 
 import llvmlite.binding as llvm
 
@@ -16,25 +19,48 @@ _addresses: dict[Routine, int] = {}
 
 
 def address_of(routine: Routine) -> int:
+    if (address := _addresses.get(routine)) is None:
+        key = cache.key_of(routine)
+        code = cache.read(key)
+        job = functools.partial(_link, routine, key, code)
+        is_main = threading.current_thread() is threading.main_thread()
+        address = _on_another_thread(job) if code is None and is_main else job()
+    return address
+
+
+def _on_another_thread(job: Callable[[], int]) -> int:
+    """Ctrl-C then ends only the wait. It would leave numba or LLVM half started, for good."""
+    outcomes: queue.SimpleQueue[int | BaseException] = queue.SimpleQueue()
+
+    def attempt() -> None:
+        try:
+            outcomes.put(job())
+        except BaseException as error:
+            outcomes.put(error)
+
+    threading.Thread(target=attempt, name="circlet compiler").start()
+    if isinstance(outcome := outcomes.get(), BaseException):
+        raise outcome
+    return outcome
+
+
+def _link(routine: Routine, key: str, code: bytes | None) -> int:
     with unforked:
         if routine not in _addresses:
-            _addresses[routine] = _link(routine)
+            engine = _engine()
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code or _compile(routine, key)))
+            engine.finalize_object()
+            _addresses[routine] = engine.get_function_address(key)
         return _addresses[routine]
 
 
-def _link(routine: Routine) -> int:
-    engine = _engine()
-    key = cache.key_of(routine)
-    code = cache.read(key)
-    if code is None:
-        from circlet.native.jit.compiler import compile_routine
+def _compile(routine: Routine, key: str) -> bytes:
+    from circlet.native.jit.compiler import compile_routine
 
-        logger.info("compiling %s", type(routine).__name__)
-        code = compile_routine(routine, key, instruction_set())
-        cache.write(key, code)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return engine.get_function_address(key)
+    logger.info("compiling %s", type(routine).__name__)
+    code = compile_routine(routine, key, instruction_set())
+    cache.write(key, code)
+    return code
 
 
 @functools.cache
