@@ -110,3 +110,18 @@ def counted_loop(shapes, step):
     loop(graph, outer, results, condition, body)
     graph.outputs(*results[1:])
     return graph.build()
+
+
+def set_item(graph, items, index, item, shape):
+    """`items[index] = item[0]`, as the converter writes it."""
+
+    def vector(first, rest):
+        head = apply(graph, "RESHAPE", [first, graph.constant([1])], [1], "int32")
+        tail = graph.constant(np.full(len(shape) - 1, rest, np.int32))
+        return join(graph, [head, tail], [len(shape)], "int32")
+
+    zeros, rests = (graph.constant(np.full(len(shape), n, np.int32)) for n in (0, -1))
+    following = add(graph, index, graph.constant(1), [], "int32")
+    before = apply(graph, "SLICE", [items, zeros, vector(index, -1)], shape)
+    after = apply(graph, "SLICE", [items, vector(following, 0), rests], shape)
+    return join(graph, [before, item, after], shape)

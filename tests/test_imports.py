@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 
@@ -72,6 +73,47 @@ def test_imports_run_one_way_and_reach_no_peer():
         for name in imported_by(source)
         if not is_allowed(parts[path], name)
     ]
+
+
+def import_graph(sources):
+    """The modules that each module names, whether at its top, in a function or for annotations."""
+
+    def module_of(name):
+        return name if name in sources else name.rpartition(".")[0]
+
+    return {
+        module: {module_of(name) for name in imported_by(source)} & sources.keys()
+        for module, source in sources.items()
+    }
+
+
+def package_sources():
+    paths = {path.relative_to(PACKAGE.parent).with_suffix("") for path in PACKAGE.rglob("*.py")}
+    return {
+        ".".join(path.parts).removesuffix(".__init__"): (PACKAGE.parent / f"{path}.py").read_bytes()
+        for path in paths
+    }
+
+
+def test_no_files_import_each_other():
+    TopologicalSorter(import_graph(package_sources())).prepare()
+
+
+def test_a_cycle_for_annotations_counts():
+    sources = {"a": "from b import B", "b": "if TYPE_CHECKING:\n from a import A"}
+    with pytest.raises(CycleError):
+        TopologicalSorter(import_graph(sources)).prepare()
+
+
+def test_no_kernel_can_reach_the_executor():
+    graph = import_graph(package_sources())
+    reached, level = set(), {name for name in graph if name.startswith("circlet.kernels")}
+    while level:
+        reached |= level
+        level = {name for each in level for name in graph[each]} - reached
+    forbidden = {f"circlet.runtime.{name}" for name in ("executor", "planner", "plans", "run")}
+    assert forbidden <= graph.keys() and "circlet.runtime.recorder" in reached
+    assert not reached & forbidden
 
 
 @pytest.mark.parametrize(

@@ -78,3 +78,19 @@ def test_run_subgraph_takes_another_rank_but_only_entry_points():
         net.run_subgraph(0)
     with pytest.raises(circlet.InputError, match="subgraph 1 is neither"):
         net.run_subgraph(1, [1, 2])
+
+
+@pytest.mark.parametrize("runnable", [0, 1])
+def test_a_signature_that_cannot_run_is_refused_only_when_it_is_called(runnable):
+    model = ModelBuilder()
+    for graph, key in (model, "first"), (model.subgraph(), "second"):
+        x, name = graph.input([1]), "NEG" if graph.index == runnable else "FlexReluGrad"
+        graph.outputs(y := apply(graph, name, [x], [1]))
+        graph.signature(key, {"x": x}, {"y": y})
+    net = circlet.Interpreter(model.build())
+    good, bad = list(net.signatures.values())[:: 1 - 2 * runnable]
+    assert good.run(x=[2])["y"] == -2
+    with pytest.raises(
+        circlet.UnsupportedError, match=f"signature '{bad.key}' needs .*\n.*ReluGrad"
+    ):
+        bad.run(x=[2])

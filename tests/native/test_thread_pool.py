@@ -65,9 +65,12 @@ def test_an_idle_worker_sleeps(layer):
 def test_the_worker_leaves_with_its_interpreter(layer):
     net, worker = open_with_worker(layer[0])
     net.run(layer[1])
-    del net
-    gc.collect()
-    worker.join(30)
+    gc.disable()
+    try:
+        del net
+        worker.join(30)
+    finally:
+        gc.enable()
     assert not worker.is_alive()
 
 

@@ -139,6 +139,7 @@ def test_random_network_equals_tflite_micro(seed, dtype):
     runs = [[random_values(rng, source.shape, dtype)] for _ in range(2)]
     net = circlet.Interpreter(model)
     for inputs, expected in zip(runs, run_micro(model, runs), strict=True):
-        assert_results(net.run(*inputs), expected, 1e-3)
-        traced = net.trace(*inputs)
-        assert_results([traced[spec.index] for spec in net.outputs], expected, 1e-3)
+        optimised, traced = net.run(*inputs), net.trace(*inputs)
+        observed = [traced[spec.index] for spec in net.outputs]
+        for actual, wanted in (optimised, expected), (observed, expected), (optimised, observed):
+            assert_results(actual, wanted, 1e-3)
