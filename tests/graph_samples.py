@@ -11,7 +11,9 @@ def floats(*values):
 
 def apply(graph, name, inputs, shape=(), type="float32", /, *options, **fields):
     """Adds an operator with one output, and gives that."""
-    output = graph.tensor(shape, type, name=fields.pop("name", None))
+    output = graph.tensor(
+        shape, type, name=fields.pop("name", None), signature=fields.pop("signature", None)
+    )
     graph.operator(name, inputs, [output], *options, **fields)
     return output
 
@@ -122,6 +124,13 @@ def set_item(graph, items, index, item, shape):
 
     zeros, rests = (graph.constant(np.full(len(shape), n, np.int32)) for n in (0, -1))
     following = add(graph, index, graph.constant(1), [], "int32")
-    before = apply(graph, "SLICE", [items, zeros, vector(index, -1)], shape)
-    after = apply(graph, "SLICE", [items, vector(following, 0), rests], shape)
-    return join(graph, [before, item, after], shape)
+    before = apply(
+        graph, "SLICE", [items, zeros, vector(index, -1)], shape, signature=[-1] * len(shape)
+    )
+    after = apply(
+        graph, "SLICE", [items, vector(following, 0), rests], shape, signature=[-1] * len(shape)
+    )
+    options = shape, "float32", "ConcatenationOptions"
+    return apply(
+        graph, "CONCATENATION", [before, item, after], *options, signature=[-1, *shape[1:]]
+    )

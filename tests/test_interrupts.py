@@ -34,38 +34,40 @@ def interrupted(handler=signal.default_int_handler):
         signal.signal(signal.SIGVTALRM, previous)
 
 
-def long_pool():
-    """One operator that takes many seconds."""
+def long_layer():
+    """One operator that takes many seconds. It sums a window of the image."""
     graph = ModelBuilder()
-    options = {"filter_width": 256, "filter_height": 256, "stride_w": 1, "stride_h": 1}
-    image = graph.input([1, 512, 512, 1], signature=[1, -1, -1, 1])
-    graph.outputs(apply(graph, "MAX_POOL_2D", [image], [], "float32", "Pool2DOptions", **options))
-    return graph.build(), np.ones((1, 512, 512, 1), np.float32)
+    image = graph.input([1, 2048, 2048, 1], signature=[1, -1, -1, 1])
+    operands = [image, graph.constant(np.ones((1, 256, 256, 1), np.float32))]
+    graph.outputs(
+        apply(graph, "CONV_2D", operands, [], "float32", "Conv2DOptions", stride_w=1, stride_h=1)
+    )
+    return graph.build(), np.ones((1, 2048, 2048, 1), np.float32)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("order", ["as planned", "strided"])
 def test_one_long_call_is_left_after_a_few_stints(threads, order):
-    model, image = long_pool()
+    model, image = long_layer()
     net = circlet.Interpreter(model, threads)
     whole = sum(row.cost for row in only_plan(net).tape.program.rows)
     with interrupted():
         net.run(image if order == "as planned" else image[:, ::-1])
     done = net.with_executor(lambda executor: executor.budget.meter[WORK])
     assert done < 8 * STINT_WORK < whole / 4
-    assert_results(net.run(image[:, :2, :2]), [image[:, :2, :2]])
+    assert_results(net.run(image[:, :2, :2]), [4 * image[:, :2, :2]])
 
 
 def test_a_batch_is_stopped_too():
-    model, image = long_pool()
+    model, image = long_layer()
     net = circlet.Interpreter(model, 2)
     with interrupted():
         net.run_many(image.repeat(3, 0))
-    assert_results(net.run_many(image[:, :2, :2].repeat(3, 0)), [np.ones((3, 2, 2, 1), "f")])
+    assert_results(net.run_many(image[:, :2, :2].repeat(3, 0)), [np.full((3, 2, 2, 1), 4, "f")])
 
 
 def test_a_handler_cannot_start_a_second_run_inside_the_first():
-    model, image = long_pool()
+    model, image = long_layer()
     net = circlet.Interpreter(model)
 
     def handler(*_):

@@ -30,8 +30,9 @@ class Block:
     A formula takes `known`, the values so far by tensor, which also holds the variable.
     """
 
-    def __init__(self, rng, graph, depth, count):
+    def __init__(self, rng, model, graph, depth, count):
         self.rng, self.graph, self.depth, self.formulas = rng, graph, depth, []
+        self.model = model
         self.row = graph.input([], "int32")  # known only at run time, and always in range
         self.inputs = [graph.input(SHAPE) for _ in range(count)]
         self.values = list(self.inputs)
@@ -65,8 +66,9 @@ class Block:
         self.formulas.append((results, formula))
 
     def child(self, count, output_count):
-        graph = self.graph.subgraph()
-        return Block(self.rng, graph, self.depth + 1, count).grow(output_count)
+        return Block(self.rng, self.model, self.model.subgraph(), self.depth + 1, count).grow(
+            output_count
+        )
 
     def constant(self):
         values = self.rng.normal(size=SHAPE).astype(np.float32)
@@ -168,7 +170,7 @@ class Block:
 
     def loop(self):
         (given, results), graph = self.arguments(), self.graph
-        body, condition = self.child(len(given), len(given)), graph.subgraph()
+        body, condition = self.child(len(given), len(given)), self.model.subgraph()
         for place, passed in enumerate(body.inputs):
             body.outputs[place] = passed if self.rng.random() < 0.3 else body.outputs[place]
         body.graph.outputs(
@@ -226,7 +228,7 @@ def random_program(rng):
     first = graph.subgraph()
     assign(first, handle(first), first.constant(FIRST_STATE))
     call_once(graph, first)
-    main = Block(rng, graph, 0, 2).grow(3)
+    main = Block(rng, graph, graph, 0, 2).grow(3)
     graph.outputs(*main.outputs)
     return main, graph.build()
 
