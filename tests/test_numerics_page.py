@@ -39,7 +39,7 @@ def test_the_rules_and_operators_that_it_names_exist():
     assert rules
     assert all(inspect.isfunction(getattr(rounding, rule)) for rule in rules)
     names = set(re.findall(r"(?<![`\w])[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b", PAGE))
-    assert names - set(BUILTIN_NAMES.values()) == {"CIRCULAR_BUFFER", "GPT_J"}
+    assert names - set(BUILTIN_NAMES.values()) == {"CIRCULAR_BUFFER", "GPT_J", "TFLM_DECODE"}
 
 
 @pytest.mark.parametrize(

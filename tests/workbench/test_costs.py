@@ -29,6 +29,11 @@ def operator_of(name, inputs, output):
 @pytest.mark.parametrize(
     ("name", "inputs", "output", "expected"),
     [
+        ("FlexConv2D", [[1, 5, 5, 3], [2, 2, 3, 7]], [1, 4, 4, 7], 4 * 4 * 7 * 2 * 2 * 3),
+        ("FlexDepthwiseConv2dNative", [[1, 5, 5, 3], [2, 2, 3, 2]], [1, 4, 4, 6], 4 * 4 * 6 * 4),
+        ("FlexConv2DBackpropInput", [[4], [2, 2, 7, 3], [1, 5, 5, 3]], [1, 6, 6, 7], 75 * 28),
+        ("Convolution2DTransposeBias", [[1, 5, 5, 3], [7, 2, 2, 3], [7]], [1, 6, 6, 7], 75 * 28),
+        ("FlexMatMul", [[2, 3], [3, 5]], [2, 5], 30),
         ("CONV_2D", [[2, 9, 9, 6], [8, 3, 2, 3]], [2, 4, 5, 8], 2 * 4 * 5 * 8 * 3 * 2 * 3),
         ("DEPTHWISE_CONV_2D", [[1, 9, 9, 4], [1, 3, 2, 8]], [1, 7, 5, 8], 7 * 5 * 8 * 3 * 2),
         ("CONV_3D", [[1, 4, 4, 4, 3], [2, 2, 2, 3, 5]], [1, 3, 3, 3, 5], 27 * 5 * 8 * 3),

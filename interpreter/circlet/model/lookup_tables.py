@@ -16,7 +16,7 @@ from circlet.model.wire import WireReader
 from circlet.settings import Limits
 
 TABLE_TYPES = ("bool", "float32", "int8", "uint8", "int16", "int32", "int64")
-_METADATA = "COMPRESSION_METADATA"
+COMPRESSION_ENTRY = "COMPRESSION_METADATA"
 _MOST_BITS = 7
 # The fields of tflite-micro's compression/metadata.fbs: slot, type and default.
 _TABLES: dict[str, Any] = {
@@ -41,10 +41,10 @@ def listed_tables(
     metadata: Mapping[str, memoryview], buffers: Sequence[memoryview], limits: Limits
 ) -> dict[int, dict[int, LookupTables]]:
     """By subgraph and tensor. The axis is still to be taken from the tensor's scales."""
-    if _METADATA not in metadata:
+    if COMPRESSION_ENTRY not in metadata:
         return {}
-    with located(f"the metadata {_METADATA!r}"):
-        content = bytes(metadata[_METADATA])
+    with located(f"the metadata {COMPRESSION_ENTRY!r}"):
+        content = bytes(metadata[COMPRESSION_ENTRY])
         root = WireReader(content, "metadata", limits, (_TABLES, {})).read_root()
         if root.schema_version > 1:
             raise UnsupportedError(f"its version is {root.schema_version}, and circlet knows 1")

@@ -55,13 +55,23 @@ def count_macs(operator: Operator, shapes: Shapes) -> int:
     match operator.name:
         case "CONV_2D":
             return outputs * prod(weights[1:])
-        case "DEPTHWISE_CONV_2D" | "CONV_3D":
+        case "DEPTHWISE_CONV_2D" | "CONV_3D" | "FlexConv2D" | "FlexConv3D":
             return outputs * prod(weights[:-1])
-        case "TRANSPOSE_CONV" | "CONV_3D_TRANSPOSE":
+        case "FlexDepthwiseConv2dNative":
+            return outputs * prod(weights[:2])
+        case "Convolution2DTransposeBias":
+            return prod(first) * prod(weights[:-1])
+        case "TRANSPOSE_CONV" | "CONV_3D_TRANSPOSE" | "FlexConv2DBackpropInput":
             return prod(third) * prod(weights[:-1])
         case "FULLY_CONNECTED":
             return prod(first) * prod(weights[:1])
-        case "BATCH_MATMUL" | "BatchMatMulV2":
+        case (
+            "BATCH_MATMUL"
+            | "BatchMatMulV2"
+            | "FlexBatchMatMul"
+            | "FlexBatchMatMulV2"
+            | "FlexMatMul"
+        ):
             # The first matrix is rows by depth, whichever way round it is stored.
             rows = prod(shapes.at(operator.outputs, 0)[-2:-1])
             return outputs * prod(first[-2:]) // max(rows, 1)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import circlet
+from circlet.workbench import inspect_model
 from comparison import assert_gives, assert_like_micro, random_values
 from model_builder import ModelBuilder
 
@@ -150,7 +151,9 @@ def listed_in_metadata(indices, tables, axis, *entry):
 )
 def test_the_metadata_form(dtype, bits, axis):
     indices, tables, values = compressed(dtype, bits, axis)
-    assert_gives(listed_in_metadata(indices, tables, axis, 1, 1, bits), [], [values], 0)
+    model = listed_in_metadata(indices, tables, axis, 1, 1, bits)
+    assert_gives(model, [], [values], 0)
+    assert inspect_model(model).tflite_micro_arena_not_modelled == ["compressed weights"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from circlet.errors import ModelError, UnsupportedError
 from circlet.model import ABSENT, Model, Operator, Subgraph
 from circlet.model.element_types import stored_bytes
 from circlet.model.flow import called_subgraphs
+from circlet.model.lookup_tables import COMPRESSION_ENTRY
 from circlet.settings import DEFAULT_LIMITS
 from circlet.workbench.costs import Shapes
 from circlet.workbench.micro.scratch import Operand, scratch_sizes
@@ -43,6 +44,8 @@ class Lifetimes:
     def __init__(self, model: Model, shapes: Sequence[Shapes]) -> None:
         self.moments: list[tuple[int, Operator | None]] = []  # with their subgraphs
         self.unknown: dict[str, None] = {}  # what needs memory that is not modelled, in order
+        if COMPRESSION_ENTRY in model.metadata:  # each kernel expands its weights into scratch
+            self.unknown["compressed weights"] = None
         self._model = model
         self._operands = list(map(_operands, shapes))
         self._tensors = self._tensor_buffers()
