@@ -75,6 +75,17 @@ class Network:
     def relu(self, x):
         return self.add("RELU", [x.index], [x.shape], x.quantization)
 
+    def swish(self, x):
+        usual = {"scale": 1 / 256, "zero_point": -128} if x.quantization else {}
+        [gate] = self.add("LOGISTIC", [x.index], [x.shape], usual)
+        inputs = [x.index, gate.index]
+        return self.add("MUL", inputs, [x.shape], self.fresh_quantization(), "MulOptions")
+
+    def shift(self, x):
+        offsets = random_values(self.rng, x.shape[3:], self.dtype)
+        inputs = [x.index, self.graph.constant(offsets, **self.fresh_quantization())]
+        return self.add("SUB", inputs, [x.shape], self.fresh_quantization(), "SubOptions")
+
     def pad(self, x):
         margins = np.array([[0, 0], *self.rng.integers(0, 2, [2, 2]), [0, 0]], np.int32)
         shape = tuple(x.shape + margins.sum(1))
@@ -117,6 +128,8 @@ class Network:
             self.sum,
             self.sum,
             self.relu,
+            self.swish,
+            self.shift,
             self.pad,
             self.reshape,
             self.split,

@@ -13,6 +13,7 @@ from circlet.errors import DeclarationError
 from circlet.graph.kernel import MANY, Kernel
 from circlet.graph.tensor import Tensor
 from circlet.model import Operator, Options, default_options
+from circlet.native.routines.elementwise import Formula
 
 
 class Origin(NamedTuple):
@@ -44,6 +45,7 @@ class Node:
     awaits_data = False  # inference went past it, though only a run can plan it or what follows
     # Set by configure:
     prepared: Any = None  # for the kernel's own execute, and nobody else
+    formula: Formula | None = None  # if its output is just this of its inputs, broadcast
     regions: Sequence[Graph] = ()  # its callees with shapes, if they run on this graph's tape
     offers: tuple[Offer, ...] = ()
     view: Callable[[Any], Any] | None = None  # if the output has the values of `view(input)`

@@ -349,9 +349,11 @@ MODULES = {
 }
 
 INTERNAL_MODULES = {
+    "CHAIN": "elementwise.chain",
     "COPY": "movement.reshape",
     "SCALED_ATTENTION": "attention.scaled_attention",
     "SET_ITEM": "movement.set_item",
     "SIZE_LISTS": "flex.tensor_list",
     "STORE_VARIABLE": "state.variable_tensor",
+    "TABLE": "elementwise.chain",
 }

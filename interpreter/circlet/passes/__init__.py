@@ -4,6 +4,7 @@ None changes an integer. Observed runs skip them all, and so are what they are t
 """
 
 from circlet.passes.attention import fuse_attention
+from circlet.passes.chains import join_chains
 from circlet.passes.epilogues import absorb_epilogues
 from circlet.passes.folding import fold_constants
 from circlet.passes.hoisting import hoist_invariants
@@ -13,6 +14,7 @@ from circlet.passes.lists import update_lists_in_place
 from circlet.passes.padding import absorb_padding
 from circlet.passes.products import fold_views_into_products
 from circlet.passes.pruning import drop_finished
+from circlet.passes.tables import tabulate_chains
 from circlet.passes.views import share_memory
 
 # Once, on each subgraph without shapes; on a callee before its callers.
@@ -24,6 +26,8 @@ PLAN_PASSES = (
     fuse_attention,
     fold_views_into_products,
     absorb_padding,
+    tabulate_chains,
     absorb_epilogues,
+    join_chains,
     share_memory,  # last, since it depends on when each tensor is read
 )

@@ -1,42 +1,112 @@
-"""Lets a float layer add a residual and clamp, as it stores its sums."""
+"""Lets a layer apply the element-wise operators after it, as it stores its sums.
 
-from circlet.graph import Context, Graph, Node
+They may read its result, scalars, constants with a value for each channel, and one *residual*, a
+tensor like the result. Reshapes between them do not matter.
+"""
 
-_CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
+from collections.abc import Sequence
+from itertools import dropwhile
+
+from circlet.graph import Context, Graph, Node, Tensor
+from circlet.kernels.linear.followers import Followers
+from circlet.native.routines.quantized_functions import LookUp
+from circlet.passes.composition import (
+    MOST_FORMULAS,
+    RESHAPES,
+    compose_nodes,
+    is_light,
+    is_scalar,
+    names_of,
+    operands_of,
+)
+
+# An epilogue is written out for each vector of a tile.
+_MOST_NODES, _MOST_COST = 10, 40
 
 
 def absorb_epilogues(graph: Graph, context: Context) -> None:
+    functions = set()
     # The later of two layers takes their sum, so that the other's result is there in time.
     for layer in reversed(graph.nodes):
-        while "clamp" in layer.accepts and "clamp" not in layer.attributes:
-            follower = graph.only_consumer(layer.output)
-            if not follower or not (merged := _merge(layer, follower)):
-                break
-            if not _can_wait(graph, layer, follower):
-                break
-            graph.replace([layer, follower], [layer := merged])
+        if "epilogue" not in layer.accepts or not (nodes := _followers(graph, context, layer)):
+            continue
+        others = _other_operands(layer, nodes)
+        residual = [tensor for tensor in others if not _is_by_channel(context, layer, tensor)]
+        by_channel = [tensor for tensor in others if tensor not in residual]
+        formula = compose_nodes(nodes, [layer.output, *residual, *by_channel])
+        functions.add(formula.function)
+        if len(functions) > MOST_FORMULAS:
+            return
+        epilogue = Followers(names_of(nodes), formula, layer.output.shape, residual, by_channel)
+        slots = [*layer.slots, *[None] * (layer.kernel.inputs[1] - len(layer.slots))]
+        slots += [*residual, *by_channel]
+        merged = layer.absorbing(nodes, slots, nodes[-1].outputs, epilogue=epilogue)
+        graph.replace([layer, *nodes], [merged])
 
 
-def _merge(layer: Node, follower: Node) -> Node | None:
-    if follower.name in _CLAMPS:
-        return layer.absorbing([follower], layer.slots, follower.outputs, clamp=follower.name)
-    if follower.name != "ADD" or "residual" not in layer.accepts or "residual" in layer.attributes:
-        return None
-    others = [tensor for tensor in follower.inputs if tensor is not layer.output]
-    activation = follower.options.fused_activation_function
-    if [tensor.shape for tensor in others] != [layer.output.shape]:
-        return None
-    if activation not in ("NONE", *_CLAMPS):
-        return None
-    clamp = {} if activation == "NONE" else {"clamp": activation}
-    slots = [*layer.slots, *[None] * (layer.kernel.inputs[1] - len(layer.slots)), *others]
-    return layer.absorbing([follower], slots, follower.outputs, residual=others[0], **clamp)
+def _followers(graph: Graph, context: Context, layer: Node) -> Sequence[Node]:
+    """The most nodes that the layer can take, such that only their last result is needed."""
+    nodes: list[Node] = []
+    unread = {layer.output: set(graph.consumers(layer.output))}  # who has yet to read each result
+    count = 0
+    while len(nodes) < _MOST_NODES and not graph.is_output((nodes or [layer])[-1].output):
+        waiting = set().union(*unread.values())
+        node = min(waiting, key=graph.position) if len(waiting) > 1 else next(iter(waiting), None)
+        if not node or not _suits(context, layer, nodes, node):
+            break
+        nodes.append(node)
+        for readers in unread.values():
+            readers.discard(node)
+        if node.formula and not any(unread.values()) and _can_wait(graph, layer, nodes):
+            count = len(nodes)
+        unread[node.output] = set(graph.consumers(node.output))
+    return nodes[:count]
 
 
-def _can_wait(graph: Graph, layer: Node, follower: Node) -> bool:
-    """Whether running as late as the follower changes no result, and needs no more memory."""
-    if graph.runs_just_before(layer, follower):
+def _suits(context: Context, layer: Node, taken: Sequence[Node], node: Node) -> bool:
+    result = layer.output
+    if node.name in RESHAPES:
+        return any(node.inputs[0] is each.output for each in (layer, *taken))
+    if not node.formula or node.output.type != result.type or node.output.size != result.size:
+        return False
+    nodes = [*taken, node]
+    others = _other_operands(layer, nodes)
+    if result.type != "float32":
+        return isinstance(node.formula.function, LookUp) and not any(x.formula for x in taken)
+    if sum(each.formula.function.cost for each in nodes if each.formula) > _MOST_COST:
+        return False
+    if not is_light(node) or any(tensor.type != result.type for tensor in others):
+        return False
+    residual = [tensor for tensor in others if not _is_by_channel(context, layer, tensor)]
+    if [tensor.size for tensor in residual] not in (
+        [],
+        [result.size] * ("residual" in layer.accepts),
+    ):
+        return False
+    by_channel = (tensor for tensor in node.inputs if tensor in others and tensor not in residual)
+    return all(_lies_along_last_axes(tensor, node.output) for tensor in by_channel)
+
+
+def _other_operands(layer: Node, nodes: Sequence[Node]) -> list[Tensor]:
+    inner = {each.output for each in (layer, *nodes)}
+    operands = dict.fromkeys(tensor for node in nodes for tensor in operands_of(node))
+    return [tensor for tensor in operands if tensor not in inner and not is_scalar(tensor)]
+
+
+def _is_by_channel(context: Context, layer: Node, tensor: Tensor) -> bool:
+    is_fixed = "channels" in layer.accepts and context.is_fixed(tensor)
+    return is_fixed and tensor.size == layer.output.shape[-1]
+
+
+def _lies_along_last_axes(tensor: Tensor, output: Tensor) -> bool:
+    shape = tuple(dropwhile(lambda length: length == 1, tensor.shape))
+    return output.shape[-len(shape) :] == shape
+
+
+def _can_wait(graph: Graph, layer: Node, nodes: Sequence[Node]) -> bool:
+    """Whether running as late as the last node changes no result, and needs no more memory."""
+    inputs = [x for node in (layer, *nodes[:-1]) for x in node.inputs if not x.is_constant]
+    is_small = sum(x.size for x in layer.inputs if not x.is_constant) <= layer.output.size
+    if is_small and not any(tensor.is_state for tensor in inputs):
         return True
-    inputs = [tensor for tensor in layer.inputs if not tensor.is_constant]
-    is_small = sum(tensor.size for tensor in inputs) <= layer.output.size
-    return is_small and not any(tensor.is_state for tensor in inputs)
+    return all(map(graph.runs_just_before, [layer, *nodes], nodes))

@@ -36,9 +36,9 @@ def operators_with_steps(model):
     [
         ("CONV_2D", "NONE", "NONE", False, 1),
         ("CONV_2D", "NONE", "NONE", True, 2),
-        ("CONV_2D", "NONE", "RELU_N1_TO_1", False, 2),
-        ("CONV_2D", "RELU", "NONE", False, 3),
-        ("DEPTHWISE_CONV_2D", "NONE", "NONE", False, 3),
+        ("CONV_2D", "NONE", "RELU_N1_TO_1", False, 1),
+        ("CONV_2D", "RELU", "NONE", False, 1),
+        ("DEPTHWISE_CONV_2D", "NONE", "NONE", False, 2),
     ],
 )
 @pytest.mark.parametrize("channels", [5, 24])

@@ -40,13 +40,13 @@ def configure_kernel_arithmetic(op: Node, context: Context) -> None:
     activation = _activation(op)
     real_range(activation)
     if is_quantized(op):
-        op.prepared = context.remember(op, _is_large_byte_sum(op), lambda: _quantized(op))
+        op.formula = context.remember(op, _is_large_byte_sum(op), lambda: _quantized(op))
     elif left.type not in COMPLEX:
-        op.prepared = operation(op, _OPERATIONS[op.name][0], activation)
+        op.formula = operation(op, _OPERATIONS[op.name][0], activation)
 
 
 def execute_kernel_arithmetic(op: Node, recorder: Recorder) -> None:
-    if op.prepared:
+    if op.formula:
         execute_kernel_map(op, recorder)
     else:
         launch_complex_arithmetic(op, recorder, _OPERATIONS[op.name][0], _activation(op))

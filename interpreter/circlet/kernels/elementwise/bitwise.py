@@ -20,7 +20,7 @@ _OPERATORS = {  # the types and the number of inputs
 
 def configure_kernel_bitwise(op: Node, context: Context) -> None:
     configure_elementwise(op)
-    op.prepared = formula_of(op, lambda *x: arithmetic(op.name.lower(), op.output, *x))
+    op.formula = formula_of(op, lambda *x: arithmetic(op.name.lower(), op.output, *x))
 
 
 for _name, (_types, _count) in _OPERATORS.items():

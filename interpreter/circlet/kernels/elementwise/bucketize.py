@@ -28,7 +28,7 @@ def configure_kernel_bucketize(op: Node, context: Context) -> None:
     parameters = np.array([0, *boundaries], np.float64)
     parameters.view(np.int64)[0] = len(boundaries)
     bucket = Formula(Bucket(), parameters)
-    op.prepared = formula_of(op, lambda x: cast(Term(bucket, cast(x, np.float64)), op.output.dtype))
+    op.formula = formula_of(op, lambda x: cast(Term(bucket, cast(x, np.float64)), op.output.dtype))
 
 
 register(

@@ -31,14 +31,14 @@ def configure_kernel_cast(op: Node, context: Context) -> None:
     if source.type == output.type:
         context.alias(output, source)
     elif source.type not in COMPLEX and output.type not in COMPLEX:
-        op.prepared = formula_of(op, lambda x: _converted(x, source, output))
+        op.formula = formula_of(op, lambda x: _converted(x, source, output))
 
 
 def execute_kernel_cast(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
     if source.type == output.type:
         recorder.copy(output.array, source.array)
-    elif op.prepared:
+    elif op.formula:
         execute_kernel_map(op, recorder)
     elif output.type not in COMPLEX:
         formula = compose(rounded(_converted(0, source, output), output), 1)

@@ -35,11 +35,11 @@ def configure_kernel_comparison(op: Node, context: Context) -> None:
     op.output.shape = broadcast_shape(left.shape, right.shape)
     if left.type not in (*COMPLEX, "string"):
         values = map(_measure(op), op.inputs, range(2))
-        op.prepared = compose(plain(op.name.lower(), *values, width=left.dtype.itemsize), 2)
+        op.formula = compose(plain(op.name.lower(), *values, width=left.dtype.itemsize), 2)
 
 
 def execute_kernel_comparison(op: Node, recorder: Recorder) -> None:
-    if op.prepared:
+    if op.formula:
         execute_kernel_map(op, recorder)
     elif op.inputs[0].type == "string":
         recorder.compute(op, _EQUALITIES[op.name])

@@ -6,10 +6,9 @@ from circlet.kernels.activation import real_range
 from circlet.kernels.checks import require
 from circlet.kernels.element_types import NUMBERS
 from circlet.kernels.elementwise.mapping import (
-    Checked,
     configure_elementwise,
     execute_kernel_map,
-    forbidding,
+    forbid,
     is_quantized,
     operation,
 )
@@ -28,29 +27,30 @@ def configure_kernel_div(op: Node, context: Context) -> None:
     configure_elementwise(op)
     real_range(activation := op.options.fused_activation_function)
     if is_quantized(op):
-        op.prepared = _refusing_zero(op, compose(_quantized_quotient(op, activation), 2))
+        _refuse_zero(op, compose(_quantized_quotient(op, activation), 2))
     else:
-        op.prepared = _refusing_zero(op, operation(op, "divide", activation))
+        _refuse_zero(op, operation(op, "divide", activation))
 
 
 def configure_kernel_floor_division(op: Node, context: Context) -> None:
     configure_elementwise(op)
     name = "floor_divide" if op.name == "FLOOR_DIV" else "remainder"
-    op.prepared = _refusing_zero(op, operation(op, name))
+    _refuse_zero(op, operation(op, name))
 
 
-def _refusing_zero(op: Node, formula: Formula) -> Formula | Checked:
+def _refuse_zero(op: Node, formula: Formula) -> None:
     """Integers have no infinity to give."""
     divisor = op.inputs[1]
     if divisor.dtype.kind == "f":
-        return formula
+        op.formula = formula
+        return
     zero, name = divisor.zero_point if is_quantized(op) else 0, str(divisor)
     require(not is_quantized(op) or divisor.scale, f"division by zero: {name} has the scale 0")
 
     def explain(values: np.ndarray) -> str:
         return f"division by zero: {name} is {zero} at {np.argwhere(values == zero)[0].tolist()}"
 
-    return forbidding(op, formula, zero, zero, explain)
+    forbid(op, formula, zero, zero, explain)
 
 
 def _quantized_quotient(op: Node, activation: str) -> Term:

@@ -13,7 +13,7 @@ from circlet.runtime import Context, Node, register
 
 def configure_kernel_extreme(op: Node, context: Context) -> None:
     configure_elementwise(op)
-    op.prepared = formula_of(
+    op.formula = formula_of(
         op, lambda *x: arithmetic(op.name.lower(), op.output, *quantized_like_output(op, x))
     )
 

@@ -33,7 +33,7 @@ def configure_kernel_fake_quant(op: Node, context: Context) -> None:
     levels = int(options.narrow_range), 2**options.num_bits - 1
     ends = np.float32(options.min), np.float32(options.max)
     with np.errstate(all="ignore"):
-        op.prepared = formula_of(op, lambda x: _fake_quantize(x, *ends, *levels))
+        op.formula = formula_of(op, lambda x: _fake_quantize(x, *ends, *levels))
 
 
 def _fake_quantize(

@@ -24,11 +24,11 @@ def configure_kernel_hard_swish(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
     if output.type in FLOATS:
-        op.prepared = operation(op, "hard_swish")
+        op.formula = operation(op, "hard_swish")
     elif output.dtype.itemsize == 1 and source.scale < 128 * output.scale:
-        op.prepared = tabulate(op, context, lambda values: _in_16_bits(values, source, output))
+        op.formula = tabulate(op, context, lambda values: _in_16_bits(values, source, output))
     else:  # no peer has a rule for these
-        op.prepared = tabulate_curve(op, context, _hard_swish)
+        op.formula = tabulate_curve(op, context, _hard_swish)
 
 
 def _hard_swish(x: np.ndarray) -> np.ndarray:

@@ -63,9 +63,9 @@ _SIGMOIDS = {
 def configure_kernel_sigmoid(op: Node, context: Context) -> None:
     configure_elementwise(op)
     if op.output.type in FLOATS:
-        op.prepared = operation(op, op.name.lower())
+        op.formula = operation(op, op.name.lower())
     else:
-        op.prepared = _table(op, context, _SIGMOIDS[op.name])
+        op.formula = _table(op, context, _SIGMOIDS[op.name])
 
 
 def _table(op: Node, context: Context, sigmoid: _Sigmoid) -> Formula:

@@ -24,7 +24,7 @@ from circlet.native.routines.quantized_functions import LookUp
 from circlet.runtime import Context, Node, Recorder, Tensor
 
 
-class Checked(NamedTuple):
+class _Checked(NamedTuple):
     """A formula whose last operand must have no value from `low` to `high`."""
 
     formula: Formula
@@ -59,21 +59,21 @@ def operation(op: Node, name: str, activation: str = "NONE") -> Formula:
     return compose(rounded_once(real(name, *values), op.output, activation), len(values))
 
 
-def forbidding(
+def forbid(
     op: Node, formula: Formula, low: int, high: int, explain: Callable[[np.ndarray], str]
-) -> Formula | Checked:
-    """With a check of the last input in each run, unless that cannot fail."""
+) -> None:
+    """For configure: the formula, with a check of the last input unless that cannot fail."""
     last = op.inputs[-1]
     if low > high or (last.is_constant and not ((last.array >= low) & (last.array <= high)).any()):
-        return formula
-    return Checked(formula, low, high, explain)
+        op.formula = formula
+    else:
+        op.prepared = _Checked(formula, low, high, explain)
 
 
 def execute_kernel_map(op: Node, recorder: Recorder) -> None:
-    """For what configure has left in `op.prepared`. Passes may join bare formulas into chains."""
-    formula = op.prepared
-    if isinstance(formula, Checked):
-        (formula, low, high, explain), values = formula, op.inputs[-1].array
+    """For a kernel whose configure has set `op.formula`, or has called `forbid`."""
+    if not (formula := op.formula):
+        (formula, low, high, explain), values = op.prepared, op.inputs[-1].array
         recorder.launch(forbidden_call(values, low, high), lambda *_: explain(values))
     launch_map(recorder, formula, op.output.array, op.inputs)
 

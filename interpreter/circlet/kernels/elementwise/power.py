@@ -6,7 +6,7 @@ from circlet.kernels.element_types import FLOATS, INDICES
 from circlet.kernels.elementwise.mapping import (
     configure_elementwise,
     execute_kernel_map,
-    forbidding,
+    forbid,
     formula_of,
     operation,
 )
@@ -22,16 +22,16 @@ def configure_kernel_pow(op: Node, context: Context) -> None:
     exponent = op.inputs[1]
     if op.output.type not in FLOATS:
         lowest = np.iinfo(exponent.dtype).min
-        op.prepared = forbidding(op, operation(op, "power"), lowest, -1, _explain_negative)
+        forbid(op, operation(op, "power"), lowest, -1, _explain_negative)
     elif exponent.is_constant and exponent.size == 1:
-        op.prepared = formula_of(op, lambda x, y: raised(x, y, exponent.array.item()))
+        op.formula = formula_of(op, lambda x, y: raised(x, y, exponent.array.item()))
     else:
-        op.prepared = operation(op, "power")
+        op.formula = operation(op, "power")
 
 
 def configure_kernel_atan2(op: Node, context: Context) -> None:
     configure_elementwise(op)
-    op.prepared = operation(op, "atan2")
+    op.formula = operation(op, "atan2")
 
 
 def raised(base: Argument, exponent: Argument, number: float) -> Term:

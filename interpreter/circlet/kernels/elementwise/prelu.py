@@ -37,15 +37,15 @@ def configure_kernel_prelu(op: Node, context: Context) -> None:
     require_type(slopes, ("int8", "int16") if source.type == "int16" else (source.type,))
     output.shape = broadcast_shape(source.shape, slopes.shape)
     if source.type in FLOATS:
-        op.prepared = operation(op, "prelu")
+        op.formula = operation(op, "prelu")
     elif slopes.quantization.is_per_tensor:
         ratios = source.scale / output.scale, source.scale * slopes.scale / output.scale
         zero_points = source.zero_point, slopes.zero_point
-        op.prepared = rescaled("prelu", output.dtype, quantized_limits(output), zero_points, ratios)
+        op.formula = rescaled("prelu", output.dtype, quantized_limits(output), zero_points, ratios)
 
 
 def execute_kernel_prelu(op: Node, recorder: Recorder) -> None:
-    if op.prepared:
+    if op.formula:
         execute_kernel_map(op, recorder)
     else:
         _launch_by_channel(op, recorder)
@@ -56,7 +56,7 @@ def configure_kernel_leaky_relu(op: Node, context: Context) -> None:
     source, output, slope = op.inputs[0], op.output, op.options.alpha
     if output.type in FLOATS:
         dtype = np.result_type(output.dtype, np.float32)
-        op.prepared = formula_of(op, lambda x: real("prelu", x, scalar(slope, dtype)))
+        op.formula = formula_of(op, lambda x: real("prelu", x, scalar(slope, dtype)))
         return
     if not math.isfinite(slope):
         raise DeclarationError(f"alpha is {slope}, expected a finite number")
@@ -67,7 +67,7 @@ def configure_kernel_leaky_relu(op: Node, context: Context) -> None:
         below = rescale(steps, source.scale * abs(slope) / output.scale) * int(np.sign(slope))
         return np.where(steps < 0, below, above) + output.zero_point
 
-    op.prepared = tabulate(op, context, stored)
+    op.formula = tabulate(op, context, stored)
 
 
 def _launch_by_channel(op: Node, recorder: Recorder) -> None:

@@ -26,16 +26,16 @@ def configure_kernel_quantize(op: Node, context: Context) -> None:
     output.shape = source.shape
     if source.type != "float32":
         require_type(output, (*QUANTIZED, "int32"))
-        op.prepared = requantizer(op, context, quantized_limits(output))
+        op.formula = requantizer(op, context, quantized_limits(output))
         return
     require_type(output, (*QUANTIZED, *PACKED_BITS))
     output.quantization.broadcast(output.shape)
     if output.quantization.is_per_tensor:
-        op.prepared = quantizer(output, output.scale, output.zero_point)
+        op.formula = quantizer(output, output.scale, output.zero_point)
 
 
 def execute_kernel_quantize(op: Node, recorder: Recorder) -> None:
-    if op.prepared:
+    if op.formula:
         execute_kernel_map(op, recorder)
         return
     steps = real("add", real("round_away", real("divide", 0, 1)), cast(2, np.float32))
@@ -49,18 +49,18 @@ def configure_kernel_dequantize(op: Node, context: Context) -> None:
     require_type(op.output, FLOATS)
     op.output.shape = source.shape
     if source.type in FLOATS:
-        op.prepared = formula_of(
+        op.formula = formula_of(
             op, lambda x: cast(x, np.float64 if op.output.type == "float16" else op.output.dtype)
         )
         return
     source.quantization.broadcast(source.shape)
     if source.quantization.is_per_tensor and source.dtype.itemsize <= 2:
-        op.prepared = formula_of(op, lambda x: _widened(Term(dequantizer(source), x), op.output))
+        op.formula = formula_of(op, lambda x: _widened(Term(dequantizer(source), x), op.output))
 
 
 def execute_kernel_dequantize(op: Node, recorder: Recorder) -> None:
     source, output = op.inputs[0], op.output
-    if op.prepared:
+    if op.formula:
         execute_kernel_map(op, recorder)
         return
     exact = np.float32 if source.dtype.itemsize <= 2 else np.float64

@@ -11,9 +11,9 @@ def configure_kernel_relu(op: Node, context: Context) -> None:
     configure_elementwise(op)
     if op.output.type in QUANTIZED:
         # tflite-micro's RELU6 only clamps, which is wrong where the quantisations differ.
-        op.prepared = requantizer(op, context, quantized_limits(op.output, op.name))
+        op.formula = requantizer(op, context, quantized_limits(op.output, op.name))
     else:
-        op.prepared = operation(op, "identity", op.name)
+        op.formula = operation(op, "identity", op.name)
 
 
 for _name in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"):

@@ -8,7 +8,7 @@ from circlet.kernels.element_types import FLOATS, QUANTIZED
 from circlet.kernels.elementwise.mapping import (
     configure_elementwise,
     execute_kernel_map,
-    forbidding,
+    forbid,
     operation,
     tabulate,
 )
@@ -23,7 +23,7 @@ def configure_kernel_root(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
     if output.type in FLOATS:
-        op.prepared = operation(op, op.name.lower())
+        op.formula = operation(op, op.name.lower())
         return
     function = _root if op.name == "SQRT" else _inverse_root
     scales, offset, name = (source.scale, output.scale), source.zero_point, str(source)
@@ -35,7 +35,7 @@ def configure_kernel_root(op: Node, context: Context) -> None:
         return f"{name} holds {values.min()}, below its zero point {offset}"
 
     # Integers have no NaN to give.
-    op.prepared = forbidding(op, table, np.iinfo(source.dtype).min, offset - 1, explain)
+    forbid(op, table, np.iinfo(source.dtype).min, offset - 1, explain)
 
 
 def _root(steps: np.ndarray, scale: float, output_scale: float) -> np.ndarray:

@@ -34,11 +34,11 @@ def configure_kernel_select(op: Node, context: Context) -> None:
         )
         op.output.shape = chosen.shape
     if _condition_shape(op) == condition.shape and op.output.type not in (*COMPLEX, "string"):
-        op.prepared = _formula(op)
+        op.formula = _formula(op)
 
 
 def execute_kernel_select(op: Node, recorder: Recorder) -> None:
-    if op.prepared:
+    if op.formula:
         execute_kernel_map(op, recorder)
         return
     condition = op.inputs[0].array.reshape(_condition_shape(op))

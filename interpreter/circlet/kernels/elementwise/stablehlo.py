@@ -28,9 +28,9 @@ def configure_kernel_stablehlo(op: Node, context: Context) -> None:
     if op.output.type == "bool":
         name = "logical_or" if name in ("add", "maximum") else "logical_and"
     if op.name in _ARITHMETIC:
-        op.prepared = operation(op, name)
+        op.formula = operation(op, name)
     else:  # of the stored values, whatever their scales
-        op.prepared = formula_of(op, lambda *x: arithmetic(name, op.output, *x))
+        op.formula = formula_of(op, lambda *x: arithmetic(name, op.output, *x))
 
 
 for _name in _FUNCTIONS:

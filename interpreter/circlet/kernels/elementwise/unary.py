@@ -68,9 +68,9 @@ def configure_kernel_unary(op: Node, context: Context) -> None:
     unary = _unary(op)
     takes_integers = "int32" in unary.types
     if is_quantized(op) or (op.output.type in QUANTIZED and not takes_integers):
-        op.prepared = _table(op, context, unary.function)
+        op.formula = _table(op, context, unary.function)
     else:
-        op.prepared = operation(op, unary.formula)
+        op.formula = operation(op, unary.formula)
 
 
 def _unary(op: Node) -> _Unary:

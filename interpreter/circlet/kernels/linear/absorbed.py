@@ -1,30 +1,47 @@
 """The neighbours' work that passes may hand to a layer, as attributes. No integer changes."""
 
-from circlet.kernels.activation import float_limits
+import numpy as np
+
 from circlet.kernels.linear.layer import Scaling
 from circlet.kernels.linear.weighted_sum import Layer
 from circlet.kernels.window import Window
-from circlet.runtime import Node
+from circlet.native.routines.epilogue import pack_limits
+from circlet.runtime import Context, Node
 
 
-def accept_neighbours(op: Node, layer: Layer, has_windows: bool) -> None:
+def accept_neighbours(op: Node, context: Context, layer: Layer, has_windows: bool) -> None:
     """For configure."""
     if not isinstance(layer.scaling, Scaling):
         return
     accepted = {"padding"} if has_windows else set()
-    if op.output.type == "float32" and op.options.fused_activation_function == "NONE":
-        is_dense = layer.weights.shape[3] > 1  # the depthwise routine adds no residual
-        accepted |= {"clamp", "residual"} if is_dense else {"clamp"}
+    is_finished = op.options.fused_activation_function != "TANH" and len(op.outputs) == 1
+    if op.output.type in ("float32", "int8", "uint8") and is_finished:
+        accepted.add("epilogue")
+    if layer.weights.shape[3] > 1 or not has_windows:  # the depthwise routine takes none
+        accepted.add("residual")
+    if all(context.is_fixed(tensor) for tensor in layer.weights.tensors if tensor):
+        accepted.add("channels")  # their values are packed with the bias
     op.accepts = frozenset(accepted)
 
 
-def with_epilogue(op: Node, layer: Layer) -> Layer:
-    scaling = layer.scaling
-    if not isinstance(scaling, Scaling):
-        return layer
-    if clamp := op.attributes.get("clamp"):
-        scaling = scaling._replace(limits=float_limits(clamp))
-    return layer._replace(scaling=scaling._replace(residual=op.attributes.get("residual")))
+def with_epilogue(op: Node, layer: Layer) -> tuple[np.ndarray, Layer]:
+    """The output's array in the shape of the layer's own result, and the layer."""
+    scaling, followers = layer.scaling, op.attributes.get("epilogue")
+    if not followers or not isinstance(scaling, Scaling):
+        return op.output.array, layer
+    _, (function, parameters), shape, residual, by_channel = followers
+    epilogue = scaling.epilogue._replace(
+        function=function,
+        channel_operands=len(by_channel),
+        clamps=op.options.fused_activation_function != "NONE",
+    )
+    scaling = scaling._replace(
+        epilogue=epilogue,
+        limits=pack_limits(scaling.limits, parameters),
+        factors=(*scaling.factors, *(tensor.array.reshape(-1) for tensor in by_channel)),
+        residual=residual[0] if residual else None,
+    )
+    return op.output.array.reshape(shape), layer._replace(scaling=scaling)
 
 
 def with_padding(op: Node, windows: tuple[Window, ...]) -> tuple[Window, ...]:

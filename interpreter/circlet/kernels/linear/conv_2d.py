@@ -47,14 +47,8 @@ def configure_kernel_depthwise_conv_2d(op: Node, context: Context) -> None:
 
 def execute_kernel_conv_2d(op: Node, recorder: Recorder) -> None:
     layer, windows = op.prepared
-    apply_layer(
-        op,
-        recorder,
-        op.inputs[0].array,
-        op.output.array,
-        with_epilogue(op, layer),
-        with_padding(op, windows),
-    )
+    target, layer = with_epilogue(op, layer)
+    apply_layer(op, recorder, op.inputs[0].array, target, layer, with_padding(op, windows))
     finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
@@ -68,7 +62,7 @@ def _configure(
     activation, rule = op.options.fused_activation_function, "wide" if is_wide else "twice"
     layer = describe_layer(op, context, source, layout, activation, rule, is_asymmetric)
     op.prepared = layer, (down, across)
-    accept_neighbours(op, layer, has_windows=True)
+    accept_neighbours(op, context, layer, has_windows=True)
 
 
 for _name, _configure_kernel, _options in (

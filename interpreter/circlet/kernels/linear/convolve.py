@@ -198,11 +198,11 @@ class _Plan:
     def _block_cost(self) -> int:
         return self.pixel_count * self.tile.columns * (len(self.steps) * self.tile.span + 6)
 
-    def _routine(self, adds_residual: bool, has_pixel_terms: bool) -> Dense:
+    def _routine(self, has_residual: bool, has_pixel_terms: bool) -> Dense:
         return Dense(
             self.products,
             self.tile,
-            epilogue=self.scaling.epilogue._replace(adds_residual=adds_residual),
+            epilogue=self.scaling.epilogue._replace(has_residual=has_residual),
             is_ragged=self.channels
             * self.tile.joined
             % (self.tile.result_columns * self.code.lanes)

@@ -47,7 +47,7 @@ def convolve_winograd(
     packed, constants, *plain = recorder.derive(
         op, key, weights.tensors, lambda: _pack(packing, weights, scaling, method)
     )
-    epilogue = scaling.epilogue._replace(adds_residual=residual is not None)
+    epilogue = scaling.epilogue._replace(has_residual=residual is not None)
     dense = Dense(method.products, method.tile, epilogue, channels % packing.width != 0)
     routine = Winograd(dense, method.down, method.across, source.dtype.name, method.source_lanes)
     item_patches, item_blocks = _item_size(method, packing, len(target), recorder.threads)

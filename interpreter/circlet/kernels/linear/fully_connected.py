@@ -33,7 +33,7 @@ def configure_kernel_fully_connected(op: Node, context: Context) -> None:
     is_asymmetric = op.options.asymmetric_quantize_inputs
     layer = describe_row_layer(op, context, source, layout, activation, rule, is_asymmetric)
     op.prepared = layer
-    accept_neighbours(op, layer, has_windows=False)
+    accept_neighbours(op, context, layer, has_windows=False)
 
 
 def execute_kernel_fully_connected(op: Node, recorder: Recorder) -> None:
@@ -41,9 +41,10 @@ def execute_kernel_fully_connected(op: Node, recorder: Recorder) -> None:
         recorder.copy(workspace.array, np.zeros((), workspace.dtype))
     if op.output.size:
         channels, depth = op.inputs[1].shape
-        target = op.output.array.reshape(-1, channels)
+        target, layer = with_epilogue(op, op.prepared)
+        target = target.reshape(-1, channels)
         source = op.inputs[0].array.reshape(len(target), depth)
-        apply_to_rows(op, recorder, source, target, with_epilogue(op, op.prepared))
+        apply_to_rows(op, recorder, source, target, layer)
         finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 

@@ -58,7 +58,7 @@ class Scaling(NamedTuple):
     limits: np.ndarray
     factors: tuple[np.ndarray, ...] = ()
     source_zero_point: int = 0
-    residual: Tensor | None = None  # shaped like the target, and added to it before the clamp
+    residual: Tensor | None = None  # shaped like the target, for the epilogue's function
 
     def constants(self, channels: np.ndarray, bias: np.ndarray) -> np.ndarray:
         return pack_constants(self.epilogue, channels, bias, self.factors)

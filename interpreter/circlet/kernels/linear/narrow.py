@@ -71,7 +71,7 @@ def multiply_narrow(
         form.fields,
         tile_rows,
         form.columns,
-        scaling.epilogue._replace(adds_residual=scaling.residual is not None),
+        scaling.epilogue._replace(has_residual=scaling.residual is not None),
         is_ragged=channels % width != 0,
         scale_dtype=scales.dtype.name,
         is_blockwise=coding.grid == "stretch",

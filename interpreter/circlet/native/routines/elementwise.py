@@ -139,7 +139,7 @@ def _grid(layouts: tuple[Layout, ...], row_length: int | None) -> Grid:
     header = length, piece, rows, block, len(axes), *(step[-2] for step in steps)
     table = np.array([*header, *(number for axis in axes for number in axis)], np.int64)
     table.flags.writeable = False
-    dtypes = tuple(_carrier(dtype) for _, _, dtype in layouts)
+    dtypes = tuple(carrier_of(dtype) for _, _, dtype in layouts)
     is_repeated = tuple(step[-1] == 0 for step in steps)
     return Grid(table, items, dtypes, is_repeated, rows, length)
 
@@ -161,7 +161,8 @@ def _axes(layouts: Sequence[Layout], row_length: int | None) -> tuple[list[int],
 
 
 @functools.cache
-def _carrier(dtype: np.dtype) -> str:
+def carrier_of(dtype: np.dtype) -> str:
+    """The type that functions see such elements as."""
     return _CARRIERS.get(dtype.name, dtype.name)
 
 

@@ -9,12 +9,14 @@ from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.memory import aligned
 from circlet.native.rounding import multiply_high, wide_factors
+from circlet.native.routines.elementwise import Function
 from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler, rescale_constants
 
 # Vectors of 32-bit lanes that a rule's constants take for one vector of channels, bias included.
 _ROWS = {"float": 1, "raw": 2, "wide": 6, "real": 3} | {
     form: 1 + rows for form, rows in CONSTANT_ROWS.items()
 }
+_LIMIT_BYTES = 16
 
 
 class Epilogue(NamedTuple):
@@ -24,11 +26,17 @@ class Epilogue(NamedTuple):
     - "raw": store the integer sums as they are.
     - a form of `rescale.py`; "wide" for `rounding.rescale_wide`; or "real", which multiplies in
       float64 and rounds away. All go on to add the zero point and clamp.
+
+    Then comes the `function`, if there is one. It takes the result, the residual, and the channel's
+    value of each of `channel_operands`. Only floats have those last two.
     """
 
     rule: str
     dtype: str
-    adds_residual: bool = False  # a tensor like the output, added before the clamp; floats only
+    has_residual: bool = False  # a tensor like the output
+    function: Function | None = None
+    channel_operands: int = 0
+    clamps: bool = True  # floats need not
 
     @property
     def bias_dtype(self) -> str:
@@ -37,10 +45,10 @@ class Epilogue(NamedTuple):
     @property
     def cost(self) -> int:
         """Rough instructions for each vector."""
-        return 3 if self.rule == "float" else 7
+        return (3 if self.rule == "float" else 7) + (self.function.cost if self.function else 0)
 
     def constant_bytes(self, lanes: int) -> int:
-        return _ROWS[self.rule] * lanes * 4
+        return (_ROWS[self.rule] + self.channel_operands) * lanes * 4
 
 
 def pack_constants(
@@ -48,7 +56,8 @@ def pack_constants(
 ) -> np.ndarray:
     """The constants for `channels` [vectors, lanes].
 
-    `factors` is (multiplier, exponent) by channel; (ratio,) for "real"; else empty.
+    `factors` is (multiplier, exponent) by channel; (ratio,) for "real"; and for "float" the
+    operands by channel.
     """
     rows = [factor[channels] for factor in factors]
     if epilogue.rule == "wide":
@@ -56,6 +65,12 @@ def pack_constants(
     elif epilogue.rule in CONSTANT_ROWS:
         rows = rescale_constants(epilogue.rule, *rows)
     return pack_rows([bias[channels].astype(epilogue.bias_dtype), *rows])
+
+
+def pack_limits(limits: np.ndarray, parameters: np.ndarray | None) -> np.ndarray:
+    """The limits of an epilogue, and then the parameters of its function."""
+    rest = b"" if parameters is None else parameters.tobytes()
+    return np.frombuffer(limits.tobytes().ljust(_LIMIT_BYTES, b"\0") + rest, np.uint8)
 
 
 def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
@@ -93,7 +108,7 @@ class EpilogueWriter:
             columns.append([self.code.scheduling_barrier(rule(value)) for value in values])
         rows = [list(row) for row in zip(*columns, strict=True)]
         if self.epilogue.rule in ("float", "raw"):
-            pieces = self._plain(rows, targets, count, residual_distance)
+            pieces = self._plain(rows, constants, [t + residual_distance for t in targets], count)
         else:
             pieces = self._narrowed(rows)
         for row, start, piece in pieces:
@@ -125,23 +140,39 @@ class EpilogueWriter:
 
         return wide
 
+    def _function(self) -> Callable[..., Value]:
+        function, parameters = self.epilogue.function, self.limits.of(np.uint8) + _LIMIT_BYTES
+        return function.prepare(self.code, parameters) if function else lambda value: value
+
     def _plain(
-        self, rows: list[list[Value]], targets: list[Pointer], count: Value | None, distance: Value
+        self,
+        rows: list[list[Value]],
+        constants: Pointer,
+        residuals: list[Pointer],
+        count: Value | None,
     ) -> Iterator[tuple[int, int, Value]]:
-        code = self.code
-        limits = [self.limits[0], self.limits[1]] if self.epilogue.rule == "float" else []
+        code, lanes, epilogue, function = (
+            self.code,
+            self.code.lanes,
+            self.epilogue,
+            self._function(),
+        )
+        limits = [self.limits[i] for i in range(2 * (epilogue.rule == "float" and epilogue.clamps))]
         for row, values in enumerate(rows):
             for column, value in enumerate(values):
-                start = column * code.lanes
-                if self.epilogue.adds_residual:
-                    residual = (targets[row] + distance).of(np.float32) + start
+                start, operands = column * lanes, [code.clamp(value, *limits) if limits else value]
+                if epilogue.has_residual:
                     left = None if count is None else count - start
-                    value = value + code.load(residual, code.lanes, left)
-                yield row, start, code.clamp(value, *limits) if limits else value
+                    operands.append(code.load(residuals[row].of(np.float32) + start, lanes, left))
+                own = self._column(constants, column).of(np.float32) + lanes
+                operands += [
+                    (own + i * lanes).load(lanes) for i in range(epilogue.channel_operands)
+                ]
+                yield row, start, function(*operands)
 
     def _narrowed(self, rows: list[list[Value]]) -> Iterator[tuple[int, int, Value]]:
         """Narrowing is cheapest on four vectors at once, so short rows share it."""
-        lanes = self.code.lanes
+        lanes, function = self.code.lanes, self._function()
         zero_point, low, high = (self.limits[i] for i in range(3))
         column = 0
         while remaining := len(rows[0]) - column:
@@ -151,6 +182,7 @@ class EpilogueWriter:
                 vectors = [value for row in group for value in row[column : column + width]]
                 vectors += vectors[-1:] * (len(vectors) == 3)
                 narrow = self.code.narrow(vectors, zero_point, low, high, self.epilogue.dtype)
+                narrow = function(narrow)
                 for row in range(len(group)):
                     piece = narrow.part(row * width * lanes, width * lanes)
                     yield first + row, column * lanes, piece

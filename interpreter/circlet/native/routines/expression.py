@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.routines.elementwise import Formula, Function
+from circlet.native.routines.elementwise import Formula, Function, carrier_of
 
 
 class Step(NamedTuple):
@@ -50,6 +50,10 @@ class Scalar(Function):
     dtype: str
     cost = 0
 
+    @classmethod
+    def holding(cls, value: np.ndarray) -> Formula:
+        return Formula(cls(carrier_of(value.dtype)), value)
+
     def lanes(self, code: Code) -> int:
         return 4 * code.lanes
 
@@ -70,8 +74,7 @@ Argument = Term | int
 
 
 def scalar(value: float, dtype: DTypeLike) -> Term:
-    parameters = np.array(value, dtype)
-    return Term(Formula(Scalar(parameters.dtype.name), parameters))
+    return Term(Scalar.holding(np.array(value, dtype)))
 
 
 def compose(result: Term, operand_count: int) -> Formula:
