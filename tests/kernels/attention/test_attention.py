@@ -4,6 +4,7 @@ import pytest
 import circlet
 from comparison import Input, Output, assert_results, feed, random_values, single_operator
 from recurrent_models import state, weights
+from tapes import is_native
 
 LENGTH, HEADS, DEPTH = 40, 3, 6
 WIDTH, CACHE = HEADS * DEPTH, [1, LENGTH, HEADS, DEPTH]
@@ -37,6 +38,16 @@ def test_decoding_token_by_token_is_causal_attention():
         mask = np.where(np.arange(LENGTH) <= place, 0, -np.inf).reshape(1, 1, 1, -1)
         results = net.run(token[None, None], np.cos(angle), np.sin(angle), mask, [place])
         assert_results(results, [expected[place][None, None]])
+    assert is_native(net)
+
+
+@pytest.mark.parametrize(("place", "is_seen"), [(0, False), (30, False), (31, True)])
+def test_the_caches_are_read_in_blocks_up_to_the_position(place, is_seen):
+    cache = np.ones(CACHE, "f4")
+    cache[0, 32:] = np.nan
+    inputs, model = attention(np.random.default_rng(0), [Input(cache)] * 2)
+    [result] = circlet.Interpreter(model).run(*feed(inputs)[:-1], [place])
+    assert (np.isnan(result) == is_seen).all()
 
 
 def test_the_callers_caches_are_not_written():

@@ -107,6 +107,8 @@ def test_thin_and_packed_products_with_operands_that_change(form, depth):
             *("BATCH_MATMUL", sample.operands, "BatchMatMulOptions", {"adjoint_rhs": is_adjoint}),
             lambda left, right, flips=is_adjoint: left @ (right.mT if flips else right),
         )
+        model, _ = product(*sample.operands, sample.output, adjoint_rhs=is_adjoint)
+        assert is_native(circlet.Interpreter(model))
 
 
 def test_int8_is_the_same_in_tflite_micro():

@@ -1,6 +1,7 @@
 """Plans scaled dot-product attention, on float32 views with equal batch axes."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,31 +19,27 @@ from circlet.native.routines.softmax import FloatSoftmax
 from circlet.runtime import Recorder
 
 
-def attend(
-    recorder: Recorder,
-    target: np.ndarray,
-    queries: np.ndarray,
-    keys: np.ndarray,
-    values: np.ndarray,
-    mask: np.ndarray | None,
-    scale: float,
-) -> None:
+class Attention(NamedTuple):
     """target = softmax(scale * queries @ keys.mT + mask) @ values. Its rows are contiguous."""
-    plan = attend_by_row if is_thin(count_rows(target, [keys, values])) else _by_tile
-    plan(recorder, target, queries, keys, values, mask, scale)
+
+    target: np.ndarray
+    queries: np.ndarray
+    keys: np.ndarray
+    values: np.ndarray
+    mask: np.ndarray | None
+    scale: float
+
+
+def attend(recorder: Recorder, attention: Attention) -> None:
+    rows = count_rows(attention.target, [attention.keys, attention.values])
+    (attend_by_row if is_thin(rows) else _by_tile)(recorder, attention)
 
 
 def attend_by_row(
-    recorder: Recorder,
-    target: np.ndarray,
-    queries: np.ndarray,
-    keys: np.ndarray,
-    values: np.ndarray,
-    mask: np.ndarray | None,
-    scale: float,
-    sizes: np.ndarray | None = None,
+    recorder: Recorder, attention: Attention, sizes: np.ndarray | None = None
 ) -> None:
     """For few queries. Each run may put in `sizes` the depth, the keys to use, and the depth."""
+    target, queries, keys, values, mask, scale = attention
     length = keys.shape[-2]
     scores, shares = (recorder.scratch((*target.shape[:-1], length), np.float32) for _ in range(2))
     first, second = (None, None) if sizes is None else (sizes[:2], sizes[1:])
@@ -54,15 +51,8 @@ def attend_by_row(
     multiply_thin(recorder, target, shares, values, sizes=second)
 
 
-def _by_tile(
-    recorder: Recorder,
-    target: np.ndarray,
-    queries: np.ndarray,
-    keys: np.ndarray,
-    values: np.ndarray,
-    mask: np.ndarray | None,
-    scale: float,
-) -> None:
+def _by_tile(recorder: Recorder, attention: Attention) -> None:
+    target, queries, keys, values, mask, scale = attention
     queries = with_contiguous_rows(recorder, queries)
     added = queries if mask is None else with_contiguous_rows(recorder, mask)
     matrices, rows = find_offsets(recorder, [target, queries, added], [keys, values])

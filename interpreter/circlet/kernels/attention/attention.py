@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circlet.kernels.attention.attend import attend_by_row
+from circlet.kernels.attention.attend import Attention, attend_by_row
 from circlet.kernels.attention.rope import rotate
 from circlet.kernels.checks import (
     require,
@@ -61,7 +61,8 @@ def execute_kernel_attention(op: Node, recorder: Recorder) -> None:
         array.swapaxes(0, 1) for array in (mixed, turned[:1], key_cache, value_cache)
     )
     masks = np.broadcast_to(mask.array.ravel(), (heads, 1, length))
-    attend_by_row(recorder, target, query, seen_keys, seen_values, masks, depth**-0.5, sizes)
+    attention = Attention(target, query, seen_keys, seen_values, masks, depth**-0.5)
+    attend_by_row(recorder, attention, sizes)
     multiply_floats(op, recorder, mixed.reshape(1, -1), op.output.array[0], [output_weights])
 
 

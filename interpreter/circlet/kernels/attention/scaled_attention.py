@@ -3,7 +3,7 @@
 Its attributes are the `scale` of the scores, and `views` of the output and then of each input.
 """
 
-from circlet.kernels.attention.attend import attend
+from circlet.kernels.attention.attend import Attention, attend
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -15,7 +15,7 @@ def execute_kernel_scaled_attention(op: Node, recorder: Recorder) -> None:
     pairs = zip(op.attributes["views"], (op.output, *op.inputs), strict=True)
     target, queries, keys, values, *masks = (view.of(tensor.array) for view, tensor in pairs)
     mask = masks[0] if masks else None
-    attend(recorder, target, queries, keys.mT, values, mask, op.attributes["scale"])
+    attend(recorder, Attention(target, queries, keys.mT, values, mask, op.attributes["scale"]))
 
 
 register(

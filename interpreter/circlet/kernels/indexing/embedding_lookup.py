@@ -14,6 +14,7 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
+from circlet.kernels.halves import convert_halves
 from circlet.kernels.indexing.indices import (
     check_indices,
     flat_positions,
@@ -47,7 +48,7 @@ def execute_kernel_embedding_lookup(op: Node, recorder: Recorder) -> None:
     else:
         real = recorder.scratch(output.shape, np.float32)
         _dequantize(recorder, real, ids, table, op.prepared)
-        recorder.call(lambda: np.copyto(output, real))
+        convert_halves(recorder, output, real)
 
 
 def configure_kernel_embedding_lookup_sparse(op: Node, context: Context) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from circlet.kernels.halves import convert_halves
 from circlet.kernels.linear.convolve import convolve, multiply
 from circlet.kernels.linear.convolve_depthwise import convolve_depthwise
 from circlet.kernels.linear.formats import (
@@ -192,9 +193,9 @@ def _in_float32(
     wide_source, wide_target = (
         recorder.scratch(array.shape, _FLOAT32) for array in (source, target)
     )
-    recorder.call(lambda: np.copyto(wide_source, source))
+    convert_halves(recorder, wide_source, source)
     plan(wide_source, wide_target)
-    recorder.call(lambda: np.copyto(target, wide_target))
+    convert_halves(recorder, target, wide_target)
 
 
 def _planes_as_channels(
