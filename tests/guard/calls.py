@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from circlet.native.host import address_of_array
 from circlet.native.jit.linker import address_of
-from circlet.native.memory import ALIGNMENT, address_of_array
+from circlet.native.memory import ALIGNMENT
 from circlet.native.records import SIGNATURE
 from guard.pages import bytes_at, fenced
 

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 
 import circlet
+from circlet.native import host
 from comparison import assert_results, random_values
 from graph_samples import accumulator_model, add, affine_model, apply, floats
 from locations import DIGITS
 from model_builder import ModelBuilder
+from tapes import only_plan
 
 X = floats(1, 2, 3, 4)
 
@@ -86,6 +88,21 @@ def test_streaming_models_need_no_python(shared, monkeypatch, name):
     monkeypatch.delattr(circlet.Interpreter, "_run_converted")
     with np.load(folder / "data.npz") as data:
         assert_results(net.run(data["r0_in0"]), [data["r0_out0"]], 1e-3)
+
+
+def test_an_unknown_layout_of_arrays_takes_the_python_path(monkeypatch):
+    assert host._has_known_layout()
+    monkeypatch.setattr(host, "ARRAY_DTYPE", 4)
+    monkeypatch.setattr(host, "HAS_KNOWN_LAYOUT", host._has_known_layout())
+    net = circlet.Interpreter(affine_model())
+    assert only_plan(net).entry is None
+    assert_results(net.run(X), [3 * X + 2])
+
+
+def test_a_32_bit_python_is_refused(monkeypatch):
+    monkeypatch.setattr(host.ctypes, "c_void_p", host.ctypes.c_int32)
+    with pytest.raises(circlet.UnsupportedError, match="needs a 64-bit Python"):
+        circlet.Interpreter(affine_model())
 
 
 def test_a_second_run_on_the_same_input_gives_the_same():

@@ -106,7 +106,7 @@ def _storage_features(model: Model) -> Iterator[object]:
     has_files = b"PK\3\4" in model.content
     yield from ((name, len(data), has_files) for name, data in model.metadata.items())
     for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
-        if sparsity := tensor.verbatim.sparsity:
+        if sparsity := tensor.raw.sparsity:
             yield tensor.type, *(level.indices is None for level in sparsity.levels)
 
 

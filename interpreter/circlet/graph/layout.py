@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.model import Shape
-from circlet.native.memory import address_of_array
+from circlet.native.host import address_of_array
 
 
 class Layout(NamedTuple):

@@ -22,7 +22,7 @@ def tensor_details(
     subgraph: Subgraph, index: int, shape: Shape, compress_zero_points: bool, repeat_scale: bool
 ) -> Details:
     spec = subgraph.tensors[index]
-    stored = spec.verbatim
+    stored = spec.raw
     scales, zero_points = np.array(stored.scales, np.float32), _integers(stored.zero_points)
     if stored.block_sources or not scales.size:
         scales, zero_points = scales[:0], zero_points[:0]
@@ -73,7 +73,7 @@ def weights_shown_by_channel(subgraph: Subgraph) -> set[int]:
         if input_types and subgraph.tensors[operator.inputs[place]].type in input_types:
             weights = subgraph.tensors[operator.inputs[1]]
             is_signed = weights.dtype == np.int8 and weights.shape
-            if is_signed and weights.read and len(weights.verbatim.scales) == 1:
+            if is_signed and weights.read and len(weights.raw.scales) == 1:
                 found.add(weights.index)
     return found
 

@@ -76,7 +76,7 @@ class Tensors:
                 f"tensor {index} cannot be resized; the inputs are {list(self.subgraph.inputs)}"
             )
         spec = self.subgraph.tensors[index]
-        pattern = spec.verbatim.shape_signature or self._input_shapes[index]
+        pattern = spec.raw.shape_signature or self._input_shapes[index]
         if min(shape, default=0) < 0 or (is_strict and not _fits(shape, pattern)):
             raise LiteRTRuntimeError(
                 f"{_describe(spec)} cannot take the shape {list(shape)}; "

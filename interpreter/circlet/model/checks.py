@@ -1,7 +1,6 @@
 """What all parts of the loader need in order to refuse a file."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from circlet.errors import CircletError, ModelError
 from circlet.settings import DEFAULT_LIMITS, Limits
@@ -27,13 +26,18 @@ class WorkBudget:
             )
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
+class located:
     """Puts `place` in front of the message of any error raised inside."""
-    try:
-        yield
-    except CircletError as error:
-        raise type(error)(f"{place}: {error}") from None
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CircletError):
+            raise type(error)(f"{self._place}: {error}") from None
 
 
 def check_indices(indices: Iterable[int], count: int, role: str, kind: str) -> None:

@@ -1,5 +1,7 @@
 """The element types: their names, their widths in a file, and how numpy holds them."""
 
+import functools
+
 import numpy as np
 
 from circlet.errors import ModelError
@@ -34,12 +36,14 @@ def type_name(code: int) -> str:
     return _NAMES[code].removeprefix("tflite_")
 
 
+@functools.cache
 def numpy_dtype(name: str) -> np.dtype:
     if name in ("string", "resource") or name in UNSUPPORTED_TYPES:
         return np.dtype(object)
     return np.dtype(_WIDENED.get(name, name))
 
 
+@functools.cache
 def integer_range(name: str) -> tuple[int, int]:
     """The least and the greatest value of an integer type."""
     limits = np.iinfo(numpy_dtype(name))

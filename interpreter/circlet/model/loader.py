@@ -17,7 +17,7 @@ from circlet.model.lookup_tables import listed_tables
 from circlet.model.operators import read_operators
 from circlet.model.structure import Model, Signature, Subgraph
 from circlet.model.tensor_lists import type_lists
-from circlet.model.tensors import Storage, read_tensors
+from circlet.model.tensors import Buffers, read_tensors
 from circlet.model.versions import NEWEST_SCHEMA
 from circlet.model.wire import Table, WireReader
 from circlet.settings import DEFAULT_LIMITS, Limits
@@ -98,7 +98,7 @@ def _read_model(root: Table, reader: WireReader, content: bytes, keeps_faults: b
     tables = listed_tables(metadata, buffers, reader.budget.limits)
     subgraphs = []
     for index in range(len(root.subgraphs)):
-        storage = Storage(buffers, appended, reader.budget, tables.get(index, {}), keeps_faults)
+        storage = Buffers(buffers, appended, reader.budget, tables.get(index, {}), keeps_faults)
         with located(f"subgraph {index}") if len(root.subgraphs) > 1 else nullcontext():
             subgraphs.append(_read_subgraph(index, root, reader, storage))
     check_calls(subgraphs)
@@ -114,7 +114,7 @@ def _read_model(root: Table, reader: WireReader, content: bytes, keeps_faults: b
     )
 
 
-def _read_subgraph(index: int, root: Table, reader: WireReader, storage: Storage) -> Subgraph:
+def _read_subgraph(index: int, root: Table, reader: WireReader, storage: Buffers) -> Subgraph:
     stored = root.subgraphs[index]
     inputs, outputs = tuple(stored.inputs.tolist()), tuple(stored.outputs.tolist())
     check_indices(inputs, len(stored.tensors), "a graph input", "tensor")

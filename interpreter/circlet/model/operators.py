@@ -1,5 +1,6 @@
 """A subgraph's operators, with their codes and options."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ BUILTIN_NAMES: dict[int, str] = ENUMS["BuiltinOperator"][1]
 _CODE_IS_WIDE = (0, 127)
 
 
+@functools.cache
 def default_options(table: str) -> Options:
     """What an operator that carries no options gets."""
     fields = {name: absent_value(kind, value) for name, (_, kind, value) in TABLES[table].items()}
@@ -78,11 +80,16 @@ def _check_tensor_indices(operator: Operator, count: int) -> None:
 
 
 def _read_options(stored: Table) -> Options:
-    fields = {
-        name: _option_value(name, kind, getattr(stored, name))
-        for name, (_, kind, _) in TABLES[stored.table].items()
-    }
+    fields = vars(stored).copy()
+    for name, kind in _translated_fields(stored.table):
+        fields[name] = _option_value(name, kind, fields[name])
     return Options(stored.table, fields)
+
+
+@functools.cache
+def _translated_fields(table: str) -> list[tuple[str, str]]:
+    kinds = [(name, kind) for name, (_, kind, _) in TABLES[table].items()]
+    return [(name, kind) for name, kind in kinds if kind.startswith("[") or kind in ENUMS]
 
 
 def _option_value(name: str, kind: str, value: Any) -> Any:

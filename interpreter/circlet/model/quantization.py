@@ -7,16 +7,17 @@ import numpy as np
 
 from circlet.errors import ModelError
 from circlet.model.checks import WorkBudget, check_indices
+from circlet.model.element_types import integer_range
 from circlet.model.structure import ABSENT, Quantization, TensorSpec
 from circlet.model.wire import Table
 
+_LARGEST_SCALE = float(np.finfo(np.float32).max)
+
 
 def read_quantization(
-    stored: Table | None, tensor: TensorSpec, tensors: Sequence[TensorSpec], budget: WorkBudget
+    stored: Table, tensor: TensorSpec, tensors: Sequence[TensorSpec], budget: WorkBudget
 ) -> Quantization | None:
-    """None where there is nothing to apply: converters leave tables on float tensors too."""
-    if stored is None or tensor.dtype.kind not in "iu":
-        return None
+    """None where there is nothing to apply. For a tensor of integers."""
     if stored.details and stored.details.table == "BlockwiseQuantization":
         if 0 in tensor.shape:
             return None
@@ -87,16 +88,25 @@ def _spread(zero_points: np.ndarray, scales: np.ndarray) -> np.ndarray:
 def _check_values(quantization: Quantization, tensor: TensorSpec) -> None:
     scales, zero_points = quantization.scales, quantization.zero_points
     is_constant = tensor.read is not None and not tensor.is_variable
+    least, most = _extremes(scales)
     if quantization.block_size:  # some block quantisers keep the sign in the scale
-        valid = np.isfinite(scales)
-    elif is_constant:  # weights that are all zero have the scale 0
-        valid = np.isfinite(scales) & (scales >= 0)
-    else:
-        valid = np.isfinite(scales) & (scales > 0)
-    if not valid.all():
-        raise ModelError(f"a scale must be finite and above 0, but is {scales[~valid][0]!s}")
+        lowest = -_LARGEST_SCALE
+    else:  # weights that are all zero have the scale 0
+        lowest = 0 if is_constant else math.ulp(0)
+    if not lowest <= least <= most <= _LARGEST_SCALE:
+        wide = scales.astype(np.float64)
+        fault = scales[~((wide >= lowest) & (wide <= _LARGEST_SCALE))][0]
+        raise ModelError(f"a scale must be finite and above 0, but is {fault!s}")
     # Files hold stray zero points on symmetric weights, which the kernels ignore.
-    limits = np.iinfo(np.dtype(np.int32) if is_constant else tensor.dtype)
-    outside = zero_points[(zero_points < limits.min) | (zero_points > limits.max)]
-    if outside.size:
-        raise ModelError(f"the zero point {outside[0]} is outside the range of {limits.dtype}")
+    type_name, (least, most) = "int32" if is_constant else tensor.dtype.name, _extremes(zero_points)
+    low, high = integer_range(type_name)
+    if least < low or most > high:
+        outside = zero_points[(zero_points < low) | (zero_points > high)]
+        raise ModelError(f"the zero point {outside[0]} is outside the range of {type_name}")
+
+
+def _extremes(values: np.ndarray) -> tuple[float, float]:
+    """Most tensors have one scale, which numpy's reductions are slow to look at."""
+    if values.size == 1:
+        return values.item(), values.item()
+    return values.min().item(), values.max().item()

@@ -77,7 +77,7 @@ class Stored(NamedTuple):
     is_appended: bool  # after the flatbuffer, as in models of over 2 GB
 
 
-class Verbatim(NamedTuple):
+class RawMetadata(NamedTuple):
     """Fields as the file has them, before checks and repairs: to show, never to compute with."""
 
     shape_signature: Shape = ()
@@ -107,7 +107,7 @@ class TensorSpec:
     # For a dense constant of 4 or 2 bits: the file's bytes, lowest bits first.
     packed: np.ndarray | None = field(default=None, repr=False)
     stored: Stored | None = field(default=None, repr=False)  # if it has bytes in the file
-    verbatim: Verbatim = field(default=Verbatim(), repr=False)
+    raw: RawMetadata = field(default=RawMetadata(), repr=False)
     fault: str = field(default="", repr=False)  # only in a model that was loaded to be looked at
 
 

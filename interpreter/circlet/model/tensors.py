@@ -14,8 +14,8 @@ from circlet.model.checks import WorkBudget, check_indices, located
 from circlet.model.constants import compressed_reader, constant_reader
 from circlet.model.lookup_tables import LookupTables
 from circlet.model.quantization import read_quantization
+from circlet.model.raw_metadata import read_raw_metadata
 from circlet.model.structure import ABSENT, Operator, Shape, Stored, TensorSpec
-from circlet.model.verbatim import read_verbatim
 from circlet.model.wire import Table
 from circlet.settings import Limits
 
@@ -24,7 +24,7 @@ _NO_DATA = memoryview(b"")
 
 
 @dataclass(frozen=True)
-class Storage:
+class Buffers:
     """The file's buffers, as one subgraph sees them."""
 
     buffers: Sequence[memoryview]
@@ -49,7 +49,7 @@ def describe_tensor(index: int, name: str) -> str:
 
 
 def read_tensors(
-    subgraph: Table, operators: Sequence[Operator], storage: Storage
+    subgraph: Table, operators: Sequence[Operator], storage: Buffers
 ) -> tuple[TensorSpec, ...]:
     inputs = set(subgraph.inputs.tolist())
     written = inputs.union(*(operator.outputs for operator in operators))
@@ -69,7 +69,7 @@ def read_tensors(
 
 
 def _clear_unset_zero_points(
-    tensors: Sequence[Table], used: Container[int], storage: Storage
+    tensors: Sequence[Table], used: Container[int], storage: Buffers
 ) -> None:
     """Some quantisers leave the tensor of blockwise zero points at its default, 0, to mean none.
 
@@ -84,7 +84,7 @@ def _clear_unset_zero_points(
 
 
 def _read_tensor(
-    index: int, stored: Table, data: memoryview, is_written: bool, storage: Storage
+    index: int, stored: Table, data: memoryview, is_written: bool, storage: Buffers
 ) -> TensorSpec:
     shape = _checked_shape(stored, storage.budget.limits)
     type_name = _unsupported_form(stored) or element_types.type_name(stored.type)
@@ -113,7 +113,7 @@ def _read_tensor(
         read=read,
         packed=np.frombuffer(data, np.uint8) if is_packed else None,
         stored=storage.place(stored.buffer),
-        verbatim=read_verbatim(stored),
+        raw=read_raw_metadata(stored),
         fault=fault,
     )
 
@@ -122,7 +122,7 @@ def _refuse(fault: str) -> NoReturn:
     raise ModelError(fault)
 
 
-def _tables_of(index: int, stored: Table, storage: Storage) -> LookupTables | None:
+def _tables_of(index: int, stored: Table, storage: Buffers) -> LookupTables | None:
     """A compressed tensor has a table for each of its scales."""
     tables, quantization = storage.lookup_tables.get(index), stored.quantization
     if tables and quantization and quantization.scale.size > 1:
@@ -170,8 +170,10 @@ def _with_quantization(
     stored: Table,
     tensors: Sequence[TensorSpec],
     is_used: bool,
-    storage: Storage,
+    storage: Buffers,
 ) -> TensorSpec:
+    if stored.quantization is None or tensor.dtype.kind not in "iu":
+        return tensor  # converters leave tables on float tensors too
     try:
         with located(describe_tensor(tensor.index, tensor.name)):
             quantization = read_quantization(stored.quantization, tensor, tensors, storage.budget)
@@ -181,4 +183,4 @@ def _with_quantization(
         if not storage.keeps_faults:
             raise
         return replace(tensor, fault=tensor.fault or str(error))
-    return replace(tensor, quantization=quantization) if quantization else tensor
+    return TensorSpec(**vars(tensor) | {"quantization": quantization}) if quantization else tensor

@@ -14,8 +14,8 @@ from circlet.native import host
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value, pointer_to
 from circlet.native.forking import RunLock
+from circlet.native.host import address_of_array
 from circlet.native.jit.linker import address_of
-from circlet.native.memory import address_of_array
 from circlet.native.program import Program
 from circlet.native.records import pack_record
 from circlet.native.routine import Address, Integer, Routine

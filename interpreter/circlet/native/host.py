@@ -7,7 +7,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+
+from circlet.errors import UnsupportedError
 
 # Words of numpy's PyArrayObject after the object header, and its flags. Both are stable ABI.
 OBJECT_HEADER_WORDS = object.__basicsize__ // 8
@@ -32,6 +35,39 @@ _new_function = _python_api(
 )
 _FUNCTION_NAME = ctypes.create_string_buffer(b"run")
 _definitions: dict[int, ctypes.Array] = {}
+
+
+def _has_known_layout() -> bool:
+    """Whether an array's object has its fields where the constants above say."""
+    array = np.zeros((3, 5), np.int16)
+    if sys.implementation.name != "cpython" or ctypes.sizeof(ctypes.c_void_p) != 8:
+        return False
+    words = (ctypes.c_int64 * 8).from_address(id(array) + 8 * (OBJECT_HEADER_WORDS - 1))
+    found = [words[1 + word] for word in (ARRAY_DATA, ARRAY_DTYPE)]
+    found += [words[0], words[1 + ARRAY_RANK] % 2**32, words[1 + ARRAY_FLAGS] % 2**16]
+    expected = [_interface_address(array), id(array.dtype), id(np.ndarray), 2, array.flags.num]
+    return found == expected and _read_word(words[1 + ARRAY_SHAPE] + 8).value == 5
+
+
+def _interface_address(array: np.ndarray) -> int:
+    return array.__array_interface__["data"][0]
+
+
+def _object_address(array: np.ndarray) -> int:
+    """Ten times as fast, and planning asks for several addresses in each step."""
+    return _read_word(id(array) + _DATA_OFFSET).value
+
+
+_read_word, _DATA_OFFSET = ctypes.c_int64.from_address, 8 * (OBJECT_HEADER_WORDS + ARRAY_DATA)
+HAS_KNOWN_LAYOUT = (
+    _has_known_layout()
+)  # without it there are no entries, and Python does their work
+address_of_array = _object_address if HAS_KNOWN_LAYOUT else _interface_address
+
+
+def require_64_bits() -> None:
+    if ctypes.sizeof(ctypes.c_void_p) != 8:
+        raise UnsupportedError("circlet needs a 64-bit Python, and this one is 32-bit")
 
 
 def c_function(name: str) -> int:

@@ -1,5 +1,6 @@
 """Arrays as routines see them."""
 
+import functools
 import math
 from collections.abc import Iterator
 
@@ -7,20 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from circlet.budget import Budget
+from circlet.native.host import address_of_array
 
 ALIGNMENT = 64  # a cache line, and the widest vector
 _PART_BYTES = 2**24
 
 
-def address_of_array(array: np.ndarray) -> int:
-    return array.__array_interface__["data"][0]
-
-
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> np.ndarray:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     storage = np.zeros(size + ALIGNMENT, np.uint8)
-    start = -address_of_array(storage) % ALIGNMENT
-    return storage[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, storage, -address_of_array(storage) % ALIGNMENT)
 
 
 def aligned(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
@@ -34,10 +31,8 @@ def aligned(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
 def grid_offsets(budget: Budget, counts: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
     """The offset of every point of a grid, in row-major order."""
     budget.check_temporary("a table of offsets", counts, np.int64)
-    offsets = np.zeros(1, np.int64)
-    for count, step in zip(counts, steps, strict=True):
-        offsets = np.add.outer(offsets, np.arange(count) * step).ravel()
-    return offsets
+    lines = [np.arange(n) * step for n, step in zip(counts, steps, strict=True) if n != 1]
+    return functools.reduce(np.add.outer, lines).ravel() if lines else np.zeros(1, np.int64)
 
 
 def in_parts(target: np.ndarray, source: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

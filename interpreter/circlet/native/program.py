@@ -15,8 +15,8 @@ from circlet.native import host
 from circlet.native.autotune import LARGEST_TUNED, autotune_call, is_faster_alone
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
+from circlet.native.host import address_of_array
 from circlet.native.jit.linker import address_of
-from circlet.native.memory import address_of_array
 from circlet.native.records import SIGNATURE, pack_record
 from circlet.native.routine import Address, Call, Integer, Routine
 from circlet.native.thread_pool import LEAST_PROGRAM, ThreadPool

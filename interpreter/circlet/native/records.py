@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from circlet.native.memory import address_of_array
+from circlet.native.host import address_of_array
 from circlet.native.routine import Address, Integer, Real
 
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)

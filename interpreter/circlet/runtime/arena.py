@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.budget import ELEMENT_WORK, Budget
-from circlet.native.memory import ALIGNMENT, address_of_array
+from circlet.native.host import address_of_array
+from circlet.native.memory import ALIGNMENT
 
 
 class SharedBlock:

@@ -18,6 +18,7 @@ from circlet.graph.memo import Memo
 from circlet.graph.printing import graph_text
 from circlet.graph.state import State
 from circlet.model import Model, Shape
+from circlet.native import host
 from circlet.native.entry import Entry
 from circlet.native.forking import RunLock
 from circlet.native.thread_pool import ThreadPool
@@ -46,6 +47,7 @@ class Executor:
     def __init__(
         self, model: Model, library: Library, settings: Settings, shared: Memo | None = None
     ) -> None:
+        host.require_64_bits()
         self._library, kernels = library, library.kernels
         self.refusals = _refusals(model, kernels)  # for the entry points that cannot run
         entries = [index for index in entry_points(model) if index not in self.refusals]

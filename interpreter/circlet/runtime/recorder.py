@@ -11,7 +11,8 @@ from circlet.budget import ELEMENT_WORK, PLANNING_WORK, STEP_WORK, TEMPORARY_BYT
 from circlet.errors import CircletError, ExecutionError
 from circlet.graph import Context, Graph, Node, Tensor
 from circlet.graph.context import Environment
-from circlet.native.memory import address_of_array, aligned, in_parts
+from circlet.native.host import address_of_array
+from circlet.native.memory import aligned, in_parts
 from circlet.native.routine import Call
 from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.strided_copy import copy_call

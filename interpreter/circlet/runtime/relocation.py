@@ -7,9 +7,10 @@ from operator import itemgetter
 from circlet.budget import Budget
 from circlet.graph import Tensor
 from circlet.graph.tensor import root_of
+from circlet.native import host
 from circlet.native.entry import Entry, Port, Relocation
 from circlet.native.forking import RunLock
-from circlet.native.memory import address_of_array
+from circlet.native.host import address_of_array
 from circlet.runtime.steps import Author, NativeStep
 from circlet.runtime.tape import Tape
 
@@ -24,7 +25,9 @@ def make_entry(
 ) -> Entry | None:
     """`touched` has the tensors of each author's steps. None if only Python can run the plan."""
     tensors = [*inputs, *outputs]
-    if tape.steers or any(tensor.is_dynamic or tensor.dtype.hasobject for tensor in tensors):
+    if tape.steers or not host.HAS_KNOWN_LAYOUT:
+        return None
+    if any(tensor.is_dynamic or tensor.dtype.hasobject for tensor in tensors):
         return None
     if any(tensor.type != tensor.dtype.name for tensor in inputs):
         return None  # not every int8 is an int4, so the values need a check

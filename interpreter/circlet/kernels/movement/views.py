@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from circlet.kernels.checks import require_one_value, require_same_type
-from circlet.native.memory import address_of_array
+from circlet.native.host import address_of_array
 from circlet.runtime import Context, Node, Recorder, Tensor
 
 View = Callable[[np.ndarray], np.ndarray]

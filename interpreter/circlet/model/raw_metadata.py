@@ -1,19 +1,19 @@
 """Keeps what the loader would otherwise repair or drop, as views of the file."""
 
-from circlet.model.structure import SparseLevel, Sparsity, Verbatim
+from circlet.model.structure import RawMetadata, SparseLevel, Sparsity
 from circlet.model.wire import Table, absent_value
 
 
-def read_verbatim(tensor: Table) -> Verbatim:
+def read_raw_metadata(tensor: Table) -> RawMetadata:
     signature = tuple(tensor.shape_signature.tolist())
     sparsity = tensor.sparsity and _read_sparsity(tensor.sparsity)
     if (stored := tensor.quantization) is None:
-        return Verbatim(signature, sparsity=sparsity)
+        return RawMetadata(signature, sparsity=sparsity)
     details = stored.details
     is_blockwise = details and details.table == "BlockwiseQuantization"
     sources = (details.scales, details.zero_points) if is_blockwise else None
     axis = stored.quantized_dimension
-    return Verbatim(signature, stored.scale, stored.zero_point, axis, sources, sparsity)
+    return RawMetadata(signature, stored.scale, stored.zero_point, axis, sources, sparsity)
 
 
 def _read_sparsity(stored: Table) -> Sparsity:
