@@ -8,7 +8,7 @@ import pytest
 
 from circlet.native import rounding
 from circlet.native.routines.elementwise import map_call
-from circlet.native.routines.linear_sum import fit_linear_sum
+from circlet.native.routines.linear_sum import Plane, fit_linear_sum
 from circlet.native.routines.quantized_functions import rescaled
 from tapes import run_calls
 
@@ -75,16 +75,31 @@ def test_vector_rescaling_equals_the_rule(ratio, dtype, limits):
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 def test_a_fitted_sum_gives_every_entry_of_its_table(dtype):
-    limits = np.iinfo(dtype)
+    rng, limits, fits = np.random.default_rng(0), np.iinfo(dtype), 0
     values = np.arange(limits.min, limits.max + 1)
-    table = np.clip(np.floor(np.add.outer(values * 0.71873, values * -0.40519) + 9.3), 3, 120)
-    function, parameters = fit_linear_sum(table, np.dtype(dtype), (0.71873, -0.40519), 3, 120)
-    results, operands = np.zeros(table.shape, dtype), values.astype(dtype)
-    run_calls(map_call(function, results, [operands[:, None], operands], parameters))
-    np.testing.assert_array_equal(results, table)
+    for _ in range(200):
+        slopes, intercept = (
+            rng.uniform(-1, 1, 2) * 2.0 ** rng.integers(-6, 7, 2),
+            rng.uniform(-9, 99),
+        )
+
+        def exact(x, y, slopes=slopes, intercept=intercept):
+            real = x * slopes[0] + y * slopes[1] + intercept + 1e-6 * np.sin(x * y)
+            return np.floor(real).astype(np.int64)
+
+        if formula := fit_linear_sum(
+            exact, np.dtype(dtype), Plane(slopes, intercept, 1e-6, 3, 120)
+        ):
+            results, operands = np.zeros((256, 256), dtype), values.astype(dtype)
+            run_calls(map_call(formula[0], results, [operands[:, None], operands], formula[1]))
+            np.testing.assert_array_equal(results, exact(values[:, None], values).clip(3, 120))
+            fits += 1
+    assert fits > 100
 
 
 def test_a_table_that_is_not_linear_gets_no_fit():
-    values = np.arange(-128, 128)
-    halves = np.add.outer(values, values) / 2
-    assert fit_linear_sum(np.rint(halves), np.dtype("int8"), (0.5, 0.5), -128, 127) is None
+    def halves_to_even(x, y):
+        return np.rint((x + y) / 2).astype(np.int64)
+
+    plane = Plane((0.5, 0.5), 0.5, 1e-9, -128, 127)
+    assert fit_linear_sum(halves_to_even, np.dtype("int8"), plane) is None

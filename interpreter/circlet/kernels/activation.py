@@ -34,7 +34,7 @@ def stored_range(output: Tensor, activation: str) -> tuple[float, float]:
     low, high = real_range(activation)
     if output.dtype.kind not in "iu":
         return low, high
-    if output.is_quantized:
+    if output.is_quantized and activation != "NONE":
         with np.errstate(over="ignore"):
             steps = round_away(float_limits(activation) / np.float32(output.scale))
         low, high = (step + output.zero_point for step in steps.tolist())

@@ -11,6 +11,8 @@ class Variant:
     Real dataclasses generate code when they are defined, which every process would wait for.
     """
 
+    __slots__ = ("__dict__", "_hash")  # the fields are the dictionary, and nothing else is
+
     def __init__(self, *values: Any, **named: Any) -> None:
         kind: type = type(self)
         fields = _fields_of(kind)
@@ -19,6 +21,7 @@ class Variant:
             vars(self)[name] = given.pop(name) if name in given else getattr(kind, name)
         if given:
             raise TypeError(f"{kind.__name__} has no field {', '.join(given)}")
+        self._hash = hash((kind, *vars(self).values()))
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
@@ -28,7 +31,7 @@ class Variant:
         return type(other) is type(self) and vars(other) == vars(self)
 
     def __hash__(self) -> int:
-        return hash((type(self), *vars(self).values()))
+        return self._hash
 
 
 @functools.cache

@@ -17,7 +17,7 @@ from circlet.kernels.elementwise.terms import plain, rescaled_by, steps_of, stor
 from circlet.native.rounding import rescale
 from circlet.native.routines.elementwise import Formula
 from circlet.native.routines.expression import Term, scalar
-from circlet.native.routines.linear_sum import fit_linear_sum
+from circlet.native.routines.linear_sum import Plane, fit_linear_sum
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Context, Node, Recorder, register
 
@@ -78,22 +78,28 @@ def _quantized(op: Node) -> Formula:
 
 
 def _is_large_byte_sum(op: Node) -> bool:
-    """Fitting takes about a millisecond, which a small operator would not win back."""
+    """Fitting takes a fifth of a millisecond, which a small operator would not win back."""
     return op.name in ("ADD", "SUB") and op.output.dtype.itemsize == 1 and op.output.size >= 2048
 
 
 def _as_linear_sum(op: Node) -> Formula | None:
-    dtype, sign = op.output.dtype, 1 if op.name == "ADD" else -1
-    values = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+    (left, right), sign = op.inputs, 1 if op.name == "ADD" else -1
     result_ratio, *ratios = sum_ratios(op, _BYTE_SHIFT)
-    left, right = (
-        rescale((values - tensor.zero_point) << _BYTE_SHIFT, ratio)
-        for tensor, ratio in zip(op.inputs, ratios, strict=True)
-    )
+    if result_ratio < 2**-31:  # its multiplier may be 0
+        return None
     zero_point, low, high = quantized_limits(op.output, _activation(op))
-    results = rescale(np.add.outer(left, sign * right), result_ratio) + zero_point
-    first, second = (tensor.scale / op.output.scale for tensor in op.inputs)
-    return fit_linear_sum(np.clip(results, low, high), dtype, (first, sign * second), low, high)
+
+    def exact(*operands: np.ndarray) -> np.ndarray:
+        steps = np.array(operands) - [[left.zero_point], [right.zero_point]]
+        first, second = rescale(steps << _BYTE_SHIFT, np.array(ratios)[:, None])
+        return rescale(first + sign * second, result_ratio) + zero_point
+
+    slopes = left.scale / op.output.scale, sign * right.scale / op.output.scale
+    intercept = zero_point + 0.5 - slopes[0] * left.zero_point - slopes[1] * right.zero_point
+    # In steps of the common scale, each of the three rescalings is less than 2 off.
+    return fit_linear_sum(
+        exact, op.output.dtype, Plane(slopes, intercept, 6 * result_ratio, low, high)
+    )
 
 
 def _is_narrowing(op: Node) -> bool:

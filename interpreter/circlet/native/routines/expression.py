@@ -1,5 +1,6 @@
 """Element-wise functions composed into one."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -50,9 +51,9 @@ class Scalar(Function):
     dtype: str
     cost = 0
 
-    @classmethod
-    def holding(cls, value: np.ndarray) -> Formula:
-        return Formula(cls(carrier_of(value.dtype)), value)
+    @staticmethod
+    def holding(value: np.ndarray) -> Formula:
+        return Formula(_scalar_of(value.dtype), value)
 
     def lanes(self, code: Code) -> int:
         return 4 * code.lanes
@@ -60,6 +61,17 @@ class Scalar(Function):
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         value = parameters.of(self.dtype).load()
         return lambda: value
+
+
+@functools.cache
+def _scalar_of(dtype: np.dtype) -> Scalar:
+    return Scalar(carrier_of(dtype))
+
+
+@functools.lru_cache(1024)
+def _expression(steps: tuple[tuple[Function, tuple[int, ...], int], ...]) -> Expression:
+    """The same object each time, which is then quick to compare."""
+    return Expression(tuple(Step(*step) for step in steps))
 
 
 class Term:
@@ -98,8 +110,8 @@ def join(formulas: Sequence[Formula], arguments: Sequence[tuple[int, ...]]) -> F
     """The `Expression` that has these steps."""
     steps, constants = [], b""
     for (function, parameters), own in zip(formulas, arguments, strict=True):
-        steps.append(Step(function, own, 0 if parameters is None else len(constants)))
+        steps.append((function, own, 0 if parameters is None else len(constants)))
         constants += b"" if parameters is None else parameters.tobytes()
     return Formula(
-        Expression(tuple(steps)), np.frombuffer(constants, np.uint8) if constants else None
+        _expression(tuple(steps)), np.frombuffer(constants, np.uint8) if constants else None
     )
