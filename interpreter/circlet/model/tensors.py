@@ -53,7 +53,9 @@ def read_tensors(
 ) -> tuple[TensorSpec, ...]:
     inputs = set(subgraph.inputs.tolist())
     written = inputs.union(*(operator.outputs for operator in operators))
-    used = written.union(subgraph.outputs.tolist(), *(operator.inputs for operator in operators))
+    # tflite-micro's tool leaves a tensor's old scales on its packed bytes, which need none.
+    read = (operator.inputs for operator in operators if operator.name != "TFLM_DECODE")
+    used = written.union(subgraph.outputs.tolist(), *read)
     _clear_unset_zero_points(subgraph.tensors, used, storage)
     tensors = []
     for index, stored in enumerate(subgraph.tensors):

@@ -8,6 +8,7 @@ import circlet
 from circlet.workbench import inspect_model
 from comparison import assert_gives, assert_like_micro, random_values
 from model_builder import ModelBuilder
+from peers import run_micro
 
 LOOKUP, HUFFMAN, PRUNED = range(3)
 SHAPE = (3, 4, 5)
@@ -67,6 +68,28 @@ def test_the_tool_may_state_any_axis(axis, scale_axis):
     indices, tables, values = compressed("int8", 4, axis)
     header = ancillary(LOOKUP, tables, (15 if axis is None else axis) << 4 | 4, 15)
     assert_gives(decoding((indices, header, "int8", by_channel(scale_axis))), [], [values])
+
+
+def test_layers_with_scales_by_channel_as_the_tool_compresses_them():
+    tool = pytest.importorskip("tflite_micro.tensorflow.lite.micro.compression")
+    graph, specs = ModelBuilder(), []
+    x, bias = graph.input([1, 6, 6, 5], "int8", scale=0.1), graph.constant([0] * 5, scale=[1] * 5)
+    for name, table, shape, axis in [
+        ("CONV_2D", "Conv2DOptions", (5, 3, 3, 5), 0),
+        ("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", (1, 3, 3, 5), 3),
+    ]:
+        values, scales = RNG.integers(-7, 8, shape), RNG.uniform(0.01, 0.02, 5)
+        weights = graph.constant(values, "int8", scale=scales, axis=axis)
+        inputs, x = [x, weights, bias], graph.tensor([1, 6, 6, 5], "int8", scale=0.1)
+        fields = {"depth_multiplier": 1} if axis else {}
+        graph.operator(name, inputs, [x], table, stride_h=1, stride_w=1, **fields)
+        method = tool.spec.LookUpTableCompression(4, tool.spec.PerChannel(axis))
+        specs.append(tool.spec.Tensor(0, weights, [method]))
+    graph.outputs(x)
+    model, inputs = graph.build(), [random_values(RNG, (1, 6, 6, 5), "int8")]
+    smaller = bytes(tool.compress(bytearray(model), specs))
+    assert b"TFLM_DECODE" in smaller
+    assert_gives(smaller, inputs, run_micro(model, [inputs])[0])
 
 
 def test_the_first_tools_state_no_axis_and_follow_the_scales():
