@@ -89,10 +89,9 @@ def _check_values(quantization: Quantization, tensor: TensorSpec) -> None:
     scales, zero_points = quantization.scales, quantization.zero_points
     is_constant = tensor.read is not None and not tensor.is_variable
     least, most = _extremes(scales)
+    lowest = 0 if is_constant else math.ulp(0)  # weights that are all zero have the scale 0
     if quantization.block_size:  # some block quantisers keep the sign in the scale
         lowest = -_LARGEST_SCALE
-    else:  # weights that are all zero have the scale 0
-        lowest = 0 if is_constant else math.ulp(0)
     if not lowest <= least <= most <= _LARGEST_SCALE:
         wide = scales.astype(np.float64)
         fault = scales[~((wide >= lowest) & (wide <= _LARGEST_SCALE))][0]

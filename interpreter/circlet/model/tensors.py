@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -185,4 +185,7 @@ def _with_quantization(
         if not storage.keeps_faults:
             raise
         return replace(tensor, fault=tensor.fault or str(error))
-    return TensorSpec(**vars(tensor) | {"quantization": quantization}) if quantization else tensor
+    if not quantization:
+        return tensor
+    fields: dict[str, Any] = vars(tensor) | {"quantization": quantization}
+    return TensorSpec(**fields)
