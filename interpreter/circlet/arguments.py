@@ -40,6 +40,12 @@ def checked_fields(cls: Class) -> Class:
     return cls
 
 
+def check_positive(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise InputError(f"the {name} is {count}, expected a whole number from 1")
+
+
 def _suits(value: Any, wanted: Any) -> bool:
     kind, parts = get_origin(wanted) or wanted, get_args(wanted)
     if kind in (Union, UnionType):

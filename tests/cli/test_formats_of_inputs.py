@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from run_samples import save, save_array, save_echo, save_wav
+from run_samples import save, save_array, save_echo, save_picture, save_wav
 
 MATRIX = [[1.5, -2, 3], [4, 5, 6]]
 
@@ -85,9 +85,16 @@ def test_overflow_is_refused(cli):
 
 
 def test_an_array_of_pixels_is_not_taken_for_real_values(cli, values, error):
-    arguments = save_echo([1, 1, 1, 3]), save_array([[[0, 9, 255]]], "uint8")
-    assert "may be pixels that are not yet normalised" in error(*arguments)
-    assert values(*arguments, "--raw") == [[[[[0, 9, 255]]]]]
+    arguments = save_echo([1, 2, 1, 3]), save_array([[[0, 51, 255]]] * 2, "uint8")
+    assert "does not say how pixels map" in error(*arguments)
+    assert values(*arguments, "--range", "0,5") == [[[[[0, 1, 5]]] * 2]]
+    assert values(*arguments, "--raw") == [[[[[0, 51, 255]]] * 2]]
+
+
+def test_picture_options_leave_the_arrays_beside_a_picture_alone(values):
+    model, mask = save_echo([1, 2, 2, 1], names=["a", "b"]), save_array([[0, 1], [1, 0]])
+    picture, array = values(model, save_picture([[255]]), mask, "--range", "0,5")
+    assert (np.ravel(picture).tolist(), np.ravel(array).tolist()) == ([5] * 4, [0, 1, 1, 0])
 
 
 def test_ordinary_files_get_no_note(cli):
@@ -101,7 +108,8 @@ def test_what_is_no_file_is_called_so(error, suffix):
     name = f"x.{suffix}"
     assert error(save_echo([2]), name) == f"Error: {name}: there is no such file\n"
     Path(name).mkdir()
-    assert error("echo.tflite", name) == f"Error: {name}: it is a folder, expected a file\n"
+    assert error("echo.tflite", name) == f"Error: {name}: it is a folder with no sample in it\n"
+    assert error("echo.tflite", f"x={name}") == f"Error: {name}: it is a folder, expected a file\n"
 
 
 def test_only_commands_that_stream_recommend_it(cli):

@@ -6,8 +6,8 @@ import pytest
 import soundfile
 
 from circlet import InputError, Interpreter
+from circlet.data.options import InputOptions
 from circlet.workbench import run_files
-from circlet.workbench.inputs import InputOptions
 from run_samples import save, save_array, save_echo, save_wav
 
 

@@ -83,7 +83,7 @@ def test_frames_are_whole_rows(error, shape, array, message):
 def test_other_refusals(error):
     model = save("history.tflite", history_model(np.float32([0])))
     assert "shape [3] in frame 1, expected [2]" in error(model, "1,2,3", "--stream")
-    assert "go with --stream" in error(model, "1", "--hop", 1, status=2)
+    assert "goes with --stream" in error(model, "1", "--hop", 1)
     assert "one run" in error(model, "1", "--stream", "--dump", "tensors")
 
 

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
-from circlet.data.formats.features import read_features
+from circlet.data.formats.features import find_features
 from circlet.data.formats.tables import Table
 from circlet.errors import InputError
+
+
+def read_features(path, key="", lengths=(-1,), is_series=False):
+    table = Table(path)
+    return np.concatenate(list(table.blocks(find_features(table, key, lengths, is_series))))
 
 
 @pytest.fixture

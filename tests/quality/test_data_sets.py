@@ -223,7 +223,7 @@ def test_a_limit_bounds_the_classes_that_are_read(tmp_path, monkeypatch):
     data = save_declared(tmp_path / "data.npz", x=(10**11, 2), y=(10**11,))
     with pytest.raises(InputError, match="'y' ends in sample 2048"):
         evaluate(echo([1, 2]), data, limit=5)
-    monkeypatch.setattr("circlet.workbench.quality.roles._CLASSES_SURVEYED", 1500)
+    monkeypatch.setattr("circlet.data.roles._CLASSES_SURVEYED", 1500)
     assert evaluate(echo([1, 2]), data, limit=5).accuracy.correct == 5
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from circlet import InputError, Interpreter
+from circlet.data.options import InputOptions
 from circlet.workbench import diff_models
-from circlet.workbench.inputs import InputOptions
 from circlet_schema import objects as schema
 from graph_samples import accumulator_model, apply
 from model_builder import ModelBuilder, serialize

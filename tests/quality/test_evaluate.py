@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from circlet import ExecutionError, InputError, Interpreter
+from circlet.data.options import InputOptions
+from circlet.data.pixels import Normalization
 from circlet.workbench import Keys, evaluate
-from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pages.evaluation import summary
-from circlet.workbench.pictures import Normalization
 from graph_samples import accumulator_model, apply
 from model_builder import ModelBuilder
 from quality_samples import FLOAT, HELD_OUT, INT8, echo, held_out, micro_confusion, save

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from circlet import CircletError, InputError, Interpreter, workbench
-from circlet.workbench.inputs import InputOptions
-from circlet.workbench.pictures import Normalization
+from circlet.data.options import InputOptions
+from circlet.data.pixels import Normalization
 from circlet.workbench.run import save_outputs, top_classes
 from circlet.workbench.stream import Stream
 from locations import DIGITS, FIXTURES

@@ -2,14 +2,18 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from circlet.data.formats.folders import list_files
-from circlet.workbench.quality.roles import Keys
+from circlet.data.roles import Keys
+from circlet.data.sources import Source, assign_inputs
+from circlet.errors import InputError
+from circlet.model import TensorSpec
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,9 +40,17 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
-def data_files(sources: Iterable[object], keys: Keys) -> Iterator[object]:
-    """All that a pass may read, with the samples in a folder."""
-    for source in (*sources, keys.classes, *keys.expected):
+def data_files(
+    others: Iterable[object],
+    inputs: Sequence[str | Source],
+    specs: Sequence[TensorSpec],
+    keys: Keys | None = None,
+) -> Iterator[object]:
+    """All that a job may read: with the samples in a folder, and the files behind NAME=FILE:KEY."""
+    sources = [*others, *inputs, *([keys.classes, *keys.expected] if keys else [])]
+    with suppress(InputError):  # a data set, or a mistake that the job will report
+        sources += assign_inputs(inputs, specs, seed=0)
+    for source in sources:
         yield source
         if isinstance(source, str | Path) and os.path.isdir(source):
             yield from list_files(Path(source))

@@ -8,16 +8,20 @@ from typing import Any
 import click
 
 from circlet.data.formats.literals import is_typed
+from circlet.data.options import Frontend, InputOptions
+from circlet.data.pixels import Normalization
 from circlet.data.shapes import TooLongError
 from circlet.errors import InputError
-from circlet.workbench.inputs import InputOptions
-from circlet.workbench.pictures import Normalization
+from circlet.interpreter import Interpreter
 from circlet.workbench.stream import Stream
 
 Numbers = tuple[float, ...]
 
 PATH = click.Path(path_type=Path, readable=False)  # the readers have their own messages
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+each_option = click.option(
+    "--each", is_flag=True, help="Take the file as a data set, with a sample in each row."
+)
 resizable_option = click.option(
     "--resizable", is_flag=True, help="Allow other sizes on axes that the model fixes."
 )
@@ -52,22 +56,23 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--stream", is_flag=True, help="Run a long input frame by frame, with state.")
     @click.option(
-        "--hop", type=click.IntRange(1), metavar="N", help="Rows or samples from frame to frame."
-    )
-    @click.option(
         "--carry", multiple=True, metavar="IN=OUT", help="Feed an output to the next frame's input."
     )
     @functools.wraps(command)
-    def gather(stream: bool, hop: int | None, carry: tuple[str, ...], **rest: Any) -> None:
-        if (hop or carry) and not stream:
-            raise click.UsageError("--hop and --carry go with --stream")
+    def gather(stream: bool, carry: tuple[str, ...], **rest: Any) -> None:
+        if carry and not stream:
+            raise click.UsageError("--carry goes with --stream")
+        if stream and rest["each"]:
+            raise click.UsageError("give either --stream or --each")
         carried = {name: output for name, _, output in (pair.partition("=") for pair in carry)}
         if len(carried) < len(carry):
             raise click.UsageError("--carry names an input twice")
         try:
-            command(stream=Stream(hop, carried) if stream else None, **rest)
+            command(stream=Stream(carry=carried) if stream else None, **rest)
         except TooLongError as error:
-            raise InputError(f"{error}; --stream runs a long input frame by frame") from None
+            raise InputError(
+                f"{error}; --stream runs a long input frame by frame, and --each row by row"
+            ) from None
 
     return gather
 
@@ -90,6 +95,14 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
         metavar="HZ",
         help="The model's sample rate, to which sound is resampled.",
     )
+    @click.option("--columns", metavar="A,B,C", help="Of a table, by heading or number, in order.")
+    @click.option(
+        "--hop", type=click.IntRange(1), metavar="N", help="Rows or samples from window to window."
+    )
+    @click.option("--frontend", type=PATH, metavar="MODEL", help="Makes features of a recording.")
+    @click.option(
+        "--frontend-hop", type=click.IntRange(1), metavar="N", help="From its frame to the next."
+    )
     @functools.wraps(command)
     def gather(
         raw: bool,
@@ -98,9 +111,21 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
         std: Numbers,
         layout: str | None,
         rate: int | None,
+        columns: str | None,
+        hop: int | None,
+        frontend: Path | None,
+        frontend_hop: int | None,
         **rest: Any,
     ) -> None:
-        options = InputOptions(raw, _normalization(ends, mean, std), layout, rate=rate)
+        if frontend_hop and not frontend:
+            raise click.UsageError("--frontend-hop goes with --frontend")
+        options = InputOptions(
+            *(raw, _normalization(ends, mean, std), layout),
+            rate=rate,
+            columns=[] if columns is None else [columns],
+            hop=hop,
+            frontend=Frontend(Interpreter(frontend), frontend_hop) if frontend else None,
+        )
         command(options=options, **rest)
 
     return gather

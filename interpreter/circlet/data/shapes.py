@@ -88,3 +88,10 @@ def _amount(values: np.ndarray) -> str:
 
 def _declared(spec: TensorSpec) -> str:
     return f"input {spec.name!r} {list(spec.shape_signature)}"
+
+
+def without_batch(spec: TensorSpec) -> TensorSpec:
+    """Without a dynamic batch axis, into which a file of the wrong size or type would spill."""
+    if len(spec.shape) < 2:
+        return spec
+    return replace(spec, shape_signature=(spec.shape[0], *spec.shape_signature[1:]))

@@ -9,6 +9,7 @@ from pathlib import Path
 from circlet.data.formats.arrays import npz_keys
 from circlet.data.formats.hdf5 import HDF5_SUFFIXES, ONE_GROUP, hdf5_keys
 from circlet.data.formats.literals import is_typed, read_json
+from circlet.data.formats.tables import TABLE_SUFFIXES
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
@@ -49,6 +50,16 @@ class Random:
 Source = Path | Typed | Member | Prefixed | Random
 
 _MEMBER = re.compile(r"(.+?\.(?:npz|json|h5|hdf5|csv|tsv|txt)):(.+)", re.IGNORECASE | re.DOTALL)
+_FORMATS = {".npy": "array", ".json": "json", ".wav": "sound", ".bin": "bytes", ".raw": "bytes"}
+_FORMATS |= dict.fromkeys(TABLE_SUFFIXES, "table")
+_FORMATS |= dict.fromkeys((".npz", *HDF5_SUFFIXES), "archive")
+
+
+def format_of(source: Source | str) -> str:
+    """Pictures have many suffixes, and are told by their content."""
+    if isinstance(source, Typed | Random | Prefixed):
+        return "json" if isinstance(source, Typed) else "bytes"
+    return _FORMATS.get(os.path.splitext(source)[1].lower(), "picture")
 
 
 def assign_inputs(

@@ -1,13 +1,16 @@
 """A model's main subgraph or one of its signatures, behind one face."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from circlet.errors import InputError
+from circlet.data.feeds import sample_of
+from circlet.data.formats.columns import Samples, stacked
+from circlet.data.options import InputOptions
+from circlet.errors import CircletError, InputError
 from circlet.interpreter import Interpreter
 from circlet.runtime.stopwatch import Stopwatch
 from circlet.tracing import TensorKey
@@ -33,6 +36,10 @@ class EntryPoint:
             for named in (self._signature.inputs, self._signature.outputs)
         )
 
+    def options(self, given: InputOptions | None) -> InputOptions:
+        """With what the model's metadata says."""
+        return (given or InputOptions()).for_model(self.net.model, self.subgraph)
+
     def bind(self, arrays: Sequence[np.ndarray]) -> Callable[[], object]:
         """A run with nothing around it, for timing."""
         if self._key is None:
@@ -43,6 +50,19 @@ class EntryPoint:
         if self._key is None:
             return self.net.run(*arrays)
         return list(self._signature.run(**self._by_name(arrays)).values())
+
+    def run_each(self, columns: Sequence[Samples]) -> list[Samples]:
+        """Each sample from the first state. The interpreter keeps the state that it had."""
+        if self._key is None and all(isinstance(samples, np.ndarray) for samples in columns):
+            # Unlike results cannot be stacked, and an error should not name a place in the batch.
+            with suppress(CircletError):
+                return list(self.net.run_many(*columns))
+        runs = []
+        with keeping_state(self.net):
+            for index in range(len(columns[0])):
+                self.net.reset()
+                runs.append(self.run(sample_of(columns, index)))
+        return list(map(stacked, zip(*runs, strict=True)))
 
     def trace(
         self, arrays: Sequence[np.ndarray], tensors: Sequence[TensorKey]

@@ -9,14 +9,14 @@ import numpy as np
 from circlet.arguments import checked
 from circlet.data.formats.access import check_new_folder, whole_folder
 from circlet.data.formats.cases import Case, Run, read_case, write_case
-from circlet.data.sources import Source, assign_inputs
+from circlet.data.options import InputOptions
+from circlet.data.sources import Source
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.workbench.conformance import check_case, float_slack
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.inputs import InputOptions, read_inputs
 from circlet.workbench.progress import Report
-from circlet.workbench.stream import Stream, run_stream
+from circlet.workbench.stream import Stream, open_runs, run_in_order
 
 
 @checked
@@ -28,20 +28,21 @@ def record_case(
     *,
     seed: int | None = None,
     stream: Stream | None = None,
+    each: bool = False,
     tolerance: float | None = None,
     resizable: bool = False,
     report: Report | None = None,
 ) -> Case:
-    """Takes inputs as `run_files` does. Each frame of a stream becomes a run of the case."""
+    """Takes inputs as `run_files` does. Each frame or sample becomes a run of the case."""
     check_new_folder(folder := Path(folder))
     entry = EntryPoint(Interpreter(model, resizable=resizable))
-    options = (options or InputOptions()).for_model(entry.net.model)
-    sources = assign_inputs(inputs, stream.fed(entry) if stream else entry.inputs, seed)
-    if stream:
-        runs = list(run_stream(entry, sources, options, stream, report))
-    else:
-        arrays = read_inputs(sources, entry.inputs, options)
-        runs = [Run(arrays, entry.run(arrays))]
+    options = entry.options(options)
+    data = open_runs(entry, inputs, options, stream, each, seed)
+    runs: list[Run] = []
+    for run in run_in_order(entry, data, options, stream):
+        runs.append(run)
+        if report:
+            report(len(runs), data.count)
     by_output = zip(*(run.outputs for run in runs), strict=True)
     tolerances = [_slack(frames) if tolerance is None else tolerance for frames in by_output]
     details = {"rtol": 0, "atol_per_output": tolerances, "oracle": "circlet record"}

@@ -1,37 +1,52 @@
-"""A run of a model on files, and the classes that it found."""
+"""Runs of a model on files, and the classes that they found."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet.arguments import checked
+from circlet.arguments import check_positive, checked
+from circlet.data.feeds import naming_errors, stored_batches, stored_samples
 from circlet.data.formats.access import check_new_folder
 from circlet.data.formats.arrays import archive_keys, write_npz
 from circlet.data.formats.cases import Run
+from circlet.data.formats.columns import Samples, stacked
+from circlet.data.options import InputOptions
+from circlet.data.roles import Batch, Clock, DataSet, Keys
 from circlet.data.shapes import batched, long_axes
-from circlet.data.sources import Source, assign_inputs
+from circlet.data.sources import Source
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Shape, TensorSpec
 from circlet.values import dequantize
 from circlet.workbench.dump import run_and_dump
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.inputs import InputOptions, read_inputs
 from circlet.workbench.kinds import Kind, may_be_scores, tensor_kinds
 from circlet.workbench.progress import Report
-from circlet.workbench.stream import Stream, run_stream
+from circlet.workbench.stream import Stream, open_runs, run_in_order
+
+_BATCH_VALUES = 2**14  # of a stream's results
 
 
 class Output(NamedTuple):
+    """What one of a model's outputs gave."""
+
     name: str
     values: np.ndarray  # real ones, unless stored ones were asked for
     stored: np.ndarray
     labels: Sequence[str] = ()  # those that are embedded in the model
     kind: Kind = Kind.NUMBERS
     classes: int = 0  # how many a sample would have scores for; 0 if it cannot be a row of such
+    samples: Sequence[str] = ()  # the names along the first axis, for a data set
+    clock: Clock | None = None  # where the frames along the first axis lie, for one recording
+
+    def __repr__(self) -> str:
+        with np.printoptions(threshold=12, edgeitems=3, precision=4):
+            shown = " ".join(str(self.values).split())
+        return f"<Output {self.name!r}: {self.values.dtype}{list(self.values.shape)} {shown:.200}>"
 
 
 class ClassScore(NamedTuple):
@@ -52,33 +67,127 @@ def run_files(
     signature: str | None = None,
     seed: int | None = None,
     stream: Stream | None = None,
+    each: bool = False,
+    keys: Keys | None = None,
+    limit: int | None = None,
     dump: str | PathLike | None = None,
     report: Report | None = None,
 ) -> list[Output]:
-    """Takes inputs as `circlet run` does. A stream's outputs have the frames as first axis."""
-    if stream and dump:
-        raise InputError("a dump holds one run, so it does not go with a stream")
-    entry = EntryPoint(net, signature)
-    options = (options or InputOptions()).for_model(net.model, entry.subgraph)
-    sources = assign_inputs(inputs, stream.fed(entry) if stream else entry.inputs, seed)
-    if stream:
-        results = _stack(run_stream(entry, sources, options, stream, report), entry.outputs)
-    elif dump:
-        check_new_folder(Path(dump))
-        results = run_and_dump(entry, read_inputs(sources, entry.inputs, options), Path(dump))
-    else:
-        results = entry.run(read_inputs(sources, entry.inputs, options))
-    outputs, kinds = [], tensor_kinds(net.model.subgraphs[entry.subgraph])
-    for spec, stored in zip(entry.outputs, results, strict=True):
-        values = stored if options.raw else dequantize(stored, batched(spec) if stream else spec)
-        kind, labels = kinds[spec.index], options.embedded_labels(net.model, spec)
-        classes = _row_length(stored.shape, spec, bool(stream)) if may_be_scores(kind, spec) else 0
-        outputs.append(Output(spec.name, values, stored, labels, kind, classes))
-    return outputs
+    """Takes inputs as `circlet run` does. Frames or samples become the outputs' first axis."""
+    runs = _Runs(EntryPoint(net, signature), inputs, options, stream, each, seed, keys)
+    if dump:
+        return runs.outputs(Batch([], [*runs.dump(Path(dump))]))
+    names, parts = [], []
+    for batch in runs.batches(limit, report):
+        names += [] if stream else batch.names
+        parts.append(batch.columns)
+    columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return runs.outputs(Batch(names, list(columns)))
+
+
+@checked
+def run_batches(
+    net: Interpreter,
+    inputs: Sequence[str | Source],
+    options: InputOptions | None = None,
+    *,
+    signature: str | None = None,
+    seed: int | None = None,
+    stream: Stream | None = None,
+    keys: Keys | None = None,
+    limit: int | None = None,
+    report: Report | None = None,
+) -> Iterator[list[Output]]:
+    """A data set's or a stream's outputs a few samples at a time, in constant memory."""
+    runs = _Runs(EntryPoint(net, signature), inputs, options, stream, True, seed, keys)
+    return map(runs.outputs, runs.batches(limit, report))
+
+
+class _Runs:
+    def __init__(
+        self,
+        entry: EntryPoint,
+        inputs: Sequence[str | Source],
+        options: InputOptions | None,
+        stream: Stream | None,
+        each: bool,
+        seed: int | None,
+        keys: Keys | None,
+    ) -> None:
+        self._entry, self._options, self._stream = entry, entry.options(options), stream
+        self._data = open_runs(entry, inputs, self._options, stream, each, seed, keys)
+        model = entry.net.model
+        self._kinds = tensor_kinds(model.subgraphs[entry.subgraph])
+        self._labels = [self._options.embedded_labels(model, spec) for spec in entry.outputs]
+
+    def dump(self, folder: Path) -> list[np.ndarray]:
+        if not self._data.is_one_run:
+            raise InputError("a dump holds one run, so it does not go with a stream or a data set")
+        check_new_folder(folder)
+        [arrays] = stored_samples(self._data, self._entry.inputs, self._options)
+        return run_and_dump(self._entry, arrays, folder)
+
+    def batches(self, limit: int | None, report: Report | None) -> Iterator[Batch]:
+        """Of stored results. Those of one run have no axis of samples."""
+        entry, data = self._entry, self._data
+        if data.is_one_run:
+            yield from (Batch([], [*run.outputs]) for run in self._in_order(limit))
+            return
+        done, shapes = 0, None
+        for names, columns in self._frames(limit) if self._stream else self._samples(limit):
+            shapes = shapes or [np.shape(samples[0]) for samples in columns]
+            for spec, samples, shape in zip(entry.outputs, columns, shapes, strict=True):
+                _check_shapes(spec, samples, shape, names, data)
+            yield Batch(names, [np.asarray(samples) for samples in columns])
+            done += len(names)
+            if report:
+                report(done, data.count_within(limit))
+
+    def outputs(self, batch: Batch) -> list[Output]:
+        data, outputs = self._data, []
+        is_stacked, clock = not data.is_one_run, None if data.recordings else data.clock
+        for spec, samples, labels in zip(self._entry.outputs, batch[1], self._labels, strict=True):
+            stored, kind = np.asarray(samples), self._kinds[spec.index]
+            grid = batched(spec) if is_stacked else spec
+            values = stored if self._options.raw else dequantize(stored, grid)
+            count = _row_length(stored.shape, spec, is_stacked) * may_be_scores(kind, spec)
+            outputs.append(Output(spec.name, values, stored, labels, kind, count, batch[0], clock))
+        return outputs
+
+    def _in_order(self, limit: int | None) -> Iterator[Run]:
+        return run_in_order(self._entry, self._data, self._options, self._stream, limit)
+
+    def _frames(self, limit: int | None) -> Iterator[Batch]:
+        runs, numbers = self._in_order(limit), itertools.count()
+        size = 1
+        while results := [run.outputs for run in itertools.islice(runs, size)]:
+            names = list(map(self._data.name_of, itertools.islice(numbers, len(results))))
+            yield Batch(names, list(map(stacked, zip(*results, strict=True))))
+            size = min(256, 1 + _BATCH_VALUES // (1 + sum(array.size for array in results[-1])))
+
+    def _samples(self, limit: int | None) -> Iterator[Batch]:
+        entry = self._entry
+        if not entry.inputs:
+            raise InputError("the model has no input, so it takes no data set")
+        for batch in stored_batches(self._data, entry.inputs, self._options, limit):
+            yield Batch(batch.names, naming_errors(lambda part: entry.run_each(part[1]), batch))
+
+
+def _check_shapes(
+    spec: TensorSpec, samples: Samples, shape: Shape, names: Sequence[str], data: DataSet
+) -> None:
+    found = [samples.shape[1:]] if isinstance(samples, np.ndarray) else map(np.shape, samples)
+    for name, other in zip(names, found, strict=False):
+        if other != shape:
+            raise InputError(
+                f"output {spec.name!r} has shape {list(other)} in {name}, "
+                f"expected {list(shape)} as in {data.name_of(0)}"
+            )
 
 
 @checked
 def save_outputs(path: str | PathLike, outputs: Sequence[Output]) -> None:
+    """As an .npz file."""
     keys = archive_keys([output.name for output in outputs], "output")
     write_npz(Path(path), {key: output.values for key, output in zip(keys, outputs, strict=True)})
 
@@ -88,8 +197,7 @@ def top_classes(
     outputs: Sequence[Output], labels: Sequence[str] | None = None, count: int = 5
 ) -> list[Ranking | None]:
     """A ranking for each output that has one score for each label, and None for the others."""
-    if count < 1:
-        raise InputError(f"the count is {count}, expected a whole number from 1")
+    check_positive(count=count)
     rankings = [_rank(output, labels or output.labels, count) for output in outputs]
     if labels and all(ranking is None for ranking in rankings):
         shapes = ", ".join(f"{o.name!r} {list(o.values.shape)} ({o.kind.value})" for o in outputs)
@@ -103,27 +211,10 @@ def top_classes(
     return rankings
 
 
-def _stack(runs: Iterable[Run], specs: Sequence[TensorSpec]) -> list[np.ndarray]:
-    """Each output's frames. An array for each frame would take more memory than its values."""
-    stacks: list[np.ndarray] = []
-    for number, run in enumerate(runs):
-        stacks = stacks or [np.empty((1, *frame.shape), frame.dtype) for frame in run.outputs]
-        for position, (frame, stack) in enumerate(zip(run.outputs, stacks, strict=True)):
-            if frame.shape != stack.shape[1:]:
-                raise InputError(
-                    f"output {specs[position].name!r} has shape {list(frame.shape)} in frame "
-                    f"{number}, expected {list(stack.shape[1:])} as in frame 0"
-                )
-            if number == len(stack):
-                stacks[position] = np.concatenate([stack, stack])
-            stacks[position][number, ...] = frame
-    return [stack[: number + 1] for stack in stacks]
-
-
-def _row_length(shape: Shape, spec: TensorSpec, is_stream: bool) -> int:
+def _row_length(shape: Shape, spec: TensorSpec, is_stacked: bool) -> int:
     """Besides samples and classes there may be axes of length 1, as after a 1x1 convolution."""
     is_column = long_axes(shape) == spec.shape_signature[:1] == shape[:1]
-    has_samples = is_stream or (len(shape) > 1 and not is_column)
+    has_samples = is_stacked or (len(shape) > 1 and not is_column)
     row = long_axes(shape[has_samples:])
     return max(row, default=1) if len(row) <= 1 else 0
 

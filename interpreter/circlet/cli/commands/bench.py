@@ -2,9 +2,11 @@ from pathlib import Path
 
 import click
 
+from circlet.cli.data_options import data_files
 from circlet.cli.options import (
     PATH,
     TakesNumbers,
+    each_option,
     input_options,
     json_option,
     random_options,
@@ -12,11 +14,12 @@ from circlet.cli.options import (
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
+from circlet.data.options import InputOptions
 from circlet.errors import ExecutionError
 from circlet.interpreter import Interpreter
 from circlet.workbench.bench import benchmark
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.inputs import InputOptions, assign_inputs, read_inputs
+from circlet.workbench.inputs import first_sample
 from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
 
 
@@ -33,6 +36,7 @@ from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
 )
 @click.option("--signature", metavar="KEY", help="Time this entry point.")
 @html_option
+@each_option
 @random_options
 @input_options
 @resizable_option
@@ -44,6 +48,7 @@ def command(
     seconds: float,
     signature: str | None,
     html: Path | None,
+    each: bool,
     seed: int | None,
     options: InputOptions,
     resizable: bool,
@@ -51,7 +56,8 @@ def command(
 ) -> None:
     """Time a model, and each of its operators.
 
-    INPUTs are as for `circlet run`. Without any, the values are random.
+    INPUTs are as for `circlet run`. Without any, the values are random. Of a data set, the first
+    sample is timed.
 
     \b
     Example:
@@ -60,9 +66,8 @@ def command(
     entry = EntryPoint(Interpreter(model, threads, resizable=resizable), signature)
     net, specs = entry.net, entry.inputs
     seed = seed if inputs else seed or 0
-    sources = assign_inputs(inputs, specs, seed)
-    check_page(html, [model, *sources])
-    arrays = read_inputs(sources, specs, options.for_model(net.model, entry.subgraph))
+    check_page(html, data_files([model], inputs, specs))
+    arrays = first_sample(entry, inputs, options, seed, each)
     try:
         with progress_bar("Timing") as report:
             result = benchmark(net, arrays, seconds, signature, report)

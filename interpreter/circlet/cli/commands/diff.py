@@ -15,15 +15,13 @@ from circlet.cli.options import (
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.data.formats.labels import read_labels
-from circlet.data.sources import Source, assign_inputs
-from circlet.errors import InputError
+from circlet.data.options import InputOptions
+from circlet.data.roles import Keys
 from circlet.interpreter import Interpreter
 from circlet.model.package import MANIFEST
-from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pages.diff import summary, tables, write_diff_page
 from circlet.workbench.quality.device import DeviceDiff, diff_device
 from circlet.workbench.quality.diff import ModelDiff, diff_models
-from circlet.workbench.quality.roles import Keys
 
 
 @click.command("diff", cls=TakesNumbers)
@@ -75,7 +73,7 @@ def command(
             "--tolerance, --signature and --resizable are for a folder, and B is a model"
         )
     net = Interpreter(first, resizable=resizable)
-    check_page(html, data_files([first, second, labels, *inputs, *_sources(inputs, net)], keys))
+    check_page(html, data_files([first, second, labels], inputs, net.inputs, keys))
     result: ModelDiff | DeviceDiff
     if is_dump:
         result = diff_device(
@@ -103,11 +101,3 @@ def _title(*paths: Path) -> str:
     """Pages get passed on, so they tell no more of a path than is needed."""
     count = 2 if paths[0].name == paths[1].name else 1
     return " against ".join("/".join(path.parts[-count:]) for path in paths)
-
-
-def _sources(inputs: tuple[str, ...], net: Interpreter) -> list[Source]:
-    """The files behind NAME=FILE and FILE:KEY."""
-    try:
-        return assign_inputs(inputs, net.inputs, seed=0)
-    except InputError:  # a data set, or a mistake that the comparison will report
-        return []

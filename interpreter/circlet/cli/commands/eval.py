@@ -3,20 +3,20 @@ from pathlib import Path
 import click
 
 from circlet.cli.data_options import data_files, data_options
-from circlet.cli.options import PATH, input_options, json_option
+from circlet.cli.options import PATH, TakesNumbers, input_options, json_option
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.data.formats.labels import read_labels
+from circlet.data.options import InputOptions
+from circlet.data.roles import Keys
 from circlet.interpreter import Interpreter
-from circlet.workbench.inputs import InputOptions
 from circlet.workbench.pages.evaluation import summary, tables, write_evaluation_page
 from circlet.workbench.quality.evaluate import evaluate
-from circlet.workbench.quality.roles import Keys
 
 
-@click.command("eval")
+@click.command("eval", cls=TakesNumbers)
 @click.argument("model", type=PATH)
-@click.argument("data", type=PATH)
+@click.argument("data", nargs=-1, required=True)
 @click.option("--labels", type=PATH, metavar="FILE", help="The classes' names, in order.")
 @click.option("--output", metavar="NAME", help="Judge only this output, by name or position.")
 @html_option
@@ -25,7 +25,7 @@ from circlet.workbench.quality.roles import Keys
 @json_option
 def command(
     model: Path,
-    data: Path,
+    data: tuple[str, ...],
     labels: Path | None,
     output: str | None,
     html: Path | None,
@@ -45,9 +45,9 @@ def command(
       circlet eval model.tflite photos --labels labels.txt --jobs 4 --html matrix.html
       circlet eval model.tflite mnist.npz --input x_test --range 0,1
     """
-    check_page(html, data_files([model, data, labels], keys))
     names = read_labels(labels) if labels else ()
     net = Interpreter(model)
+    check_page(html, data_files([model, labels], data, net.inputs, keys))
     with progress_bar("Evaluating") as report:
         result = evaluate(
             net,
@@ -62,5 +62,5 @@ def command(
             report=report,
         )
     if html:
-        write_evaluation_page(html, f"{model.name} on {data.absolute().name}", result)
+        write_evaluation_page(html, f"{model.name} on {Path(data[0]).absolute().name}", result)
     print_report(result, summary(result), tables(result), as_json)

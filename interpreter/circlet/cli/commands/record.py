@@ -5,6 +5,7 @@ import click
 from circlet.cli.options import (
     PATH,
     TakesNumbers,
+    each_option,
     input_options,
     json_option,
     random_options,
@@ -13,7 +14,7 @@ from circlet.cli.options import (
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
-from circlet.workbench.inputs import InputOptions
+from circlet.data.options import InputOptions
 from circlet.workbench.record import record_case
 from circlet.workbench.stream import Stream
 
@@ -26,6 +27,7 @@ from circlet.workbench.stream import Stream
     "--atol", type=click.FloatRange(0), metavar="X", help="How far a stored output may stray."
 )
 @input_options
+@each_option
 @random_options
 @stream_options
 @resizable_option
@@ -36,6 +38,7 @@ def command(
     output: Path,
     atol: float | None,
     options: InputOptions,
+    each: bool,
     seed: int | None,
     stream: Stream | None,
     resizable: bool,
@@ -54,6 +57,7 @@ def command(
             *(model, inputs, output, options),
             seed=seed,
             stream=stream,
+            each=each,
             tolerance=atol,
             resizable=resizable,
             report=report,

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -5,9 +6,11 @@ from typing import Any
 import click
 import numpy as np
 
+from circlet.cli.data_options import data_files
 from circlet.cli.options import (
     PATH,
     TakesNumbers,
+    each_option,
     input_options,
     json_option,
     random_options,
@@ -20,10 +23,10 @@ from circlet.data.formats.access import check_destination
 from circlet.data.formats.arrays import type_name
 from circlet.data.formats.labels import read_labels
 from circlet.data.formats.raw import prefixed_paths, write_prefixed
-from circlet.data.sources import Prefixed, assign_inputs
+from circlet.data.options import InputOptions
+from circlet.data.sources import Prefixed, Source
 from circlet.interpreter import Interpreter
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.inputs import InputOptions
 from circlet.workbench.run import Output, Ranking, run_files, save_outputs, top_classes
 from circlet.workbench.stream import Stream
 
@@ -39,6 +42,7 @@ from circlet.workbench.stream import Stream
 @click.option("--input-prefix", metavar="IN", help="Read the raw files IN0, IN1, ...")
 @click.option("--output-prefix", metavar="OUT", help="Write raw OUT0 and OUT0.shape, ...")
 @input_options
+@each_option
 @random_options
 @stream_options
 @resizable_option
@@ -54,6 +58,7 @@ def command(
     input_prefix: str | None,
     output_prefix: str | None,
     options: InputOptions,
+    each: bool,
     seed: int | None,
     stream: Stream | None,
     resizable: bool,
@@ -74,11 +79,11 @@ def command(
     names = read_labels(labels) if labels else None
     entry = EntryPoint(Interpreter(model, resizable=resizable), signature)
     specs = stream.fed(entry) if stream else entry.inputs
-    if input_prefix is None:
-        sources = assign_inputs(inputs, specs, seed)
-    else:
+    sources: Sequence[str | Source] = inputs
+    if input_prefix is not None:
         sources = [Prefixed(path) for path in prefixed_paths(input_prefix, len(specs))]
-    _check_destinations(output, output_prefix, len(entry.outputs), [model, labels, *sources])
+    read = list(data_files([model, labels], sources, specs)) if output or output_prefix else []
+    _check_destinations(output, output_prefix, len(entry.outputs), read)
     with progress_bar("Streaming") if stream else nullcontext() as report:
         outputs = run_files(
             entry.net,
@@ -86,6 +91,8 @@ def command(
             options,
             signature=signature,
             stream=stream,
+            each=each,
+            seed=seed,
             dump=dump,
             report=report,
         )

@@ -3,9 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 
 from circlet.data.formats.headings import (
     may_name_order,
@@ -14,7 +11,7 @@ from circlet.data.formats.headings import (
     rises,
     rises_evenly,
 )
-from circlet.data.formats.tables import Table, exact_array
+from circlet.data.formats.tables import Table
 from circlet.errors import InputError
 from circlet.model import Shape
 
@@ -23,14 +20,13 @@ logger = logging.getLogger("circlet.inputs")
 _ROWS_PAST_CHANCE = 5
 
 
-def read_features(
-    path: Path, key: str = "", lengths: Shape = (-1,), is_series: bool = False
-) -> np.ndarray:
-    """[rows, columns] for an input of these `lengths`. A `key` chooses as in `Table.find`."""
-    table = Table(path)
-    positions = table.find(key) if key else _choose_columns(table, lengths)
+def find_features(
+    table: Table, key: str, lengths: Shape, is_series: bool, answers: Sequence[int] = ()
+) -> list[int]:
+    """For an input of these `lengths`. A `key` chooses as in `Table.find`."""
+    positions = table.find(key) if key else _choose_columns(table, lengths, answers)
     table.settle_header(None if is_series else lambda rows: _fills(rows * len(positions), lengths))
-    return exact_array(list(table.numbers(positions)))
+    return positions
 
 
 def without_order(table: Table, positions: Sequence[int], remedy: str) -> list[int]:
@@ -55,15 +51,15 @@ def _holds_order(table: Table, position: int, remedy: str) -> bool:
     return rises(values)
 
 
-def _choose_columns(table: Table, lengths: Shape) -> list[int]:
-    path, everything = table.path, range(table.width)
+def _choose_columns(table: Table, lengths: Shape, answers: Sequence[int]) -> list[int]:
+    path, everything = table.path, [k for k in range(table.width) if k not in answers]
     remedy = f"choose the columns as in {path}:1" + f"-{table.width}" * (table.width > 1)
     if _has_bare_index(table, lengths):
         raise InputError(
             f"{path}: its first column rises evenly, as a time or index does; {remedy}"
         )
     kept = without_order(table, everything, remedy)
-    kept = [position for position in kept if not any(map(names_answer, table.names(position)))]
+    kept = [k for k in kept if not any(map(names_answer, table.names(k)))]
     left = ", ".join(repr(table.names(k)[0]) for k in sorted(set(everything) - set(kept)))
     if not kept:
         raise InputError(f"{path}: it has only a time, index or label, {left}; {remedy}")

@@ -1,39 +1,48 @@
 """A folder with a file for each sample, in a subfolder for each class if there are classes."""
 
 import os
+import posixpath
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from circlet.errors import InputError
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
+_LABELLED = re.compile(r"([^.]+)\.[^.].*\.\w+")  # as wave.12.csv
 
 
-def list_files(folder: Path) -> list[Path]:
+def list_files(folder: Path) -> Iterator[Path]:
     """All at or below `folder` in a fixed order, without hidden files and what desktops leave."""
-    return _walk(folder, frozenset())
+    return (folder / name for name in _walk(folder, frozenset()))
 
 
-def list_samples(folder: Path) -> tuple[list[Path], list[str] | None]:
-    """The files, and the subfolder of each if there are subfolders."""
-    files = list_files(folder)
+def list_samples(folder: Path) -> tuple[list[str], list[str] | None]:
+    """The files' names below `folder`, and the class of each if its subfolder or name tells it."""
+    files = list(_walk(folder, frozenset()))  # as paths, they would take many times the memory
     if not files:
-        raise InputError(f"{folder}: there is no sample in it")
-    loose = [path for path in files if path.parent == folder]
+        raise InputError(f"{folder}: it is a folder with no sample in it")
+    loose = [name for name in files if "/" not in name]
     if len(loose) == len(files):
-        return files, None
-    files = [path for path in files if path.parent != folder]
-    suffixes = {path.suffix.lower() for path in files}
+        labels = [match[1] for match in map(_LABELLED.fullmatch, files) if match]
+        return files, labels if len(labels) == len(files) else None
+    files = [name for name in files if "/" in name]
+    suffixes = set(map(_suffix, files))
     # A README or a list beside the classes' folders is no sample.
-    strays = [path for path in loose if len(loose) > len(files) or path.suffix.lower() in suffixes]
+    strays = [name for name in loose if len(loose) > len(files) or _suffix(name) in suffixes]
     if strays:
         raise InputError(
-            f"{folder}: it has subfolders, but {len(strays)} files such as {strays[0].name} are in "
+            f"{folder}: it has subfolders, but {len(strays)} files such as {strays[0]} are in "
             "none; put each sample in its class's folder, or move the subfolders away"
         )
-    return files, [path.parts[len(folder.parts)] for path in files]
+    return files, [name.partition("/")[0] for name in files]
 
 
-def _walk(folder: Path, above: frozenset[str]) -> list[Path]:
+def _suffix(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()
+
+
+def _walk(folder: Path, above: frozenset[str]) -> Iterator[str]:
     """Follows links, since data sets are often made of them."""
     if (real := os.path.realpath(folder)) in above:
         raise InputError(f"{folder}: it is a link to a folder that it lies in")
@@ -41,9 +50,10 @@ def _walk(folder: Path, above: frozenset[str]) -> list[Path]:
         names = sorted(os.listdir(folder))
     except OSError as error:
         raise InputError(f"{folder}: cannot list it: {error.strerror}") from None
-    files = []
     for name in names:
-        if not name.startswith(".") and name.lower() not in _LITTER:
-            path = folder / name
-            files += _walk(path, above | {real}) if path.is_dir() else [path]
-    return files
+        if name.startswith(".") or name.lower() in _LITTER:
+            continue
+        if os.path.isdir(os.path.join(folder, name)):
+            yield from (f"{name}/{inner}" for inner in _walk(folder / name, above | {real}))
+        else:
+            yield name

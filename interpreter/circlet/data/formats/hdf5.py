@@ -14,7 +14,7 @@ import numpy as np
 
 from circlet.data.formats.access import reading
 from circlet.data.formats.arrays import in_native_order
-from circlet.data.formats.columns import Column, Values, check_sample_size, stacked
+from circlet.data.formats.columns import Column, Samples, check_sample_size, stacked
 from circlet.data.formats.extras import import_extra
 from circlet.errors import InputError
 
@@ -46,7 +46,7 @@ def read_hdf5(path: Path, key: str) -> np.ndarray | bytes | None:
         return None
     is_of_one = key.startswith(f"{ONE_GROUP}/")
     if column.count > 1 if is_of_one else not column.count:
-        raise InputError(f"{path}: it has {column.count} samples, expected one; see circlet eval")
+        raise InputError(f"{path}: it has {column.count} samples, expected one; see --each")
     check_sample_size(path, key, (column.count, *column.shape), column.dtype)
     [values] = column.batches(column.count)
     return values[0] if is_of_one else np.asarray(values)
@@ -101,7 +101,7 @@ def _member(group: Any, name: str) -> Any:
 def _array_column(path: Path, name: str, array: Any) -> Column:
     count, shape, dtype = len(array), array.shape[1:], array.dtype
 
-    def batches(size: int) -> Generator[Values, None, None]:
+    def batches(size: int) -> Generator[Samples, None, None]:
         check_sample_size(path, name, shape, dtype)
         with _open(path) as file:
             stored = _stored(_member(file, name))
@@ -129,7 +129,7 @@ def _one_column(path: Path, group: Any, position: str) -> Column:
             check_sample_size(path, name, array.shape, array.dtype)
             return in_native_order(np.asarray(_stored(array)[()]))
 
-    def batches(size: int) -> Generator[Values, None, None]:
+    def batches(size: int) -> Generator[Samples, None, None]:
         with _open(path) as file:
             samples = _member(file, ONE_GROUP)
             for start in range(0, count, size):

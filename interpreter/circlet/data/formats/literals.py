@@ -1,4 +1,4 @@
-"""Values written as JSON, or typed on the command line."""
+"""Samples written as JSON, or typed on the command line."""
 
 import json
 import re

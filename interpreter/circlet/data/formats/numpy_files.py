@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from circlet.data.formats.access import reading
-from circlet.data.formats.columns import SAMPLE_BYTES, Column, Values, check_sample_size
+from circlet.data.formats.columns import SAMPLE_BYTES, Column, Samples, check_sample_size
 from circlet.errors import InputError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -55,7 +55,7 @@ def _column(path: Path, name: str, open_file: Opener) -> Column:
         array = np.ndarray((length, *sample), dtype, content, order="F" if is_transposed else "C")
         return np.ascontiguousarray(array, native)
 
-    def batches(size: int) -> Generator[Values, None, None]:
+    def batches(size: int) -> Generator[Samples, None, None]:
         if dtype.hasobject:
             raise InputError(f"{path}: {name!r} holds pickled objects, which are never loaded")
         check_sample_size(path, name, sample, dtype)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from circlet.data.formats.columns import Column, Values, listed_column
-from circlet.data.formats.tables import Table, exact_array, is_number
-from circlet.model.checks import located
+from circlet.data.formats.columns import Column, Samples, listed_column
+from circlet.data.formats.tables import Table, is_number
 
 
 class Sheet:
@@ -31,17 +30,13 @@ class Sheet:
         self,
         positions: Sequence[int],
         shape: tuple[int, ...],
-        convert: Callable[[np.ndarray], np.ndarray],
+        convert: Callable[[np.ndarray], Samples] = np.asarray,
     ) -> Column:
         """The cells fill `shape` row by row."""
-        table = self.table
 
-        def batches(size: int) -> Generator[Values, None, None]:
-            rows = table.numbers(positions)
-            while batch := list(itertools.islice(rows, size)):
-                with located(str(table.path)):
-                    values = convert(exact_array(batch))
-                yield values.reshape(len(batch), *shape)
+        def batches(size: int) -> Generator[Samples, None, None]:
+            for block in self.table.blocks(positions, size):
+                yield convert(block.reshape(len(block), *shape))
 
         return Column(self._name(positions), len(self.lines), shape, np.dtype(float), batches)
 

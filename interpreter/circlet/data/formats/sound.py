@@ -27,13 +27,18 @@ class Sound(NamedTuple):
     path: Path
     channels: int
     rate: int
+    frames: int
 
-    def blocks(self, rate: int) -> Iterator[np.ndarray]:
-        """float64 [time, channels] at `rate`. All at once would dwarf the file."""
+    def length(self, rate: int) -> int:
+        """Rounded as soxr does."""
         if rate > _MOST_STRETCH * self.rate:
             raise InputError(
                 f"{self.path}: its sample rate is {self.rate} Hz, too low to resample to {rate} Hz"
             )
+        return (2 * self.frames * rate + self.rate) // (2 * self.rate)
+
+    def blocks(self, rate: int) -> Iterator[np.ndarray]:
+        """float64 [time, channels] at `rate`. All at once would dwarf the file."""
         if rate == self.rate:
             yield from self._decoded()
             return
@@ -63,7 +68,7 @@ def read_wav(path: Path) -> Sound:
                 raise ValueError(f"it is cut short: it has {present} of {declared} bytes of sound")
         if not file.frames:
             raise ValueError("its header says that there is no sound in it")
-        return Sound(path, file.channels, file.samplerate)
+        return Sound(path, file.channels, file.samplerate, file.frames)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from circlet.errors import InputError
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _HEAD_LINES = 50
+_BLOCK_ROWS = 1024
 _NUMBER = re.compile(
     r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)|true|false", re.IGNORECASE
 )
@@ -131,8 +132,11 @@ class Table:
         if fits(count - 1):
             self._start(self._body[:1], self._body[1:])
 
-    def numbers(self, positions: Sequence[int]) -> Iterator[list[int | float]]:
-        return ([self.number(cells[k], line) for k in positions] for line, cells in self.rows())
+    def blocks(self, positions: Sequence[int], size: int = _BLOCK_ROWS) -> Iterator[np.ndarray]:
+        """The numbers in these columns, `size` rows at a time."""
+        rows = ([self.number(cells[k], line) for k in positions] for line, cells in self.rows())
+        while block := list(itertools.islice(rows, size)):
+            yield exact_array(block)
 
     def rows(self) -> Iterator[Row]:
         """Those below the title and the header, each with `width` cells."""

@@ -11,11 +11,11 @@ import numpy as np
 
 from circlet.data.formats.columns import Column, listed_column
 from circlet.data.formats.tables import is_number, parse_number
+from circlet.data.roles import DataSet, is_one_hot
 from circlet.data.shapes import long_axes
 from circlet.errors import ExecutionError, InputError
 from circlet.model import TensorSpec
 from circlet.workbench.kinds import Kind, tells_class
-from circlet.workbench.quality.roles import DataSet, is_one_hot
 
 logger = logging.getLogger("circlet.data")
 

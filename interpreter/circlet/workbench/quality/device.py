@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from circlet.arguments import checked
+from circlet.data.options import InputOptions
 from circlet.data.shapes import fit_shape, long_axes
-from circlet.data.sources import Source, assign_inputs
+from circlet.data.sources import Source
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Operator, Subgraph, TensorSpec
@@ -18,7 +19,7 @@ from circlet.model.flow import called_subgraphs
 from circlet.values import dequantize
 from circlet.workbench.conformance import find_difference, float_slack
 from circlet.workbench.entry_point import EntryPoint, keeping_state
-from circlet.workbench.inputs import InputOptions, read_inputs
+from circlet.workbench.inputs import first_sample
 from circlet.workbench.kinds import Kind
 from circlet.workbench.quality.dumped_files import Place, match_files, read_dumped
 from circlet.workbench.quality.metrics import Errors, ErrorSums
@@ -59,8 +60,7 @@ def diff_device(
     entry, model = EntryPoint(net, signature), net.model
     files = match_files(Path(folder), model, entry.subgraph)
     if inputs or seed is not None:
-        options = (options or InputOptions()).for_model(model, entry.subgraph)
-        arrays = read_inputs(assign_inputs(inputs, entry.inputs, seed), entry.inputs, options)
+        arrays = first_sample(entry, inputs, options, seed)
     else:
         with located(os.fspath(folder)):
             own = _input_files(files, entry)

@@ -7,19 +7,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from circlet.arguments import checked
+from circlet.data.datasets import open_data
+from circlet.data.feeds import Feed, feeds_of, sample_of
+from circlet.data.options import InputOptions
+from circlet.data.roles import Batch, Keys
 from circlet.data.shapes import long_axes
 from circlet.data.sources import Source
+from circlet.data.storing import add_up, judge
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.element_types import integer_range
 from circlet.units import Fit
 from circlet.values import dequantize
-from circlet.workbench.batch_runner import Batch, Pass, run_pass
-from circlet.workbench.inputs import InputOptions
+from circlet.workbench.batch_runner import BatchRunner
+from circlet.workbench.entry_point import keeping_state
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
-from circlet.workbench.quality.diff_data import open_data
 from circlet.workbench.quality.losses import TensorPair, with_losses
 from circlet.workbench.quality.metrics import ErrorSums
 from circlet.workbench.quality.pairing import (
@@ -28,9 +32,7 @@ from circlet.workbench.quality.pairing import (
     pair_outputs,
     pair_tensors,
 )
-from circlet.workbench.quality.roles import Keys
-from circlet.workbench.quality.samples import sample_of, store_for_both
-from circlet.workbench.storing import add_up, judge
+from circlet.workbench.quality.twins import feed_both, leading_spec
 
 logger = logging.getLogger("circlet.diff")
 
@@ -66,13 +68,18 @@ def diff_models(
     """`inputs` are one data set, or as for `circlet run`. With a `seed`, the rest are random."""
     options = options or InputOptions()
     order = pair_inputs(first.model, second.model)
-    specs = [(spec, second.inputs[k]) for spec, k in zip(first.inputs, order, strict=True)]
-    data = open_data(inputs, specs, options, keys or Keys(), seed, limit or RANDOM_SAMPLES)
+    specs = [first.inputs, [second.inputs[k] for k in order]]
+    if not inputs and seed is None:
+        raise InputError("give a data set, the inputs, or --random")
+    if not first.inputs:
+        raise InputError("the models have no input")
+    both = [options.for_model(net.model) for net in (first, second)]
+    leaders, count = list(map(leading_spec, *specs)), limit or RANDOM_SAMPLES
+    data = open_data(inputs, leaders, both[0], keys=keys, seed=seed, random_count=count)
     partners = pair_tensors(first.model, second.model)
     outputs = pair_outputs(first.model, second.model, partners)
     partners = _with_outputs(partners, outputs, second.model.subgraphs[0])
     pairs = list(dict.fromkeys([*((ours, theirs) for theirs, ours in partners.items()), *outputs]))
-    both = [options.for_model(net.model) for net in (first, second)]
     kinds = _pair_kinds(first.model, both[0], pairs, outputs, labels)
     totals = {pair: _Sums() for pair in pairs}
     fits: list[Fit] = []
@@ -83,12 +90,13 @@ def diff_models(
         for pair, sums in zip(pairs, results, strict=True):
             totals[pair].merge(sums)
 
-    how = Pass(limit, jobs, dask, report)
-    measure = _Measure((first, second), both, order, kinds)
-    run_pass(measure, merge, data, [first, second], how)
+    feeds = [feeds_of(data, *side) for side in zip(specs, both, strict=True)]
+    measure = _Measure((first, second), list(zip(*feeds, strict=True)), order, kinds)
+    with keeping_state(first), keeping_state(second):
+        samples = BatchRunner(limit, jobs, dask, report).run(measure, merge, data, [first, second])
     judge(fits)
     graphs = first.model.subgraphs[0], second.model.subgraphs[0]
-    return _summarize(how.count(data), *graphs, partners, outputs, totals)
+    return _summarize(samples, *graphs, partners, outputs, totals)
 
 
 def _with_outputs(
@@ -137,16 +145,12 @@ class _Sums:
 @dataclass(frozen=True)
 class _Measure:
     nets: tuple[Interpreter, Interpreter]
-    options: Sequence[InputOptions]
+    feeds: Sequence[tuple[Feed, ...]]  # for each input, those of both models
     order: list[int]  # of the second model's inputs
     pairs: dict[tuple[int, int], Kind]
 
     def __call__(self, batch: Batch) -> tuple[list[_Sums], list[Fit]]:
-        first, second = self.nets
-        read = [
-            store_for_both(values, (spec, second.inputs[position]), self.options)
-            for values, spec, position in zip(batch.columns, first.inputs, self.order, strict=True)
-        ]
+        read = list(map(feed_both, self.feeds, batch.columns))
         stored = [both for both, _ in read]
         inputs = [both[0] for both in stored], [stored[k][1] for k in np.argsort(self.order)]
         totals = [_Sums() for _ in self.pairs]

@@ -4,18 +4,27 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from circlet.arguments import checked
-from circlet.data.formats.columns import Values, stacked
-from circlet.data.shapes import long_axes
+from circlet.data.datasets import open_arrays, open_data
+from circlet.data.expected import real_expected
+from circlet.data.feeds import Feed, feed_batch, feeds_of
+from circlet.data.formats.columns import Samples
+from circlet.data.options import InputOptions
+from circlet.data.roles import Batch, DataSet, Keys, for_limit
+from circlet.data.shapes import batched, long_axes
+from circlet.data.sources import Source
+from circlet.data.storing import add_up, judge
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.units import Fit
-from circlet.workbench.batch_runner import Batch, Pass, run_pass
-from circlet.workbench.inputs import InputOptions
+from circlet.values import dequantize
+from circlet.workbench.batch_runner import BatchRunner
+from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
 from circlet.workbench.quality.classes import (
@@ -25,18 +34,7 @@ from circlet.workbench.quality.classes import (
     choose_scores,
     number_classes,
 )
-from circlet.workbench.quality.datasets import open_data_set
 from circlet.workbench.quality.metrics import Errors, ErrorSums
-from circlet.workbench.quality.roles import DataSet, Keys, for_limit
-from circlet.workbench.quality.samples import (
-    fit_batch,
-    read_batch,
-    real_batch,
-    real_expected,
-    sample_of,
-    store_batch,
-)
-from circlet.workbench.storing import add_up, judge
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Evaluation:
 @checked
 def evaluate(
     net: Interpreter,
-    data: str | os.PathLike[str],
+    data: str | os.PathLike[str] | tuple[Any, Any] | Sequence[str | Source],
     options: InputOptions | None = None,
     *,
     keys: Keys | None = None,
@@ -68,15 +66,17 @@ def evaluate(
     dask: str | None = None,
     report: Report | None = None,
 ) -> Evaluation:
-    """Runs each sample from the model's first state. `net` keeps the state that it had."""
+    """`data` is a data set's path, arrays `(X, y)`, or a list of inputs as for `run_files`.
+
+    Runs each sample from the model's first state. `net` keeps the state that it had.
+    """
     options = (options or InputOptions()).for_model(net.model)
     positions = _choose_outputs(net.outputs, output)
     specs = [net.outputs[position] for position in positions]
-    found = open_data_set(Path(data), net.inputs, specs, keys or Keys(), options)
-    found = for_limit(found, limit)
+    found = for_limit(_open(data, net.inputs, specs, keys or Keys(), options), limit)
     if not found.classes and not found.expected:
         raise InputError(
-            f"{data}: there is nothing to hold the results against: name the classes with "
+            "there is nothing to hold the results against: name the classes with "
             "--classes or the expected outputs with --expected"
         )
     own, scored, names = tensor_kinds(net.model.subgraphs[0]), None, labels
@@ -89,16 +89,17 @@ def evaluate(
         found = replace(found, classes=numbers)
         if kinds[spec.index] is Kind.NUMBERS:
             kinds[spec.index] = Kind.SCORES
-    measure = _Measure(net, options, [positions[k] for k in found.expected], scored, kinds)
-    total, how = _Totals([ErrorSums() for _ in found.expected]), Pass(limit, jobs, dask, report)
-    run_pass(measure, total.merge, found, [net], how)
+    feeds = feeds_of(found, net.inputs, options)
+    measure = _Measure(net, feeds, [positions[k] for k in found.expected], scored, kinds)
+    total = _Totals([ErrorSums() for _ in found.expected])
+    samples = BatchRunner(limit, jobs, dask, report).run(measure, total.merge, found, [net])
     judge(total.fits)
     accuracy = None if scored is None else total.tally.accuracy(net.outputs[scored], names)
     if accuracy and names and not labels:
         check_order(accuracy)
     errors = zip(measure.compared, total.errors, strict=True)
     return Evaluation(
-        how.count(found),
+        samples,
         _used(found),
         accuracy,
         [OutputErrors(net.outputs[position].name, sums.errors()) for position, sums in errors],
@@ -106,6 +107,24 @@ def evaluate(
         if accuracy
         else 0,
     )
+
+
+def _open(
+    data: Any,
+    inputs: Sequence[TensorSpec],
+    outputs: Sequence[TensorSpec],
+    keys: Keys,
+    options: InputOptions,
+) -> DataSet:
+    if isinstance(data, str | os.PathLike):
+        data = [data if isinstance(data, str) else Path(data)]
+    if not inputs:
+        raise InputError("the model has no input, so it takes no data set")
+    if all(isinstance(item, str | Source) for item in data):
+        return open_data(data, inputs, options, outputs=outputs, keys=keys)
+    if len(data) != 2 or keys != Keys():
+        raise InputError("arrays are given as a pair (X, y), and take no keys")
+    return open_arrays(data[0], data[1], inputs, outputs, options)
 
 
 def _count_classes(data: DataSet) -> int:
@@ -147,23 +166,21 @@ class _Totals:
 @dataclass(frozen=True)
 class _Measure:
     net: Interpreter
-    options: InputOptions
+    feeds: Sequence[Feed]
     compared: list[int]  # the outputs with expected values
     scored: int | None  # the output that tells the class
     kinds: Mapping[int, Kind]  # by tensor index
 
     def __call__(self, batch: Batch) -> _Totals:
-        net, columns = self.net, iter(batch.columns)
-        read = [read_batch(next(columns), spec, self.options) for spec in net.inputs]
-        inputs = list(map(store_batch, read, net.inputs))
-        fits = [fit for each in map(fit_batch, read, net.inputs) for fit in each]
-        results = []
-        for index in range(len(batch.names)):
-            net.reset()
-            results.append(net.run(*sample_of(inputs, index)))
+        net, columns = self.net, iter(batch.columns[len(self.feeds) :])
+        fed, fits = feed_batch(self.feeds, batch)
+        results = EntryPoint(net).run_each([each.stored for each in fed])
 
-        def real(position: int) -> Values:
-            return real_batch(stacked([each[position] for each in results]), net.outputs[position])
+        def real(position: int) -> Samples:
+            stored, spec = results[position], net.outputs[position]
+            if isinstance(stored, list):
+                return [dequantize(array, spec) for array in stored]
+            return dequantize(stored, batched(spec))
 
         totals = _Totals([self._compare(next(columns), real(k), k) for k in self.compared], fits)
         if self.scored is not None:
@@ -173,9 +190,9 @@ class _Measure:
             totals.tally.add(scores, np.asarray(next(columns)), batch.names, spec)
         return totals
 
-    def _compare(self, expected: Values, actual: Values, position: int) -> ErrorSums:
+    def _compare(self, expected: Samples, actual: Samples, position: int) -> ErrorSums:
         spec, sums = self.net.outputs[position], ErrorSums()
-        wanted = [real_expected(value, spec, self.options.raw) for value in expected]
+        wanted = [real_expected(value, spec, self.feeds[0].options.raw) for value in expected]
         for ours, theirs in zip(actual, wanted, strict=True):
             if long_axes(np.shape(ours)) != long_axes(theirs.shape):
                 raise InputError(

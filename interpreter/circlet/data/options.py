@@ -4,28 +4,49 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from circlet.arguments import checked_fields
+from circlet.arguments import check_positive, checked_fields
+from circlet.data.pixels import Normalization, stated_normalization
 from circlet.errors import InputError, ModelError
+from circlet.interpreter import Interpreter
 from circlet.model import Model, TensorSpec
 from circlet.model.annotations import Annotation, read_annotations, read_embedded_labels
-from circlet.workbench.pictures import Normalization, stated_normalization
 
 logger = logging.getLogger("circlet.inputs")
 
 
 @checked_fields
 @dataclass(frozen=True)
+class Frontend:
+    """A model that turns each frame of a recording into a row of features for the network."""
+
+    net: Interpreter
+    hop: int | None = None  # samples or rows from one frame to the next
+
+    def __post_init__(self) -> None:
+        check_positive(hop=self.hop)
+        if (counts := (len(self.net.inputs), len(self.net.outputs))) != (1, 1):
+            raise InputError(
+                "the front end has {} inputs and {} outputs, expected one of each".format(*counts)
+            )
+
+
+@checked_fields
+@dataclass(frozen=True)
 class InputOptions:
+    """How files become a model's inputs."""
+
     raw: bool = False  # arrays hold stored values, not real ones
     normalization: Normalization | None = None
     layout: str | None = None  # "nhwc" or "nchw", for a shape that may be either
     annotations: Mapping[int, Annotation] = field(default_factory=dict, hash=False)
     rate: int | None = None  # the model's sample rate in Hz, to which sound is resampled
+    columns: Sequence[str] = ()  # of a table, by heading or by number from 1
+    hop: int | None = None  # cuts recordings into windows, so many rows or samples apart
+    frontend: Frontend | None = None
     has_damaged_metadata: bool = False
 
     def __post_init__(self) -> None:
-        if self.rate is not None and self.rate < 1:
-            raise InputError(f"the rate is {self.rate!r}, expected a whole number of Hz from 1")
+        check_positive(rate=self.rate, hop=self.hop)
 
     def for_model(self, model: Model, subgraph: int = 0) -> "InputOptions":
         """With what the model's TFLite metadata says, which the other options override."""

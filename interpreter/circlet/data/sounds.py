@@ -1,20 +1,21 @@
 """A recording as a model's input: its rate, its channels and its scale."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from circlet.data.meanings import Meaning, Series
+from circlet.data.options import InputOptions
 from circlet.data.shapes import long_axes
 from circlet.errors import InputError
 from circlet.model import TensorSpec
-from circlet.workbench.input_options import InputOptions
 
 _USUAL_RATE = 16000
 _WIDEST_PLAIN_RANGE = 4
 
 
-def read_sound(path: Path, spec: TensorSpec, options: InputOptions) -> np.ndarray:
-    """[time, channels]: real values as floats, or stored ones as integers."""
+def open_sound(path: Path, spec: TensorSpec, options: InputOptions) -> Series:
     from circlet.data.formats.sound import read_wav
 
     sound = read_wav(path)
@@ -32,16 +33,17 @@ def read_sound(path: Path, spec: TensorSpec, options: InputOptions) -> np.ndarra
             f"{path}: input {spec.name!r} {list(spec.shape_signature)} has more axes than time and "
             "channels, so it likely takes features such as a spectrogram: give those as .npy"
         )
-    blocks = sound.blocks(rate or _USUAL_RATE)
-    if wanted != sound.channels:
-        blocks = (block.mean(axis=1, keepdims=True) for block in blocks)
-    ends = options.normalization.ends if options.normalization else ()
-    return np.concatenate([_scaled(block, spec, ends, options.raw) for block in blocks])
+    rate = rate or _USUAL_RATE
+
+    def blocks() -> Iterator[np.ndarray]:
+        return (block.mean(axis=1) if wanted == 1 else block for block in sound.blocks(rate))
+
+    return Series(sound.length(rate), long_axes([wanted]), Meaning.SOUND, blocks, rate)
 
 
-def _scaled(
-    samples: np.ndarray, spec: TensorSpec, ends: tuple[float, ...], raw: bool
-) -> np.ndarray:
+def from_sound(samples: np.ndarray, spec: TensorSpec, options: InputOptions) -> np.ndarray:
+    """Real values as floats, or stored ones as integers."""
+    ends, raw = options.normalization.ends if options.normalization else (), options.raw
     real_type = np.float64 if spec.type == "float64" else np.float32
     if spec.type == "int16" and not ends and (raw or not spec.quantization):
         return _whole(samples, spec, (-32768, 32768)).astype(np.int16)

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,8 @@ from circlet.data.formats.columns import Column
 from circlet.data.formats.features import without_order
 from circlet.data.formats.headings import CLASS_NAMES, names_answer
 from circlet.data.formats.sheets import Sheet
-from circlet.errors import InputError
-from circlet.model import TensorSpec
-from circlet.workbench.number_types import from_written
-from circlet.workbench.quality.roles import (
+from circlet.data.meanings import Meaning, Values
+from circlet.data.roles import (
     TARGET_NAMES,
     DataSet,
     Keys,
@@ -23,10 +20,14 @@ from circlet.workbench.quality.roles import (
     has_single_score,
     own_keys,
 )
+from circlet.errors import InputError
+from circlet.model import TensorSpec
+
+_LOG_HINT = "; if a sample spans several rows, --hop N cuts the log into windows"
 
 
 def open_sheet(
-    path: Path, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec], keys: Keys, raw: bool
+    path: Path, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec], keys: Keys
 ) -> DataSet:
     sheet = Sheet(path)
     size = sum(math.prod(spec.shape) for spec in inputs)
@@ -54,13 +55,13 @@ def open_sheet(
         raise kind(
             f"{path}: {len(rest)} columns are left for the model's inputs, expected {size}; "
             "name the columns with --input, --classes or --expected, as a time or index must be"
+            + _LOG_HINT
+            * (0 < len(rest) < size and size % len(rest) == 0)
         )
     return DataSet(
-        sheet_columns(sheet, features or rest, inputs, raw),
+        sheet_columns(sheet, features or rest, inputs),
         sheet_classes(sheet, classes) if classes and outputs else None,
-        dict(
-            enumerate(sheet_columns(sheet, expected, outputs, raw) if expected and outputs else [])
-        ),
+        dict(enumerate(sheet_columns(sheet, expected, outputs) if expected and outputs else [])),
         lambda index: f"line {sheet.lines[index]}",
     )
 
@@ -93,11 +94,11 @@ def _find_target(sheet: Sheet, free: list[int], outputs: Sequence[TensorSpec]) -
 def sheet_classes(sheet: Sheet, positions: list[int]) -> Column:
     if len(positions) == 1:
         return sheet.texts(positions[0])
-    return sheet.numbers(positions, (len(positions),), np.asarray)
+    return sheet.numbers(positions, (len(positions),))
 
 
 def sheet_columns(
-    sheet: Sheet, positions: Sequence[int], specs: Sequence[TensorSpec], raw: bool
+    sheet: Sheet, positions: Sequence[int], specs: Sequence[TensorSpec]
 ) -> list[Column]:
     """The tensors' values lie side by side in a row."""
     ends = list(itertools.accumulate((math.prod(spec.shape) for spec in specs), initial=0))
@@ -105,8 +106,14 @@ def sheet_columns(
         raise InputError(
             f"{sheet.table.path}: got {len(positions)} columns for "
             f"{', '.join(repr(spec.name) for spec in specs)}, expected {ends[-1]}"
+            + _LOG_HINT
+            * (0 < len(positions) < ends[-1] and ends[-1] % len(positions) == 0)
         )
     return [
-        sheet.numbers(positions[start:end], spec.shape, partial(from_written, spec=spec, raw=raw))
+        sheet.numbers(positions[start:end], spec.shape, _as_written)
         for spec, (start, end) in zip(specs, itertools.pairwise(ends), strict=True)
     ]
+
+
+def _as_written(batch: np.ndarray) -> list[Values]:
+    return [Values(sample[np.newaxis], Meaning.WRITTEN) for sample in batch]

@@ -10,10 +10,7 @@ import numpy as np
 from circlet.data.formats.columns import Column
 from circlet.data.formats.hdf5 import ONE_GROUP
 from circlet.data.formats.headings import CLASS_NAMES, names_order
-from circlet.data.shapes import long_axes, may_be_picture, sample_shape
-from circlet.errors import InputError
-from circlet.model import TensorSpec
-from circlet.workbench.quality.roles import (
+from circlet.data.roles import (
     ARCHIVES,
     INPUT_NAMES,
     TARGET_NAMES,
@@ -22,15 +19,20 @@ from circlet.workbench.quality.roles import (
     NoSamplesError,
     has_single_score,
     is_one_hot,
+    may_be_stored_elsewhere,
     own_keys,
 )
-from circlet.workbench.quality.samples import may_be_stored_elsewhere
+from circlet.data.shapes import long_axes, may_be_picture, sample_shape
+from circlet.errors import InputError
+from circlet.model import TensorSpec
 
 
 class Archive:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str, columns: Sequence[Column] = ()) -> None:
+        """With `columns` it is in memory, and `path` is only what messages call it."""
         self.path = path
-        self.columns = {column.name: column for column in ARCHIVES[path.suffix.lower()](path)}
+        columns = columns or ARCHIVES[Path(path).suffix.lower()](Path(path))
+        self.columns = {column.name: column for column in columns}
         self.unused = dict(self.columns)
 
     def take(self, key: str) -> Column:
@@ -76,9 +78,8 @@ class Archive:
 
 
 def open_archive(
-    path: Path, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec], keys: Keys
+    archive: Archive, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec], keys: Keys
 ) -> DataSet:
-    archive = Archive(path)
     columns = list(map(archive.take, keys.inputs)) or archive.take_tensors(inputs, INPUT_NAMES)
     if len(columns) != len(inputs):
         wanted = ", ".join(f"{spec.name!r} {list(spec.shape_signature)}" for spec in inputs)
@@ -91,7 +92,7 @@ def open_archive(
             column.shape, spec
         ):
             raise InputError(
-                f"{path}: a sample of {column.name!r} has shape {list(column.shape)}, "
+                f"{archive.path}: a sample of {column.name!r} has shape {list(column.shape)}, "
                 f"but input {spec.name!r} takes {list(spec.shape_signature)}"
             )
     if not outputs:

@@ -1,0 +1,159 @@
+"""One reader for each kind of source. Each tells what its values mean, and converts nothing."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from circlet.data.formats.access import read_text
+from circlet.data.formats.arrays import read_npy, read_npz
+from circlet.data.formats.features import find_features
+from circlet.data.formats.hdf5 import HDF5_SUFFIXES, hdf5_columns, read_hdf5
+from circlet.data.formats.literals import literal_array, parse_typed, read_json
+from circlet.data.formats.numpy_files import npz_columns
+from circlet.data.formats.raw import read_raw
+from circlet.data.formats.tables import Table
+from circlet.data.meanings import Meaning, Series, Values
+from circlet.data.options import InputOptions
+from circlet.data.pixels import read_picture
+from circlet.data.random_values import random_generator, random_values
+from circlet.data.shapes import long_axes, sample_shape
+from circlet.data.sounds import open_sound
+from circlet.data.sources import Member, Prefixed, Random, Source, Typed, choose_member, format_of
+from circlet.errors import InputError
+from circlet.model import TensorSpec
+from circlet.model.checks import located
+
+_CHEAP_BYTES = 2**26
+
+
+def read_source(
+    source: Source, spec: TensorSpec, options: InputOptions, is_series: bool = False
+) -> Values | Series:
+    """An array that has a shape of its own, or else rows that take the input's."""
+    match choose_member(source, spec.name) if isinstance(source, Path) else source:
+        case Typed(text):
+            return _read_typed(text, spec)
+        case Random(seed):
+            return Values.one(random_values(spec, random_generator(spec, seed)), Meaning.STORED)
+        case Prefixed(path):
+            count = -1 if is_series else math.prod(spec.shape)
+            return Series.of(read_raw(path, _raw_type(spec), count), Meaning.STORED)
+        case Member(path, key) if format_of(path) == "table":
+            return open_table(Table(path), key, spec, is_series)
+        case Member(path, key):
+            return _read_member(path, key, spec, is_series)
+        case Path() as path:
+            return _read_file(path, spec, options, is_series)
+
+
+def open_table(
+    table: Table, key: str, spec: TensorSpec, is_series: bool, answers: Sequence[int] = ()
+) -> Series:
+    """Without a `key`, all columns but times, indices and `answers`."""
+    if spec.dtype == object:
+        raise InputError(f"{table.path}: input {spec.name!r} takes strings, as .txt, .json or .npy")
+    positions = find_features(table, key, spec.shape_signature, is_series, answers)
+    count, row = sum(1 for _ in table.rows()), long_axes([len(positions)])
+    if count == 1:
+        return Series.of(next(table.blocks(positions)), Meaning.WRITTEN)
+    return Series(
+        count, row, Meaning.WRITTEN, lambda: (b.reshape(-1, *row) for b in table.blocks(positions))
+    )
+
+
+def from_bytes(content: bytes, spec: TensorSpec) -> Values:
+    size = math.prod(spec.shape) * spec.dtype.itemsize
+    if len(content) != size or spec.dtype == object:
+        raise InputError(
+            f"it has {len(content)} raw bytes, expected {size} for {spec.name!r}, "
+            f"which is {spec.type} {list(spec.shape)}"
+        )
+    return Values.one(np.frombuffer(content, spec.dtype).reshape(spec.shape), Meaning.STORED)
+
+
+def _read_file(
+    path: Path, spec: TensorSpec, options: InputOptions, is_series: bool
+) -> Values | Series:
+    match format_of(path):
+        case "array":
+            return Values.one(read_npy(path), Meaning.TYPED)
+        case "json":
+            value = read_json(path)
+            with located(str(path)):
+                return _from_literal(value, spec)
+        case "table" if spec.dtype == object and path.suffix.lower() == ".txt":
+            return _read_strings(path, spec)
+        case "table":
+            return open_table(Table(path), ",".join(options.columns), spec, is_series)
+        case "bytes":
+            return Series.of(read_raw(path, _raw_type(spec)), Meaning.STORED)
+        case "sound":
+            return open_sound(path, spec, options)
+    options.normalization_of(spec)  # bad metadata is told before a bad picture
+    return Values.one(read_picture(path, spec, options.layout), Meaning.PIXELS)
+
+
+def _read_member(path: Path, key: str, spec: TensorSpec, is_series: bool) -> Values | Series:
+    suffix = path.suffix.lower()
+    if suffix != ".json" and not is_series:
+        _check_before_unpacking(path, key, spec)
+    members: Any
+    if suffix in HDF5_SUFFIXES:
+        members = {} if (stored := read_hdf5(path, key)) is None else {key: stored}
+    else:
+        members = read_json(path) if suffix == ".json" else read_npz(path, key)
+    with located(str(path)):
+        if not isinstance(members, dict) or key not in members:
+            raise InputError(f"it has no key {key!r}")
+        if suffix == ".json":
+            return _from_literal(members[key], spec)
+        if type(member := members[key]) is bytes:
+            return from_bytes(member, spec)
+        return Values.one(np.asarray(member), Meaning.TYPED)
+
+
+def _check_before_unpacking(path: Path, key: str, spec: TensorSpec) -> None:
+    """A small archive may hold gigabytes, which an input of another shape would only refuse."""
+    columns = npz_columns(path) if path.suffix.lower() == ".npz" else hdf5_columns(path)
+    for column in (each for each in columns if each.name == key):
+        shape = (column.count, *column.shape)
+        size = math.prod(shape) * column.dtype.itemsize
+        samples = (column.shape, shape, column.shape[1:])
+        is_unfit = all(sample_shape(sample, spec) is None for sample in samples)
+        if is_unfit and size > max(_CHEAP_BYTES, 2 * path.stat().st_size):
+            raise InputError(
+                f"{path}: {key!r} has shape {list(shape)}, "
+                f"but input {spec.name!r} takes {list(spec.shape_signature)}"
+            )
+
+
+def _read_typed(text: str, spec: TensorSpec) -> Values | Series:
+    if re.fullmatch(r"-?\d+,\d+", text) and math.prod(spec.shape) == 1:
+        raise InputError(
+            f"{text} may be one number or two: type {text.replace(',', '.')} or [{text}]"
+        )
+    with located("the typed input"):
+        return _from_literal(parse_typed(text), spec)
+
+
+def _from_literal(value: Any, spec: TensorSpec) -> Values | Series:
+    array = literal_array(value, wants_strings=spec.dtype == object)
+    has_shape = 1 < array.ndim == len(spec.shape) and -1 in spec.shape_signature
+    return (Values.one if has_shape else Series.of)(array, Meaning.WRITTEN)
+
+
+def _read_strings(path: Path, spec: TensorSpec) -> Series:
+    if not (text := read_text(path).strip()):
+        raise InputError(f'{path}: there is no text in it; an empty string is typed as ""')
+    lines = [text] if set(spec.shape_signature) <= {1} else map(str.strip, text.split("\n"))
+    return Series.of(np.array(list(filter(None, lines)), object), Meaning.STORED)
+
+
+def _raw_type(spec: TensorSpec) -> np.dtype:
+    if spec.dtype == object or spec.type == "bfloat16":
+        raise InputError(f"input {spec.name!r} is {spec.type}, which is not read from raw bytes")
+    return spec.dtype

@@ -1,0 +1,133 @@
+"""Data sets whose samples are windows: of a stream, of each file in a folder, or of a long log."""
+
+import itertools
+import logging
+from array import array
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from circlet.data.formats.columns import iterated_column, listed_column
+from circlet.data.formats.headings import CLASS_NAMES
+from circlet.data.formats.tables import Table
+from circlet.data.frontends import open_series, reading_for, with_frontend
+from circlet.data.options import InputOptions
+from circlet.data.readers import open_table
+from circlet.data.roles import DataSet, Keys, own_keys
+from circlet.data.sources import Source, describe
+from circlet.data.windows import Windows
+from circlet.errors import InputError
+from circlet.model import TensorSpec
+from circlet.model.checks import located
+
+logger = logging.getLogger("circlet.inputs")
+
+
+def open_stream(
+    sources: Sequence[Source], specs: Sequence[TensorSpec], options: InputOptions
+) -> DataSet:
+    """A source that holds a single frame is repeated."""
+    cuts = [_cut(source, spec, options) for source, spec in zip(sources, specs, strict=True)]
+    long = {
+        s.name: cut for s, cut in zip(specs, cuts, strict=True) if cut.series.length > cut.length
+    }
+    if len(set((counts := {name: cut.count for name, cut in long.items()}).values())) > 1:
+        raise InputError(f"the inputs have different numbers of frames: {counts}")
+    total, columns = max(counts.values(), default=1), []
+    for source, spec, cut in zip(sources, specs, cuts, strict=True):
+        if cut.rest:
+            unit = "rows" if cut.series.row else "values"
+            logger.info("%s: the last %d %s fill no frame", describe(source), cut.rest, unit)
+        items = cut.__iter__ if cut.count > 1 else partial(itertools.cycle, cut)
+        columns.append(iterated_column(describe(source), total, spec.shape, items))
+    clock = next((cut.clock for cut in (*long.values(), *cuts)), None)
+    return DataSet(columns, name_of="frame {}".format, clock=clock)
+
+
+def open_recordings(
+    folder: Path,
+    files: Sequence[str],
+    classes: Sequence[str] | None,
+    spec: TensorSpec,
+    options: InputOptions,
+) -> DataSet:
+    """No window spans two files."""
+
+    def cuts() -> Iterator[Windows]:
+        return (_cut(folder / name, spec, options) for name in files)
+
+    def name_of(index: int) -> str:
+        file = int(np.searchsorted(ends, index, "right"))
+        return f"{folder / files[file]}, window {index - ends[file] + counts[file]}"
+
+    counts = [cut.count for cut in cuts()]
+    ends = np.cumsum(counts)
+    windows = iterated_column(
+        "windows", sum(counts), spec.shape, lambda: itertools.chain.from_iterable(cuts())
+    )
+    return DataSet(
+        [windows],
+        listed_column("file names", np.repeat(classes, counts)) if classes else None,
+        name_of=name_of,
+        clock=next(cuts()).clock,
+        recordings=counts,
+    )
+
+
+def open_log(
+    path: Path, spec: TensorSpec, wants_classes: bool, keys: Keys, options: InputOptions
+) -> DataSet:
+    """A window has the class of its rows. One in which the class changes is left out."""
+    table = Table(path)
+    headed = [k for k, heading in enumerate(table.headings) if heading.lower() in CLASS_NAMES]
+    answers = [k for key in own_keys([keys.classes]) for k in table.find(key)] or headed
+    if len(answers) > 1 or own_keys(keys.expected):
+        raise InputError(f"{path}: a log takes one column of classes: choose it with --classes")
+    key = ",".join(keys.inputs)
+    series = open_table(table, key, reading_for(spec, options)[0], True, answers)
+    with located(str(path)):
+        cut = Windows(with_frontend(series._replace(rate=1), spec, options), spec, options.hop)
+    step, length = round(cut.clock.hop), round(cut.clock.length)  # in the table's own rows
+    starts = np.arange(cut.count) * step
+    lines, changes, names = _read_marks(table, answers if wants_classes else [])
+    runs, last_runs = (np.searchsorted(changes, starts + k, "right") - 1 for k in (0, length - 1))
+    kept = runs == last_runs
+    if not kept.any():
+        raise InputError(f"{path}: the class changes within each window of {length} rows")
+    if not kept.all():
+        logger.info(
+            "%s: %d windows are left out, since the class changes in them", path, sum(~kept)
+        )
+    firsts = np.asarray(lines)[starts[kept]]
+    column = iterated_column(
+        f"windows of {length} rows", len(firsts), spec.shape, partial(itertools.compress, cut, kept)
+    )
+    return DataSet(
+        [column],
+        listed_column(_heading(table, *answers), np.array(names)[runs[kept]]) if names else None,
+        name_of=lambda index: f"the window from line {firsts[index]}",
+        clock=cut.clock._replace(unit="rows"),
+    )
+
+
+def _read_marks(table: Table, answers: Sequence[int]) -> tuple[array, list[int], list[str]]:
+    """Each row's line, the rows at which a class begins, and those classes."""
+    lines, changes, names = array("q"), [], [""]
+    for line, cells in table.rows():
+        for name in (cells[k] for k in answers if not lines or cells[k] != names[-1]):
+            changes.append(len(lines))
+            names.append(name)
+        lines.append(line)
+    return lines, changes, names[1:]
+
+
+def _heading(table: Table, position: int) -> str:
+    return f"column {table.headings[position] if table.headings else position + 1}"
+
+
+def _cut(source: Source, spec: TensorSpec, options: InputOptions) -> Windows:
+    series = open_series(source, spec, options)
+    with located(describe(source)):
+        return Windows(series, spec, options.hop)
