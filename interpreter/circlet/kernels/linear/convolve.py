@@ -9,7 +9,7 @@ from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.packing import Packing, pack
 from circlet.kernels.linear.products import choose_products
 from circlet.kernels.linear.staging import stage
-from circlet.kernels.linear.tiling import Product, chunk_bytes, dense_tile
+from circlet.kernels.linear.tiling import Product, chunk_bytes, dense_tile, prefetch_bytes
 from circlet.kernels.linear.winograd_method import choose_method
 from circlet.kernels.window import Window, pointwise
 from circlet.native.codegen.backends import instruction_set
@@ -172,7 +172,8 @@ class _Plan:
         source = self.source[..., group * self.weights.shape[3] :]
         first = group * self.channels
         terms = self._pixel_terms(source)
-        chunk = self._chunk()
+        chunk, step_bytes = self._chunk(), self.packed[0, 0].nbytes // len(self.steps)
+        ahead = prefetch_bytes(self.packed[0].nbytes, step_bytes, chunk // self.tile.rows)
         record = Dense.Record(
             source=source,
             pixels=self.pixels,
@@ -190,25 +191,26 @@ class _Plan:
             pixel_bytes=self.source.shape[3] * self.source.itemsize,
             residual=None if residual is None else residual[:, first:],
             pixel_terms=terms,
+            prefetch_bytes=ahead,
         )
-        routine = self._routine(residual is not None, terms is not None)
+        routine = self._routine(residual is not None, terms is not None, ahead > 0)
         items = -(-self.pixel_count // chunk) * self.blocks
         self._launch_batches(Call(routine, record, items, self.blocks * self._block_cost()))
 
     def _block_cost(self) -> int:
-        return self.pixel_count * self.tile.columns * (len(self.steps) * self.tile.span + 6)
+        vector_cost = len(self.steps) * self.tile.span + self.scaling.epilogue.cost + 2
+        return self.pixel_count * self.tile.columns * vector_cost
 
-    def _routine(self, has_residual: bool, has_pixel_terms: bool) -> Dense:
+    def _routine(self, has_residual: bool, has_pixel_terms: bool, prefetches: bool) -> Dense:
+        results = self.channels * self.tile.joined
         return Dense(
             self.products,
             self.tile,
             epilogue=self.scaling.epilogue._replace(has_residual=has_residual),
-            is_ragged=self.channels
-            * self.tile.joined
-            % (self.tile.result_columns * self.code.lanes)
-            != 0,
+            is_ragged=results % (self.tile.result_columns * self.code.lanes) != 0,
             flips_sign=self.flips_sign,
             has_pixel_terms=has_pixel_terms,
+            prefetches=prefetches,
         )
 
     def _launch_batches(self, first: Call) -> None:
@@ -233,8 +235,14 @@ class _Plan:
             return None
         lanes = self.code.lanes
         pixels = np.pad(self.pixels, (0, -len(self.pixels) % lanes))
-        terms, runs = self.recorder.scratch(pixels.shape, np.int32), self.runs.astype(np.int32)
-        record = PixelTerms.Record(source, pixels, runs, len(runs), self.run, factor, terms)
-        cost = len(terms) * (3 + 2 * len(runs) * (1 + self.run // 64))
-        self.recorder.launch(Call(PixelTerms(self.flips_sign), record, len(terms) // lanes, cost))
+        terms = self.recorder.scratch(pixels.shape, np.int32)
+        piece = min(max(1 << (self.run.bit_length() - 1), 4), 4 * lanes)
+        wanted = np.arange(0, self.run, piece)
+        starts = np.minimum(wanted, max(self.run - piece, 0))
+        places = np.add.outer(starts, np.arange(piece))
+        ones = np.tile((places >= wanted[:, None]) & (places < self.run), (len(self.runs), 1))
+        steps = np.add.outer(self.runs, starts).astype(np.int32)
+        record = PixelTerms.Record(source, pixels, steps, steps.size, ones, factor, terms)
+        routine, cost = PixelTerms(self.flips_sign, piece), len(terms) * (1 + 2 * steps.size)
+        self.recorder.launch(Call(routine, record, len(terms) // lanes, cost))
         return terms

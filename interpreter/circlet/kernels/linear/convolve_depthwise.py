@@ -10,7 +10,7 @@ from circlet.kernels.linear.staging import stage
 from circlet.kernels.linear.tiling import depthwise_tile
 from circlet.kernels.window import Window
 from circlet.native.codegen.backends import instruction_set
-from circlet.native.memory import aligned
+from circlet.native.memory import aligned, aligned_zeros
 from circlet.native.routine import Call
 from circlet.native.routines.dense import Tile
 from circlet.native.routines.depthwise import Depthwise
@@ -98,18 +98,20 @@ class _Plan:
             self.op, key, self.weights.tensors, lambda: self._pack(tile.columns, span, depth)
         )
         _, height, width, channels = self.source.shape
-        padding = np.full(tile.columns * lanes, self.scaling.source_zero_point, self.source.dtype)
+        pixel_bytes, reach = channels * self.source.itemsize, (tile.rows - 1) * across.stride + span
+        padding = aligned_zeros((reach - 1) * channels + tile.columns * lanes, self.source.dtype)
+        padding[:] = self.scaling.source_zero_point
         pixel_cost = -(-self.channels // lanes) * (len(groups) * (span + depth) + 8)
         piece, pieces = cut_row(across.outputs, pixel_cost, tile.rows)
         record = Depthwise.Record(
             source=self.source,
-            padding=aligned(padding),
+            padding=padding,
             height=height,
             width=width,
-            pixel_bytes=channels * self.source.itemsize,
+            pixel_bytes=pixel_bytes,
             stride_height=down.stride,
             dilation_height=down.dilation,
-            groups=np.array(groups, np.int64),
+            groups=np.array([(y, x, (y * width + x) * pixel_bytes) for y, x in groups], np.int64),
             group_count=len(groups),
             weights=packed,
             constants=constants,
@@ -159,8 +161,9 @@ class _Plan:
     def _depth(self) -> int:
         """Rows of the filter that one instruction can take, spread evenly over the groups."""
         weights, taps = self.weights, self.down.taps
-        are_bytes = self.source.itemsize == 1 and weights.dtype == np.int8
-        if not (are_bytes and self.code.dot_dtype) or weights.zero_points.any():
+        if not self.code.dot_dtype:
+            return min(taps, 2) if self.sum_dtype == "int32" else 1
+        if self.source.itemsize > 1 or weights.dtype != np.int8 or weights.zero_points.any():
             return 1
         return math.ceil(taps / math.ceil(taps / 4))
 
@@ -175,23 +178,24 @@ class _Plan:
         channels = np.add.outer(starts, np.arange(width)) % self.weights.shape[0]
         values = self.weights.centred(self.sum_dtype)[channels]
         zero_point = self.scaling.source_zero_point
-        if depth > 1:
-            values = _rows_in_bytes(values.reshape(*channels.shape, self.down.taps, -1), depth)
-            zero_point += int(
-                np.iinfo(str(self.code.dot_dtype)).min - np.iinfo(self.source.dtype).min
-            )
-        elif self.sum_dtype == "int32":
-            values &= 0xFFFF
+        if self.sum_dtype == "int32":
+            by_row = values.reshape(*channels.shape, self.down.taps, -1)
+            takes_bytes = depth > 1 and self.code.dot_dtype
+            values = _rows_in_lanes(by_row, depth, np.dtype("int8" if takes_bytes else "int16"))
+            if takes_bytes:
+                zero_point += int(
+                    np.iinfo(str(self.code.dot_dtype)).min - np.iinfo(self.source.dtype).min
+                )
         by_group = values.reshape(len(starts), columns, lanes, -1, span).transpose(0, 3, 1, 4, 2)
         bias = self.weights.folded_bias(zero_point)
         return aligned(by_group), self.scaling.constants(channels.reshape(-1, lanes), bias)
 
 
-def _rows_in_bytes(values: np.ndarray, depth: int) -> np.ndarray:
-    """[blocks, channels, rows, columns] with each `depth` rows in the bytes of one int32."""
+def _rows_in_lanes(values: np.ndarray, depth: int, dtype: np.dtype) -> np.ndarray:
+    """[blocks, channels, rows, columns] with each `depth` rows in the parts of one int32."""
     groups = math.ceil(values.shape[2] / depth)
-    quads = np.zeros((*values.shape[:2], groups, values.shape[3], 4), np.int8)
-    for byte in range(depth):
-        rows = values[:, :, byte::depth]
-        quads[:, :, : rows.shape[2], :, byte] = rows
-    return quads.view(np.int32)
+    lanes = np.zeros((*values.shape[:2], groups, values.shape[3], 4 // dtype.itemsize), dtype)
+    for part in range(depth):
+        rows = values[:, :, part::depth]
+        lanes[:, :, : rows.shape[2], :, part] = rows
+    return lanes.view(np.int32)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from circlet.native.codegen.backends import instruction_set
-from circlet.native.routines.dense import Products, Tile
+from circlet.native.memory import ALIGNMENT
+from circlet.native.routines.dense import FLOATS, Products, Tile
 
 # Costs are in multiply-adds of a vector, of which a core does two in a cycle.
 _LATENCY = 8  # independent sums that keep two multipliers of four cycles busy
@@ -14,6 +15,7 @@ _DEPTHWISE_EPILOGUE = 7  # for each vector
 _UNFOLDING = 2  # to add the neighbouring lanes of two vectors
 _LEAST_FOLDED = 4000  # a smaller product is not worth a variant of its own
 _LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 10, 256 << 10
+_LEAST_PREFETCHED_BYTES = 64 << 10
 
 
 class Product(NamedTuple):
@@ -37,6 +39,7 @@ def dense_tile(product: Product) -> tuple[float, Tile]:
     """The cheapest one, after its cost."""
     code = instruction_set().code
     registers = code.registers // (2 if product.products.sum_dtype == "int64" else 1)
+    registers -= 1 if product.products == FLOATS else 2  # for an operand, and for a product
     tiles = [
         Tile(rows, columns)
         for columns in (1, 2, 3, 4, 5, 8)
@@ -52,7 +55,7 @@ def _row_counts(pixels: int, columns: int, registers: int) -> list[int]:
     return [
         rows
         for rows in (1, 2, 3, 4, 5, 6, 8, 10)
-        if rows <= pixels and rows * columns + (columns if rows > 1 else 1) + 2 <= registers
+        if rows <= pixels and rows * columns + (columns if rows > 1 else 1) <= registers
     ]
 
 
@@ -77,7 +80,7 @@ def _sliding(product: Product, tile: Tile, registers: int) -> list[Tile]:
     is_one_vector = product.channels * tile.fold <= instruction_set().code.lanes
     if not is_one_vector or not 1 < taps <= 9 or product.run // taps % step:
         return []
-    fitting = (rows for rows in (16, 14, 12, 10, 8) if rows + taps + 2 <= registers)
+    fitting = (rows for rows in (16, 14, 12, 10, 8) if rows + taps <= registers)
     return [tile._replace(rows=rows, span=taps) for rows in fitting if width % rows == 0]
 
 
@@ -124,6 +127,13 @@ def depthwise_tile(
 def chunk_bytes(weight_bytes: int) -> int:
     """Of the pixels that stay cached while all weights pass: more where there are more weights."""
     return min(max(weight_bytes, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
+
+
+def prefetch_bytes(weight_bytes: int, step_bytes: int, tiles: int) -> int:
+    """In each step, so that a chunk's tiles fetch the next weights between them. 0 if needless."""
+    if weight_bytes < _LEAST_PREFETCHED_BYTES or tiles == 1:
+        return 0
+    return min(-(-step_bytes // tiles), ALIGNMENT)
 
 
 def _epilogue_cost(rows: int, columns: int, vector_cost: int) -> int:

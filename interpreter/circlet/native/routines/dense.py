@@ -15,6 +15,7 @@ from circlet.native.codegen.flow import Variable
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
 from circlet.native.routines.epilogue import Epilogue, EpilogueWriter
+from circlet.native.routines.lanes import sum_neighbours
 
 
 class Products(NamedTuple):
@@ -57,6 +58,9 @@ class Dense(Routine):
     is_ragged: bool  # the last block is not full
     flips_sign: bool = False  # turns int8 into uint8 or back, on the way
     has_pixel_terms: bool = False
+    # Each step fetches a little of the next block's weights. Otherwise a block's first tile waits
+    # for memory, and its other tiles leave it idle.
+    prefetches: bool = False
 
     class Record(NamedTuple):
         source: Address
@@ -75,6 +79,7 @@ class Dense(Routine):
         pixel_bytes: Integer  # from a pixel of the source to its neighbour
         residual: Address = None
         pixel_terms: Address = None  # an int32 for each pixel, added to all of its sums
+        prefetch_bytes: Integer = 0  # in each step
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         rows = self.tile.rows
@@ -83,9 +88,16 @@ class Dense(Routine):
             stop = code.at_most(first + record.chunk, record.pixel_count)
             with code.loop(first, stop, rows, once=True) as pixel:
                 # The last tile overlaps the one before it rather than being partial.
-                self._tile(code, record, block, code.at_most(pixel, record.pixel_count - rows))
+                self._tile(
+                    code,
+                    record,
+                    block,
+                    code.at_most(pixel, record.pixel_count - rows),
+                    (pixel - first) // rows,
+                )
 
-    def _tile(self, code: Code, record: Record, block: Value, pixel: Value) -> None:
+    def _tile(self, code: Code, record: Record, block: Value, pixel: Value, number: Value) -> None:
+        """`number` is the tile's place in its chunk."""
         tile, dtype = self.tile, self.products.sum_dtype
         epilogue = EpilogueWriter(code, self.epilogue, record.limits)
         width = tile.result_columns * code.lanes
@@ -96,10 +108,10 @@ class Dense(Routine):
             return [epilogue.start(constants, c, dtype) for c in range(tile.result_columns)]
 
         if tile.fold == 1:
-            sums = self._add_up(code, record, block, pixel, biases())
+            sums = self._add_up(code, record, block, pixel, number, biases())
         else:
             zeros = [code.constant(0, dtype, code.lanes)] * tile.columns
-            folded, last = self._add_up(code, record, block, pixel, zeros), biases()
+            folded, last = self._add_up(code, record, block, pixel, number, zeros), biases()
             sums = [list(map(Value.__add__, row, last)) for row in self._unfolded(folded)]
         target = (record.target.of(self.epilogue.dtype) + block * width).of(np.uint8)
         epilogue.store(
@@ -114,7 +126,13 @@ class Dense(Routine):
         )
 
     def _add_up(
-        self, code: Code, record: Record, block: Value, pixel: Value, starts: list[Value]
+        self,
+        code: Code,
+        record: Record,
+        block: Value,
+        pixel: Value,
+        number: Value,
+        starts: list[Value],
     ) -> list[list[Value]]:
         tile = self.tile
         sums = [self._start(code, record, pixel + row, starts) for row in range(tile.rows)]
@@ -124,7 +142,11 @@ class Dense(Routine):
         step_size = tile.span * tile.columns * code.lanes * self.products.group
         weights = record.weights.of(self.products.weight_dtype)
         weights += block * record.step_count * step_size
+        ahead = (weights + record.step_count * step_size).of(np.uint8)
+        ahead += number * record.step_count * record.prefetch_bytes
         with code.loop(0, record.step_count, once=True) as step:
+            if self.prefetches:
+                code.prefetch(ahead + step * record.prefetch_bytes, is_urgent=False)
             offset = record.steps.of(np.int32)[step]
             self.step(code, sums, [row + offset for row in sources], weights + step * step_size)
         return [[total.value for total in row] for row in sums]
@@ -177,13 +199,4 @@ class Dense(Routine):
         """The epilogue's rows, with one lane for each channel."""
         for first in range(0, len(sums), self.tile.joined):
             vectors = [vector for row in sums[first : first + self.tile.joined] for vector in row]
-            for _ in range(self.tile.fold.bit_length() - 1):
-                vectors = [_add_neighbours(vectors[i : i + 2]) for i in range(0, len(vectors), 2)]
-            yield vectors
-
-
-def _add_neighbours(vectors: list[Value]) -> Value:
-    """The sums of each two lanes of the first vector, and then of the last."""
-    first, last = vectors[0], vectors[-1]
-    even, odd = (first.shuffle(range(start, 2 * first.lanes, 2), last) for start in (0, 1))
-    return even + odd
+            yield sum_neighbours(vectors, self.tile.fold)

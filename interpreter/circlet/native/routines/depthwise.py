@@ -2,7 +2,8 @@
 
 A tile is `rows` neighbouring output pixels by `columns` vectors of channels. The filter is cut
 into groups of `span` neighbouring taps, so that each loaded vector serves several pixels.
-With `dot_bytes` a group also covers `depth` rows of the filter, one in each byte of a lane.
+In integers a group may also cover `depth` rows of the filter: one in each byte of a lane with
+`dot_bytes`, or else one in each half.
 Weights are packed [block of channels][group][column][tap][lane].
 """
 
@@ -24,7 +25,7 @@ class Depthwise(Routine):
     """An item is a piece of an output row. The last block of channels overlaps the one before."""
 
     source_dtype: str
-    sum_dtype: str  # weights have it too; an int32 holds four int8, or an int16 and a zero
+    sum_dtype: str  # weights have it too; an int32 holds up to four int8 or two int16
     rows: int
     columns: int
     span: int
@@ -36,13 +37,14 @@ class Depthwise(Routine):
 
     class Record(NamedTuple):
         source: Address
-        padding: Address  # one pixel that holds the zero point
+        padding: Address  # the zero point, in as many pixels as a group's row has
         height: Integer
         width: Integer
         pixel_bytes: Integer
         stride_height: Integer
         dilation_height: Integer
-        groups: Address  # int64 (row, column) of each group's first tap, padding subtracted
+        # int64: the row and column of each group's first tap, less the padding, and their offset
+        groups: Address
         group_count: Integer
         weights: Address
         constants: Address
@@ -58,10 +60,11 @@ class Depthwise(Routine):
         block_count = (record.channel_count + (width - 1)) // width
         with row_pieces(code, begin, end, record.piece, record.target_width) as (row, first, stop):
             batch, y = row // record.target_height, row % record.target_height
-            image = record.source + batch * record.height * record.width * record.pixel_bytes
+            top = y * record.stride_height
+            line = record.source + (batch * record.height + top) * record.width * record.pixel_bytes
             with code.loop(first, stop, self.rows, once=True) as x:
                 x = code.at_most(x, record.target_width - self.rows)
-                corner = _Corner(image, y * record.stride_height, x * self.stride)
+                corner = _Corner(line + x * self.stride * record.pixel_bytes, top, x * self.stride)
                 with code.loop(0, block_count, once=True) as block:
                     self._tile(code, record, corner, row * record.target_width + x, block)
 
@@ -76,11 +79,14 @@ class Depthwise(Routine):
         biases = [epilogue.start(constants, c, self.sum_dtype) for c in range(self.columns)]
         sums = [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
         weights = record.weights.of(self.sum_dtype)
+        first = (corner.pixel.of(self.source_dtype) + channel).of(np.uint8)
+        row_bytes = record.dilation_height * record.width * record.pixel_bytes
         with code.loop(0, record.group_count, once=True) as group:
-            place = record.groups.of(np.int64) + 2 * group
-            moved = _Corner(corner.image, corner.y + place[0], corner.x + place[1])
-            ys = [moved.y + record.dilation_height * row for row in range(self.depth)]
-            rows = [self._row(code, record, moved, y, channel) for y in ys]
+            place = record.groups.of(np.int64) + 3 * group
+            moved, rows = _Corner(first + place[2], corner.y + place[0], corner.x + place[1]), []
+            for _ in range(self.depth):
+                rows.append(self._row(code, record, moved))
+                moved = _Corner(moved.pixel + row_bytes, moved.y + record.dilation_height, moved.x)
             taps = weights + (block * record.group_count + group) * (width * self.span)
             self._group(code, sums, rows, taps)
         target = record.target.of(self.epilogue.dtype) + channel
@@ -92,20 +98,15 @@ class Depthwise(Routine):
             code.constant(0),
         )
 
-    def _row(
-        self, code: Code, record: Record, corner: "_Corner", y: Value, channel: Value
-    ) -> Callable[[int], Pointer]:
+    def _row(self, code: Code, record: Record, corner: "_Corner") -> Callable[[int], Pointer]:
         """Gives a function for the row's nth pixel from the corner, or the padding in its place."""
         # As unsigned numbers, places before the image lie past it too.
-        is_inside = y.view(np.uint64) < record.height.view(np.uint64)
-        first = corner.image + (y * record.width + corner.x) * record.pixel_bytes
-        first = (first.of(self.source_dtype) + channel).of(np.uint8)
-        first = code.select(is_inside, first, record.padding)
-        distance = code.select(is_inside, record.pixel_bytes, 0)
+        is_inside = corner.y.view(np.uint64) < record.height.view(np.uint64)
+        first = code.select(is_inside, corner.pixel, record.padding)
         count = (self.rows - 1) * self.stride + self.span
 
         def pixel(step: int) -> Pointer:
-            address = first + distance * step
+            address = first + record.pixel_bytes * step
             if not self.margins[0] <= step < count - self.margins[1]:
                 is_within = (corner.x + step).view(np.uint64) < record.width.view(np.uint64)
                 address = code.select(is_within, address, record.padding)
@@ -136,6 +137,12 @@ class Depthwise(Routine):
     def _operands(self, code: Code, sources: list[Pointer]) -> Iterator[Value]:
         """One pixel's vector for each column."""
         width = self.columns * code.lanes
+        if self.depth > 1 and not code.dot_dtype:
+            order = [lane + row * code.lanes for lane in range(code.lanes) for row in (0, 1)]
+            for start in range(0, width, code.lanes):
+                upper, lower = ((row + start).load(code.lanes) for row in sources)
+                yield upper.shuffle(order, lower).to(np.int16).view(np.int32)
+            return
         if self.depth == 1:
             for start in range(0, width, code.lanes):
                 yield (sources[0] + start).load(code.lanes).to(self.sum_dtype)
@@ -146,7 +153,7 @@ class Depthwise(Routine):
                 yield quads if self.source_dtype == code.dot_dtype else quads ^ -128
 
     def _multiply_add(self, code: Code, total: Value, values: Value, weights: Value) -> Value:
-        if self.depth > 1:
+        if self.depth > 1 and code.dot_dtype:
             return code.dot_bytes(total, values, weights)
         if self.sum_dtype == "int32":
             return code.dot_pairs(total, values, weights)
@@ -154,8 +161,8 @@ class Depthwise(Routine):
 
 
 class _Corner(NamedTuple):
-    """The input pixel under a tile's first output pixel, before padding is subtracted."""
+    """A place in the image or outside it, and the address that it would have."""
 
-    image: Pointer
+    pixel: Pointer
     y: Value
     x: Value

@@ -1,4 +1,4 @@
-"""Moves between the lanes of as many vectors as each has lanes."""
+"""Moves between the lanes of several vectors. Without a count, they are as many as their lanes."""
 
 from circlet.native.codegen.values import Value
 
@@ -22,6 +22,18 @@ def sum_each(vectors: list[Value]) -> Value:
         vectors = [Value.__add__(*_exchange(one, other, bit)) for one, other in pairs]
         bit *= 2
     return vectors[0]
+
+
+def sum_neighbours(vectors: list[Value], count: int) -> list[Value]:
+    """The sum of each `count` lanes in turn, for a power of two. Spare lanes hold anything."""
+    for _ in range(count.bit_length() - 1):
+        vectors = [_sum_pairs(*vectors[i : i + 2]) for i in range(0, len(vectors), 2)]
+    return vectors
+
+
+def _sum_pairs(first: Value, second: Value | None = None) -> Value:
+    even, odd = (first.shuffle(range(start, 2 * first.lanes, 2), second) for start in (0, 1))
+    return even + odd
 
 
 def _exchange(one: Value, other: Value, bit: int) -> tuple[Value, Value]:

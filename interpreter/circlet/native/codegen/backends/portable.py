@@ -47,10 +47,13 @@ class Code(Flow):
     def pause(self) -> None:
         """Tell the CPU that this thread is only waiting."""
 
-    def prefetch(self, place: Pointer) -> None:
-        """Ask for a cache line that will soon be read. Any address will do."""
-        reading_data_to_keep = (ir.IntType(32)(flag) for flag in (0, 3, 1))
-        self.intrinsic("prefetch.p0", ir.VoidType(), place.ir, *reading_data_to_keep)
+    def prefetch(self, place: Pointer, is_urgent: bool = True) -> None:
+        """Ask for a cache line that will be read. Any address will do.
+
+        One that is not urgent stays out of the first-level cache.
+        """
+        reading, locality, data = (ir.IntType(32)(flag) for flag in (0, 2 + is_urgent, 1))
+        self.intrinsic("prefetch.p0", ir.VoidType(), place.ir, reading, locality, data)
 
     def select(self, condition: Value, chosen: Choice, other: Choice | float) -> Choice:
         if isinstance(chosen, Pointer):

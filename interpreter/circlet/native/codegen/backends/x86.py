@@ -98,6 +98,30 @@ class AvxVnni(Avx2):
         quads = activations.view(np.uint8).ir, weights.view(np.int8).ir
         return self._dot("vpdpbusd", sums, *quads)
 
+    def interleave_bytes(self, rows: Sequence[Value]) -> list[Value]:
+        """Bytes cannot cross the middle of a vector, so both halves load all that they need."""
+        if self.lanes > 8:
+            return super().interleave_bytes(rows)
+        vectors = []
+        for start in range(0, rows[0].lanes, 8):
+            spread = [row.part(start, 8).view(np.int64).spread(4) for row in rows]
+            placed = [
+                self._place_rows(spread[first:][:2], first) for first in range(0, len(rows), 2)
+            ]
+            vectors.append(placed[0] | placed[-1])
+        return vectors
+
+    def _place_rows(self, rows: list[Value], first: int) -> Value:
+        """One or two rows in each lane's bytes from `first` on, with zeros in the others."""
+        both = self.scheduling_barrier(rows[0].shuffle([0, 5, 2, 7], rows[-1])).view(np.int8)
+        order = [
+            8 * (byte - first) + lane if 0 <= byte - first < 2 else -1
+            for lane in range(8)
+            for byte in range(4)
+        ]
+        places = self.vector(order, np.int8)
+        return both.like(self.intrinsic("x86.avx2.pshuf.b", both.ir.type, both.ir, places.ir))
+
     def _dot(self, instruction: str, sums: Value, left: ir.Value, right: ir.Value) -> Value:
         name = f"x86.avx512.{instruction}.{32 * self.lanes}"  # LLVM's name for either encoding
         return sums.like(self.intrinsic(name, sums.ir.type, sums.ir, left, right))
