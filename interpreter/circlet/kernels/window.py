@@ -6,6 +6,7 @@ from circlet.errors import ModelError
 from circlet.kernels.checks import require_positive
 from circlet.kernels.option_map import OptionMap
 from circlet.model import Options
+from circlet.runtime import Node
 
 
 class Window(NamedTuple):
@@ -75,3 +76,11 @@ def slide_by_attributes(shape: tuple[int, ...], attributes: OptionMap) -> list[W
 
 def pointwise(size: int) -> Window:
     return Window(size, 1, 1, 1, 0, size)
+
+
+def with_padding(op: Node, windows: tuple[Window, ...]) -> tuple[Window, ...]:
+    """The source is then the image as it was before the PAD."""
+    if "padding" not in op.attributes:
+        return windows
+    axes = zip(windows, op.inputs[0].shape[1:3], op.attributes["padding"], strict=True)
+    return tuple(each._replace(size=size, before=each.before + more) for each, size, more in axes)

@@ -76,6 +76,31 @@ def test_padding_before_a_layer(name, dtype, seed):
     assert operators_with_steps(graph.build()) == 1
 
 
+@pytest.mark.parametrize(
+    ("dtype", "filler", "margin", "left"),
+    [
+        ("float32", -np.inf, 1, 1),
+        ("int8", -128, 2, 1),
+        ("float32", 0, 1, 2),
+        ("int8", -128, 3, 2),
+    ],
+)
+def test_padding_before_a_max_pool(dtype, filler, margin, left):
+    graph, shape = ModelBuilder(), [2, 6, 5, 3]
+    quantization = {"scale": 0.5, "zero_point": -9} if dtype == "int8" else {}
+    margins = np.array([[0, 0], [margin, 1], [1, margin], [0, 0]], np.int32)
+    source = graph.input(shape, dtype, **quantization)
+    padded = graph.tensor((shape + margins.sum(1)).tolist(), dtype, **quantization)
+    value = graph.constant(np.array(filler, dtype), **quantization)
+    graph.operator("PADV2", [source, graph.constant(margins), value], [padded])
+    result = graph.tensor((), dtype, **quantization)
+    window = {"filter_height": 3, "filter_width": 3, "stride_h": 2, "stride_w": 1}
+    graph.operator("MAX_POOL_2D", [padded], [result], "Pool2DOptions", padding="VALID", **window)
+    graph.outputs(result)
+    assert_like_litert(graph.build(), [random_values(np.random.default_rng(0), shape, dtype)])
+    assert operators_with_steps(graph.build()) == left
+
+
 @pytest.mark.parametrize("name", ["PAD", "CONV_2D", "ADD", "RELU"])
 def test_an_operator_that_the_caller_replaces_is_not_fused(name):
     graph, shape = ModelBuilder(), [1, 2, 2, 2]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import circlet
+from circlet.native.routines import turns
 from comparison import (
     Input,
     Output,
@@ -12,6 +13,7 @@ from comparison import (
     random_values,
     single_operator,
 )
+from tapes import only_plan
 
 ACTIVATIONS = ["NONE", "RELU", "RELU6", "RELU_N1_TO_1"]
 
@@ -53,6 +55,19 @@ def test_equals_the_peers(name, dtype, seed=0):
         x = Input(values, **random_quantization(rng, dtype))
         model = pool(name, x, taps, rng.integers(1, 5, 2), padding, rng.choice(ACTIVATIONS))
         (assert_like_litert if dtype == "uint8" else assert_like_micro)(model, [values])
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("AVERAGE_POOL_2D", "int8"), ("MAX_POOL_2D", "int16"), ("L2_POOL_2D", "float32")],
+)
+def test_windows_that_take_several_calls(name, dtype, monkeypatch):
+    monkeypatch.setattr(turns, "_ITEM_COST", 100)
+    rng = np.random.default_rng(0)
+    x = Input(random_values(rng, (2, 9, 7, 3), dtype), **random_quantization(rng, dtype))
+    model = pool(name, x, (8, 5), (3, 2), "SAME")
+    assert_like_micro(model, [x.values])
+    assert len(only_plan(circlet.Interpreter(model)).tape.steps) > 3
 
 
 def test_halves_round_away_from_zero():

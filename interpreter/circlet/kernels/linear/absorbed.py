@@ -4,7 +4,6 @@ import numpy as np
 
 from circlet.kernels.linear.layer import Scaling
 from circlet.kernels.linear.weighted_sum import Layer
-from circlet.kernels.window import Window
 from circlet.native.routines.epilogue import pack_limits
 from circlet.runtime import Context, Node
 
@@ -42,11 +41,3 @@ def with_epilogue(op: Node, layer: Layer) -> tuple[np.ndarray, Layer]:
         residual=residual[0] if residual else None,
     )
     return op.output.array.reshape(shape), layer._replace(scaling=scaling)
-
-
-def with_padding(op: Node, windows: tuple[Window, ...]) -> tuple[Window, ...]:
-    """The source is then the image as it was before the PAD."""
-    if "padding" not in op.attributes:
-        return windows
-    axes = zip(windows, op.inputs[0].shape[1:3], op.attributes["padding"], strict=True)
-    return tuple(each._replace(size=size, before=each.before + more) for each, size, more in axes)

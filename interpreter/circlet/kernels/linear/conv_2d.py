@@ -4,10 +4,10 @@ import numpy as np
 
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
-from circlet.kernels.linear.absorbed import accept_neighbours, with_epilogue, with_padding
+from circlet.kernels.linear.absorbed import accept_neighbours, with_epilogue
 from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
 from circlet.kernels.linear.weighted_sum import WeightLayout, apply_layer, describe_layer
-from circlet.kernels.window import slide_2d
+from circlet.kernels.window import slide_2d, with_padding
 from circlet.runtime import Context, Node, Recorder, register
 
 

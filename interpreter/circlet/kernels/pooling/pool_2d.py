@@ -5,10 +5,11 @@ import numpy as np
 from circlet.kernels.activation import finish_activation, stored_range
 from circlet.kernels.checks import require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
-from circlet.kernels.window import Window, pointwise, slide_2d
+from circlet.kernels.window import Window, pointwise, slide_2d, with_padding
 from circlet.native.routine import Call
 from circlet.native.routines.pool import Pool, pool_lanes
 from circlet.native.routines.row_pieces import cut_row
+from circlet.native.routines.turns import call_count, in_turns
 from circlet.runtime import Context, Node, Recorder, register
 
 _TAP_COST = 4  # a tap is up to four vectors, and waits for the tap before it
@@ -22,11 +23,15 @@ def configure_kernel_pool_2d(op: Node, context: Context) -> None:
     down, across = slide_2d(source.shape, (options.filter_height, options.filter_width), options)
     op.output.shape = source.shape[0], down.outputs, across.outputs, source.shape[3]
     limits = np.array(stored_range(op.output, options.fused_activation_function), source.dtype)
-    op.prepared = down, across, limits
+    op.prepared = (down, across), limits
+    if op.name == "MAX_POOL_2D" and options.padding == "VALID":
+        op.accepts = frozenset({"padding"})
 
 
 def execute_kernel_pool_2d(op: Node, recorder: Recorder) -> None:
-    pool(recorder, op.name, op.inputs[0].array, op.output.array, *op.prepared)
+    windows, limits = op.prepared
+    down, across = with_padding(op, windows)
+    pool(recorder, op.name, op.inputs[0].array, op.output.array, down, across, limits)
     finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
@@ -43,9 +48,9 @@ def pool(
     if name == "MAX_POOL_2D" and _is_cheaper_by_axis(down, across):
         columns = recorder.scratch((len(source), down.outputs, *source.shape[2:]), source.dtype)
         whole_rows = source.reshape(len(source), down.size, 1, -1)
-        recorder.launch(_pool(name, whole_rows, columns, down, pointwise(1), limits))
+        _launch(recorder, name, whole_rows, columns, down, pointwise(1), limits)
         source, down = columns, pointwise(down.outputs)
-    recorder.launch(_pool(name, source, target, down, across, limits))
+    _launch(recorder, name, source, target, down, across, limits)
 
 
 def _is_cheaper_by_axis(down: Window, across: Window) -> bool:
@@ -55,14 +60,15 @@ def _is_cheaper_by_axis(down: Window, across: Window) -> bool:
     return by_axis < height * width * across.outputs
 
 
-def _pool(
+def _launch(
+    recorder: Recorder,
     name: str,
     source: np.ndarray,
     target: np.ndarray,
     down: Window,
     across: Window,
     limits: np.ndarray,
-) -> Call:
+) -> None:
     channels, taps = source.shape[3], _taps_inside(down) * _taps_inside(across)
     sum_dtype = None if name == "MAX_POOL_2D" else _sum_dtype(source.dtype, taps)
     lanes = pool_lanes(channels, sum_dtype or source.dtype.name)
@@ -81,9 +87,17 @@ def _pool(
         target_width=across.outputs,
         piece=piece,
     )
-    routine = Pool(source.dtype.name, sum_dtype, lanes, name == "L2_POOL_2D")
+    variant = source.dtype.name, sum_dtype, lanes, name == "L2_POOL_2D"
     rows = len(source) * down.outputs
-    return Call(routine, record, rows * pieces, rows * across.outputs * pixel_cost)
+    call = Call(Pool(*variant), record, rows * pieces, rows * across.outputs * pixel_cost)
+    if call_count(call) == 1:
+        recorder.launch(call)
+        return
+    shape = rows, across.outputs, channels + -channels % lanes
+    record = record._replace(carried=recorder.scratch(shape, sum_dtype or source.dtype))
+    call = call._replace(routine=Pool(*variant, is_in_turns=True), record=record)
+    for part in in_turns(recorder.budget, call, taps):
+        recorder.launch(part)
 
 
 def _taps_inside(window: Window) -> int:

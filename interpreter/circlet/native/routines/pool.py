@@ -24,6 +24,7 @@ class Pool(Routine):
     sum_dtype: str | None  # None takes the maximum
     lanes: int  # at most the number of channels
     is_quadratic: bool = False  # the root of the mean of the squares
+    is_in_turns: bool = False  # as in `turns.py`, where a turn is a tap; for very large windows
 
     class Record(NamedTuple):
         source: Address
@@ -37,6 +38,9 @@ class Pool(Routine):
         target_height: Integer
         target_width: Integer
         piece: Integer
+        start: Integer = 0
+        stop: Integer = 0
+        carried: Address = None  # each window's sum or maximum so far, [pixel][vector][lane]
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
         image_size = record.height * record.width * record.channel_count
@@ -49,15 +53,18 @@ class Pool(Routine):
             with code.loop(first, stop, once=True) as x:
                 columns = record.column_ranges.of(np.int64) + 2 * x
                 window = top, bottom, columns[0], columns[1]
-                target = record.target.of(self.dtype)
-                target += (row * record.target_width + x) * record.channel_count
+                pixel = row * record.target_width + x
+                target = record.target.of(self.dtype) + pixel * record.channel_count
                 with code.loop(0, record.channel_count, self.lanes, once=True) as start:
                     channel = code.at_most(start, last)  # the last vector overlaps, and so is whole
-                    result = self._window(code, record, image + channel, window)
+                    place = (
+                        pixel * ((record.channel_count + (self.lanes - 1)) & -self.lanes) + start
+                    )
+                    result = self._window(code, record, image + channel, window, place)
                     target[channel] = code.clamp(result, *limits)
 
     def _window(
-        self, code: Code, record: Record, image: Pointer, window: tuple[Value, ...]
+        self, code: Code, record: Record, image: Pointer, window: tuple[Value, ...], place: Value
     ) -> Value:
         top, bottom, left, right = window
 
@@ -66,18 +73,29 @@ class Pool(Routine):
 
         start = code.constant(0, self.sum_dtype, self.lanes) if self.sum_dtype else tap(top, left)
         result = code.variable(start)
-        with code.loop(top, bottom, once=True) as y, code.loop(left, right, once=True) as x:
-            if self.is_quadratic:
-                value = tap(y, x)
-                result.value = code.multiply_add(value, value, result.value)
-            elif self.sum_dtype:
-                result.value += tap(y, x).to(self.sum_dtype)
-            else:
-                result.value = code.maximum(result.value, tap(y, x))
+        if self.is_in_turns:
+            carried, width = record.carried.of(start.dtype) + place, right - left
+            with code.when(record.start > 0):
+                result.value = carried.load(self.lanes)
+            turns = record.start, code.at_most(record.stop, (bottom - top) * width)
+            with (
+                row_pieces(code, *turns, code.constant(1), width) as (y, first, stop),
+                code.loop(first, stop) as x,
+            ):
+                result.value = self._take(code, result.value, tap(top + y, left + x))
+            carried.store(result.value)
+        else:
+            with code.loop(top, bottom, once=True) as y, code.loop(left, right, once=True) as x:
+                result.value = self._take(code, result.value, tap(y, x))
         if self.sum_dtype is None:
             return result.value
         mean = self._mean(code, result.value, (bottom - top) * (right - left))
         return code.apply("sqrt", mean) if self.is_quadratic else mean
+
+    def _take(self, code: Code, result: Value, tap: Value) -> Value:
+        if self.is_quadratic:
+            return code.multiply_add(tap, tap, result)
+        return result + tap.to(self.sum_dtype) if self.sum_dtype else code.maximum(result, tap)
 
     def _mean(self, code: Code, total: Value, taps: Value) -> Value:
         if total.dtype.kind == "f":
