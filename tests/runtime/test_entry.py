@@ -79,6 +79,33 @@ def test_plain_arrays_need_no_python(monkeypatch):
     assert_results(net.run(read_only(X)), [3 * X + 2])
 
 
+def reshaping_net():
+    graph = ModelBuilder()
+    graph.outputs(apply(graph, "RESHAPE", [graph.input([4]), graph.input([2], "int32")], [2, 2]))
+    return circlet.Interpreter(graph.build(), resizable=True)
+
+
+def test_plans_that_an_inputs_values_choose_have_entries_too(monkeypatch):
+    net, shapes = reshaping_net(), np.int32([[1, 4], [2, 2], [4, -1]])
+    for shape in shapes:
+        net.run(X, shape)
+    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
+    for shape in shapes:
+        assert_results(net.run(2 * X, shape), [2 * X.reshape(shape)])
+        assert net.planned_shapes()[2] == X.reshape(shape).shape
+
+
+def test_such_an_entry_serves_only_what_it_was_planned_for():
+    net, shape = reshaping_net(), np.int32([-1, 2])
+    for values, given in [(X, shape), (X[:2], shape), (X, [1, 4]), (X, shape[::-1]), (X, shape)]:
+        assert_results(net.run(values, given), [values.reshape(given)])
+    for length in range(1, 40):
+        values = np.arange(length, dtype=np.float32)
+        assert_results(net.run(values, np.int32([length, 1])), [values[:, None]])
+    with pytest.raises(circlet.InputError):
+        net.run(values)
+
+
 @pytest.mark.parametrize(
     "name", ["wakeword_okay_nabu_split_v", "wakeword_hey_jarvis_v2", "lyra_encoder"]
 )

@@ -27,6 +27,9 @@ class RunLock(_thread.RLock):  # type: ignore[misc]
     def open_for(self, key: int) -> None:
         self._gate[0] = key
 
+    def is_open_for(self, key: int) -> bool:
+        return self._gate[0] == key
+
     def is_held_here(self) -> bool:
         """Unlike a flag of our own, this is right wherever Ctrl-C has struck."""
         return self._is_owned()  # type: ignore[attr-defined]

@@ -22,6 +22,7 @@ from circlet.native import host
 from circlet.native.entry import Entry
 from circlet.native.forking import RunLock
 from circlet.native.thread_pool import ThreadPool
+from circlet.runtime.choice import Choice
 from circlet.runtime.evaluation import evaluate
 from circlet.runtime.observers import Observer
 from circlet.runtime.planner import Pass, Planner
@@ -62,7 +63,7 @@ class Executor:
         )
         self._planner = Planner(self.environment, library.plan_passes, pool, self.lock)
         self._latest: dict[int, list[Plan]] = {}  # of each subgraph that the last run called
-        self._last_entry: tuple[int, Entry] | None = None
+        self._last_entry: tuple[int, Entry | Choice] | None = None
         self.budget.when_short_of_memory(self._forget_plans)
         with np.errstate(all="ignore"):
             self._graphs = self._optimized_graphs(library.load_passes)
@@ -73,7 +74,7 @@ class Executor:
         return sum(plan.arena_bytes for plans in self._latest.values() for plan in plans)
 
     @property
-    def entry(self) -> tuple[int, Entry] | None:
+    def entry(self) -> tuple[int, Entry | Choice] | None:
         """The last run's subgraph, and what can repeat that run for arrays of the same shapes."""
         return None if self._planner.is_stale else self._last_entry
 
@@ -87,12 +88,15 @@ class Executor:
         """The results belong to the caller."""
         self.require_runnable(subgraph)
         self.budget.begin()
+        previous = self.entry
         graph = (self._graphs_as_written if observers else self._graphs)[subgraph]
         if not (observers or stopwatch) and (results := self._enter(graph, inputs)) is not None:
             return results
         run = Run(self._planner, observers, stopwatch)
         results = run.call(graph, inputs)
         self._note(subgraph, run.plans)
+        if not observers:
+            self._offer_choice(subgraph, inputs, previous)
         # A file may list one tensor many times.
         self.budget.reserve(sum([result.nbytes for result in results]), "the results")
         return [result.copy() for result in results]
@@ -176,6 +180,20 @@ class Executor:
         self._latest |= plans
         entry = plans[subgraph][0].entry
         self._last_entry = (subgraph, entry) if entry else None
+
+    def _offer_choice(
+        self, subgraph: int, inputs: Sequence[np.ndarray], previous: tuple[int, object] | None
+    ) -> None:
+        """After a run that the values of its inputs chose the plan for."""
+        plans = self._latest[subgraph]
+        if not (plans and plans[0].chosen_entry):
+            return
+        deciding, entry = plans[0].chosen_entry
+        choice = previous and previous[1]
+        if not (isinstance(choice, Choice) and choice.serves(subgraph, deciding, self._latest)):
+            choice = Choice(subgraph, deciding, self.lock, self._latest)
+        choice.add(inputs, plans[0], entry)
+        self._last_entry = subgraph, choice
 
     def _forget_plans(self) -> None:
         self._planner.forget_plans()

@@ -148,6 +148,9 @@ class Planner:
             inputs = [_port(stretch.inference, tensor) for tensor in start[0].inputs]
             outputs = [_port(stretch.inference, tensor) for tensor in start[0].outputs]
             entry = make_entry(inputs, outputs, tape, touched, self._lock, budget)
+        chosen = None
+        if entry and (deciding := stretch.inference.deciding):
+            chosen = tuple(map(start[0].inputs.index, deciding)), entry
         return Plan(
             stop=stretch.stop,
             inputs=dict(zip(stretch.inputs, (each.array for each in graph.inputs), strict=True)),
@@ -157,14 +160,15 @@ class Planner:
             own_bytes=max(self._own_bytes(start) - before, 0) + _STEP_BYTES * (len(tape.steps) + 4),
             shapes=stretch.inference.shapes_by_place(),
             held_outputs=held,
-            entry=entry,
+            entry=None if chosen else entry,
+            chosen_entry=chosen,
         )
 
     def _may_enter(self, start: Start, stretch: Stretch) -> bool:
         graph, position = start
         is_whole = position == 0 and stretch.stop == len(graph.nodes)
         is_entry_point = graph.subgraph in self.environment.entry_points
-        return is_whole and is_entry_point and not stretch.inference.deciding
+        return is_whole and is_entry_point and {*stretch.inference.deciding} <= {*graph.inputs}
 
     def _own_bytes(self, start: Start) -> int:
         """Grows by what a plan holds for itself."""

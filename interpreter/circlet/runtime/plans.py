@@ -28,6 +28,8 @@ class Plan(NamedTuple):
     shapes: Mapping[tuple[int, int], Shape]  # by subgraph and tensor, unless only a run tells
     held_outputs: HeldOutputs | None  # if it can end the run
     entry: Entry | None  # if it is a whole graph, and needs nothing of the run
+    # Instead, if the values of some inputs chose the plan: their places, and the entry for them.
+    chosen_entry: tuple[tuple[int, ...], Entry] | None = None
 
 
 class PlanCache:
