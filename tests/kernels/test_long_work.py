@@ -10,6 +10,7 @@ from circlet.kernels import numpy_steps
 from circlet.kernels.search import where
 from circlet.native import memory
 from circlet.native.routines import indexed, turns
+from circlet.runtime import Recorder
 from comparison import Constant, Input, Output, assert_like_litert, feed, single_operator
 
 rng = np.random.default_rng(0)
@@ -63,5 +64,7 @@ def test_equals_litert_in_short_pieces(name, monkeypatch):
     monkeypatch.setattr(numpy_steps, "_PIECE", 7)
     monkeypatch.setattr(memory, "_PART_BYTES", 200)
     monkeypatch.setattr(where, "_FEW", 0)
+    if name not in ("SEGMENT_SUM", "WHERE", "UNIQUE", "RANGE"):  # data decides their shapes
+        monkeypatch.setattr(Recorder, "call", lambda *_: pytest.fail("a step needs Python"))
     inputs, outputs, table, options = CASES[name]
     assert_like_litert(single_operator(name, inputs, outputs, table, **options), feed(inputs))

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from circlet.runtime import Node
 
-_SHAPE_VALUES = 1024  # in the largest tensor that counts as a shape
+FEW_VALUES = 1024  # as in a shape; the fixed cost of a step covers so many
 _PIECE = 2**20  # values that any numpy function is through with in a fraction of a second
 
 
 def is_shape_arithmetic(op: Node) -> bool:
     """Whether it is folded, on a few integers. That is not worth compiling a routine for."""
     return all(tensor.is_constant for tensor in op.inputs) and all(
-        tensor.dtype.kind in "iub" and tensor.size <= _SHAPE_VALUES
+        tensor.dtype.kind in "iub" and tensor.size <= FEW_VALUES
         for tensor in (*op.inputs, *op.outputs)
     )
 

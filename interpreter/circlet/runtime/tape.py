@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -30,10 +31,17 @@ class Tape:
         layout.add(steps)
         self.tree = steps
         self.steps = layout.steps  # of each row; a jump is a native step
-        self.program = Program(layout.rows, budget.meter, pool)
+        self._rows = layout.rows
+        if any(layout.rows):
+            self.program = Program(layout.rows, budget.meter, pool)
         self.has_python = None in layout.rows
         self.steers = any(isinstance(step, PythonStep) and step.steers for step in self.steps)
         self._budget = budget
+
+    @cached_property
+    def program(self) -> Program:
+        """Python's steps alone, as in folded arithmetic on shapes, seldom need one."""
+        return Program(self._rows, self._budget.meter)
 
     def replay(self, run: object = None, timer: Timer | None = None) -> bool:
         """Gives whether a step has ended the run."""
@@ -47,7 +55,6 @@ class Tape:
             return self._resume(status, run, timer)
 
     def _resume(self, status: int, run: object, timer: Timer | None) -> bool:
-        program = self.program
         while status:
             row, has_failed = stop_of(status)
             if has_failed:
@@ -55,9 +62,10 @@ class Tape:
             if isinstance(step := self.steps[row], PythonStep):
                 if self._call(row, step, run, timer):
                     return True
-                status = 0 if row + 1 == program.length else status + 1
+                status = 0 if row + 1 == len(self.steps) else status + 1
                 continue
             self._begin_stint(step.author)
+            program = self.program
             if timer is None:
                 status = program.walk(program.record, row, program.length)
             else:

@@ -9,10 +9,8 @@ from circlet.budget import Budget
 from circlet.errors import ModelError
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.movement.views import require_filler
-from circlet.kernels.numpy_steps import pieces
+from circlet.kernels.numpy_steps import FEW_VALUES, pieces
 from circlet.runtime import Context, Node, Recorder, register
-
-_FEW = 256  # values, which the cost of any step covers
 
 
 def configure_kernel_range(op: Node, context: Context) -> None:
@@ -31,7 +29,7 @@ def execute_kernel_range(op: Node, recorder: Recorder) -> None:
 def _range(budget: Budget, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     """Floats are added up one by one, and so drift exactly as LiteRT's do."""
     count = _count(start, limit, delta)
-    if count > _FEW:
+    if count > FEW_VALUES:
         budget.check_temporary("the range", (count,), start.dtype)
     values, first = np.empty(count, start.dtype), start.item()
     for piece in pieces(count):

@@ -7,7 +7,7 @@ import numpy as np
 
 from circlet.kernels.checks import require
 from circlet.kernels.indexing.slices import FindFault, move_slices
-from circlet.kernels.numpy_steps import pieces
+from circlet.kernels.numpy_steps import FEW_VALUES, pieces
 from circlet.model import Shape
 from circlet.native.routine import Call
 from circlet.native.routines.indexed import Slices
@@ -24,6 +24,15 @@ def gather_slices(
     """target[batch, block, row] = table[batch, block, *indices[batch, row]]."""
     dimensions = table.shape[2:-1]
     rows = indices.array.reshape(len(table), 1, -1, 1, len(dimensions))
+
+    def gather_few() -> None:
+        picks = rows[0, 0, :, 0]
+        check_indices(picks, dimensions)
+        target[0] = table[0][:, *picks.T]
+
+    if (in_numpy or table.dtype.hasobject) and len(table) == 1 and target.size <= FEW_VALUES:
+        recorder.call(gather_few)
+        return
     by_column = table.transpose(0, 1, -1, *range(2, table.ndim - 1))[:, :, None]
     find_fault = fault_finder(indices, rows, dimensions)
     move_slices(recorder, "gather", Slices(by_column, target, rows), find_fault, in_numpy)
@@ -68,7 +77,7 @@ def _first_fault(rows: np.ndarray, dimensions: Shape) -> str:
     rows = rows.reshape(math.prod(rows.shape[:-1]), len(dimensions))
     for piece in pieces(*rows.shape):
         is_stray = (rows[piece] < 0) | (rows[piece] >= dimensions)
-        if is_stray.any():
+        if np.count_nonzero(is_stray):
             index = rows[piece][is_stray.any(axis=1).argmax()]
             return f"the index {index.tolist()} is out of range for the axes {list(dimensions)}"
     return ""
