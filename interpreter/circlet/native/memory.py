@@ -47,6 +47,22 @@ def in_parts(target: np.ndarray, source: np.ndarray) -> Iterator[tuple[np.ndarra
             yield from in_parts(*rows)
 
 
+def assign(target: np.ndarray, source: np.ndarray) -> None:
+    """target[...] = source, for arrays of one shape, with Ctrl-C seen on the way."""
+    if target.nbytes <= _PART_BYTES:
+        target[...] = source
+    else:
+        for to, part in in_parts(target, source):
+            to[...] = part
+
+
+def copied(array: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
+    """A contiguous copy, made by `assign`."""
+    result = np.empty(array.shape, array.dtype if dtype is None else dtype)
+    assign(result, array)
+    return result
+
+
 def merge_axes(
     shape: tuple[int, ...], *strides: tuple[int, ...]
 ) -> tuple[list[int], list[list[int]]]:

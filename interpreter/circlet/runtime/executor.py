@@ -21,6 +21,7 @@ from circlet.model import Model, Shape
 from circlet.native import host
 from circlet.native.entry import Entry
 from circlet.native.forking import RunLock
+from circlet.native.memory import copied
 from circlet.native.thread_pool import ThreadPool
 from circlet.runtime.choice import Choice
 from circlet.runtime.evaluation import evaluate
@@ -99,7 +100,7 @@ class Executor:
             self._offer_choice(subgraph, inputs, previous)
         # A file may list one tensor many times.
         self.budget.reserve(sum([result.nbytes for result in results]), "the results")
-        return [result.copy() for result in results]
+        return list(map(copied, results))
 
     def first_plan(self, subgraph: int, inputs: Sequence[np.ndarray]) -> tuple[Graph, Plan]:
         """That of a run on these inputs, with the graph whose tensors are its keys."""

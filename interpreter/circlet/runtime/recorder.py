@@ -12,7 +12,7 @@ from circlet.errors import CircletError, ExecutionError
 from circlet.graph import Context, Graph, Node, Tensor
 from circlet.graph.context import Environment
 from circlet.native.host import address_of_array
-from circlet.native.memory import aligned, in_parts
+from circlet.native.memory import aligned, assign, copied, in_parts
 from circlet.native.routine import Call
 from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.strided_copy import copy_call
@@ -253,9 +253,9 @@ def deliver(budget: Budget, outputs: Sequence[Tensor], results: Sequence[Any]) -
         result = np.asarray(value, object if output.dtype.hasobject else None)
         if output.is_dynamic:
             output.shape = result.shape
-            output.place(budget.hold(result.astype(output.dtype, order="C")))
+            output.place(budget.hold(copied(result, output.dtype)))
         elif result.shape == output.shape:
-            output.array[...] = result
+            assign(output.array, result)
         else:
             raise ExecutionError(
                 f"{output} came out with shape {list(result.shape)}, expected {list(output.shape)}"

@@ -6,6 +6,7 @@ import numpy as np
 
 from circlet.budget import STEP_WORK
 from circlet.graph import Graph
+from circlet.native.memory import assign
 from circlet.runtime.observers import Observer
 from circlet.runtime.planner import Planner
 from circlet.runtime.plans import Arrays, Plan
@@ -53,7 +54,7 @@ class Run:
         """Adds the plan's outputs to `arrays`. Gives whether the run has ended."""
         for key, array in plan.inputs.items():
             self._budget.spend(array.size)
-            array[...] = arrays[key]
+            assign(array, arrays[key])
         if self._stopwatch is None:
             has_ended = plan.tape.replay(self)
         else:

@@ -42,3 +42,12 @@ def test_refuses_a_matrix():
     values = np.int32([[1]])
     with pytest.raises(circlet.ModelError, match=r"has shape \[1, 1\], expected rank 1"):
         circlet.Interpreter(unique(values)).run(values)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int8", "uint64", "bool"])
+def test_many_values_equal_a_dict(dtype):
+    values = np.random.default_rng(0).integers(-900, 900, 3000).astype(dtype)
+    order = {value: place for place, value in enumerate(dict.fromkeys(values.tolist()))}
+    model = single_operator("UNIQUE", [Input(values)], [Output([], dtype), Output([], "int32")])
+    places = np.int32([order[value] for value in values.tolist()])
+    assert_gives(model, [values], [np.array(list(order), dtype), places])

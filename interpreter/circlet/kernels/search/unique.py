@@ -1,16 +1,21 @@
 """UNIQUE: the distinct values in order of appearance, and each element's place among them."""
 
-from collections import defaultdict
-from itertools import count, islice
+import os
+from functools import partial
 
 import numpy as np
 
+from circlet.budget import Budget
 from circlet.kernels.checks import require_rank, require_same_type, require_type
 from circlet.kernels.element_types import INDICES, NUMBERS
-from circlet.kernels.numpy_steps import pieces
+from circlet.kernels.movement.views import fill
+from circlet.native.routine import Call
+from circlet.native.routines.distinct import FindDistinct
+from circlet.native.routines.turns import in_turns
 from circlet.runtime import Context, Node, Recorder, register
 
-_ENTRY_BYTES = 192  # a number and its place in a dict, while that grows
+_ENTRY_BYTES = 160  # of a place in a dict, while that grows
+_VALUE_COST = 64  # it may well miss the cache
 
 
 def configure_kernel_unique(op: Node, context: Context) -> None:
@@ -22,21 +27,29 @@ def configure_kernel_unique(op: Node, context: Context) -> None:
 
 
 def execute_kernel_unique(op: Node, recorder: Recorder) -> None:
-    source, places = op.inputs[0].array, op.outputs[1].array
+    source, places = op.inputs[0], op.outputs[1].array
+    if source.type == "string" or not source.size:
+        recorder.compute(op, partial(_distinct_strings, recorder.budget))
+        return
+    distinct, found = recorder.scratch(source.shape, source.dtype), recorder.scratch((), np.int64)
+    bits = (source.size * 3 // 2).bit_length()
+    slots = recorder.scratch((2**bits,), np.int32)
+    fill(recorder, slots, np.array(-1, np.int32))
+    # It changes no result, but no data can be made to collide under a hash that is not known.
+    multiplier = int.from_bytes(os.urandom(8), signed=True) | 1
+    record = FindDistinct.Record(source.array, distinct, places, found, slots, bits, multiplier)
+    routine = FindDistinct(source.dtype.name.replace("bool", "uint8"), places.dtype.name)
+    call = Call(routine, record, 1, source.size * _VALUE_COST)
+    for part in in_turns(recorder.budget, call, source.size):
+        recorder.launch(part)
+    recorder.compute(op, lambda: (distinct[: found.item()], places), [])
 
-    def find_distinct(_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A dict is as quick as sorting, and lets Ctrl-C in. To it, too, every NaN is distinct."""
-        seen: dict[object, int] = defaultdict(count().__next__)
-        for piece in pieces(len(source)):
-            most = len(seen) + piece.stop - piece.start
-            recorder.budget.reserve(_ENTRY_BYTES * most, "the distinct values")
-            places[piece] = np.fromiter(map(seen.__getitem__, source[piece].tolist()), places.dtype)
-        distinct, values = np.empty(len(seen), source.dtype), iter(seen)
-        for piece in pieces(len(seen)):
-            distinct[piece] = list(islice(values, piece.stop - piece.start))
-        return distinct, places
 
-    recorder.compute(op, find_distinct)
+def _distinct_strings(budget: Budget, values: np.ndarray) -> tuple[list[bytes], list[int]]:
+    budget.reserve(_ENTRY_BYTES * len(values), "the distinct strings")
+    seen: dict[bytes, int] = {}
+    places = [seen.setdefault(value, len(seen)) for value in values]
+    return list(seen), places
 
 
 register(

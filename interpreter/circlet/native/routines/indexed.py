@@ -16,6 +16,7 @@ from circlet.native.routines.turns import in_turns
 
 _SINGLE_MOVES = (1, 2, 4, 8)  # bytes
 _LONGEST_RUN = 2**26  # bytes that one point may move
+_CACHED_BYTES, _MISS_COST = 2**24, 64  # in a larger table, each point may wait for memory
 _MOST_AXES = 64  # numpy's
 
 # Each has the name of the numpy function that it equals.
@@ -201,7 +202,8 @@ def indexed_calls(budget: Budget, action: str, slices: Slices) -> list[Call]:
     record = Indexed.Record(
         table, values, indices, *tables, len(axes), depth, indices.strides[-1], run
     )
-    cost = points * (4 + 4 * depth + run // 16)
+    is_far = depth and table.nbytes > _CACHED_BYTES
+    cost = points * (4 + 4 * depth + run // 16 + (_MISS_COST if is_far else 0))
     if action == "gather":
         return [Call(routine, record, points, cost)]
     return in_turns(budget, Call(routine, record, 1, cost), points)

@@ -10,6 +10,7 @@ from circlet.native.memory import grid_offsets, merge_axes
 from circlet.native.routine import Address, Call, Integer, ScalarRoutine
 
 _LONG_RUN = 2048  # bytes from which the C library's memcpy is the fastest
+_CACHED_BYTES = 2**23  # a larger copy waits for memory, and maybe for fresh pages
 _SHUFFLED_STEPS = (2, 3, 4)  # in runs: LLVM turns these into whole loads and a shuffle
 
 
@@ -93,7 +94,8 @@ def copy_call(budget: Budget, target: np.ndarray, source: np.ndarray) -> Call:
     )
     routine = StridedCopy(chunk, run == chunk, every if is_shuffled else 0)
     record = StridedCopy.Record(target, source, starts, count, target_step, source_step, run)
-    return Call(routine, record, len(starts), len(starts) * count * (2 + run // 32))
+    moved = 32 if target.nbytes < _CACHED_BYTES else 4  # bytes in the time of an instruction
+    return Call(routine, record, len(starts), len(starts) * count * (2 + run // moved))
 
 
 def _inner_axis(counts: list[int]) -> int:
