@@ -14,6 +14,8 @@ from circlet.native.host import address_of_array
 from circlet.runtime.steps import Author, NativeStep
 from circlet.runtime.tape import Tape
 
+_MOST_COPIED_BYTES = 2**27  # an entry does not see Ctrl-C while it copies
+
 
 def make_entry(
     inputs: Sequence[Tensor],
@@ -48,6 +50,8 @@ def make_entry(
         else:
             moved[root] = number
             ports.append(Port(tensor.array))
+    if sum(port.array.nbytes for port in ports if port.is_copied) > _MOST_COPIED_BYTES:
+        return None
     relocations = list(_relocations(tape, roots, moved))
     count = len(inputs)
     return Entry(tape.program, tape.resume, ports[:count], ports[count:], relocations, lock, budget)
