@@ -44,7 +44,7 @@ _TFLITE_TENSOR = {
 } | {"external_buffer": (10, "uint32", 0)}
 _TFLITE_SUBGRAPH = TABLES["SubGraph"] | {"debug_metadata_index": (5, "int32", -1)}
 _TFLITE_DETAILS = {1: "CustomQuantization", 2: "BlockwiseQuantization", 3: "MultiAxisQuantization"}
-_LAYOUTS: dict[str, Layout] = {
+LAYOUTS: dict[str, Layout] = {
     "circle": (TABLES, UNIONS),
     "tflite": (
         TABLES | {"Tensor": _TFLITE_TENSOR, "SubGraph": _TFLITE_SUBGRAPH},
@@ -72,7 +72,7 @@ class WireReader:
         self._content, self._size = content, len(content)
         self._forms: dict[tuple[str, int], _Form] = {}  # by table and vtable
         self._listed_tables = 0
-        self._tables, self._unions = layout or _LAYOUTS[file_format]
+        self._tables, self._unions = layout or LAYOUTS[file_format]
 
     def read_root(self) -> Table:
         return self._table("Model", self._scalar("I", 0, "Model"))
