@@ -4,7 +4,7 @@ import re
 
 from circlet.errors import ModelError
 
-_FORMATS = {b"CIR0": "circle", b"TFL3": "tflite"}
+FORMATS = {b"CIR0": "circle", b"TFL3": "tflite"}
 _TEXT_START = rb"(?:\xef\xbb\xbf)?\s*"
 _FOREIGN_FILES = {
     rb"\0+\Z": "filled with zeros, as an unfinished download is",
@@ -12,6 +12,7 @@ _FOREIGN_FILES = {
     _TEXT_START + rb"<(?i:!doctype html|html|head|body)": "an HTML page, saved in its place",
     _TEXT_START + rb"<[?\w]": "an XML document",
     _TEXT_START + rb'\{\s*"': "a JSON document",
+    rb"\xff\xfe[\t-~]\0": "UTF-16 text, as PowerShell's > writes; save a C array as UTF-8",
     rb"\x1f\x8b": "a gzip archive; unpack it first",
     rb"BZh": "a bzip2 archive; unpack it first",
     rb"\xfd7zXZ": "an xz archive; unpack it first",
@@ -31,17 +32,25 @@ _HEAD_BYTES = 4096
 
 def identify_format(content: bytes) -> str:
     identifier = content[4:8]
-    if identifier in _FORMATS:
-        return _FORMATS[identifier]
+    if identifier in FORMATS:
+        return FORMATS[identifier]
     raise ModelError(f"not a Circle or TFLite model: the file is {_describe(content)}")
+
+
+def foreign_kind(content: bytes) -> str | None:
+    for pattern, description in _FOREIGN_FILES.items():
+        if re.match(pattern, content[:_HEAD_BYTES], re.DOTALL):
+            return description
+    return None
 
 
 def _describe(content: bytes) -> str:
     if not content:
         return "empty"
-    for pattern, description in _FOREIGN_FILES.items():
-        if re.match(pattern, content[:_HEAD_BYTES], re.DOTALL):
-            return description
+    if kind := foreign_kind(content):
+        return kind
+    if re.search(rb"(?m)^(?:#include|extern) ", content[:_HEAD_BYTES]):
+        return "C source that defines no array; give the file that does"
     if len(content) < 8:
         return f"truncated: it has {len(content)} bytes, and the header alone takes 8"
     return f"of an unknown kind: bytes 4 to 8 are {content[4:8]!r}, not CIR0 or TFL3"

@@ -12,7 +12,7 @@ from circlet.errors import ModelError, UnsupportedError
 from circlet.model.accelerators import naming_compiled_code
 from circlet.model.checks import check_indices, located
 from circlet.model.flow import check_calls, check_data_flow
-from circlet.model.identify import identify_format
+from circlet.model.identify import FORMATS, foreign_kind, identify_format
 from circlet.model.lookup_tables import listed_tables
 from circlet.model.operators import read_operators
 from circlet.model.structure import Model, Signature, Subgraph
@@ -29,7 +29,7 @@ def load_model(
     *,
     keeps_faults: bool = False,
 ) -> Model:
-    """Reads and checks a Circle or TFLite model or an nnpackage, from a path or from its bytes.
+    """Reads and checks a model, its C array or an nnpackage, from a path or from its bytes.
 
     With `keeps_faults`, a tensor with bad data or scales gets a `fault`. Never run such a model.
     """
@@ -44,11 +44,15 @@ def load_model(
 
 
 def _unpacked(content: bytes, limits: Limits) -> bytes:
-    if not content.startswith(b"PK\3\4") or content[4:8] in (b"CIR0", b"TFL3"):
+    if content[4:8] in FORMATS:
         return content
-    from circlet.model.package import model_in_zip  # zipfile is slow to import
+    if content.startswith(b"PK\3\4"):
+        from circlet.model.package import model_in_zip  # zipfile is slow to import
 
-    return model_in_zip(content, limits)
+        return model_in_zip(content, limits)
+    from circlet.model.c_source import model_in_source
+
+    return content if foreign_kind(content) else model_in_source(content) or content
 
 
 def _private_bytes(source: bytes | bytearray | memoryview) -> bytes:
