@@ -25,14 +25,6 @@ def test_every_kind_of_operand(rows, channels, weight_type):
     assert operators_in(do.check(x)) == ["FULLY_CONNECTED"]
 
 
-@pytest.mark.parametrize("channels", [3, 16, 70])
-def test_an_integer_layer_takes_a_table(channels):
-    do = Sketch("int8")
-    x = do.dense(do.input(90, 9), channels)
-    assert "epilogue=TABLE" in (text := do.check(do("MUL", x, do("LOGISTIC", x))))
-    assert operators_in(text) == ["FULLY_CONNECTED"]
-
-
 def test_it_stops_before_a_second_residual():
     do = Sketch()
     x = do.input(4, 8)

@@ -1,7 +1,8 @@
-"""Lets a layer apply the element-wise operators after it, as it stores its sums.
+"""Lets a float layer apply the element-wise operators after it, as it stores its sums.
 
 They may read its result, scalars, constants with a value for each channel, and one *residual*, a
-tensor like the result. Reshapes between them do not matter.
+tensor like the result. Reshapes between them do not matter. An 8-bit layer gains nothing by taking
+a TABLE, which is quickest on long rows.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,6 @@ from itertools import dropwhile
 
 from circlet.graph import Context, Graph, Node, Tensor
 from circlet.kernels.linear.followers import Followers
-from circlet.native.routines.quantized_functions import LookUp
 from circlet.passes.composition import (
     MOST_FORMULAS,
     RESHAPES,
@@ -71,8 +71,6 @@ def _suits(context: Context, layer: Node, taken: Sequence[Node], node: Node) -> 
         return False
     nodes = [*taken, node]
     others = _other_operands(layer, nodes)
-    if result.type != "float32":
-        return isinstance(node.formula.function, LookUp) and not any(x.formula for x in taken)
     if sum(each.formula.function.cost for each in nodes if each.formula) > _MOST_COST:
         return False
     if not is_light(node) or any(tensor.type != result.type for tensor in others):

@@ -14,7 +14,7 @@ def accept_neighbours(op: Node, context: Context, layer: Layer, has_windows: boo
         return
     accepted = {"padding"} if has_windows else set()
     is_finished = op.options.fused_activation_function != "TANH" and len(op.outputs) == 1
-    if op.output.type in ("float32", "int8", "uint8") and is_finished:
+    if op.output.type == "float32" and is_finished:
         accepted.add("epilogue")
     if layer.weights.shape[3] > 1 or not has_windows:  # the depthwise routine takes none
         accepted.add("residual")
@@ -37,7 +37,7 @@ def with_epilogue(op: Node, layer: Layer) -> tuple[np.ndarray, Layer]:
     scaling = scaling._replace(
         epilogue=epilogue,
         limits=pack_limits(scaling.limits, parameters),
-        factors=(*scaling.factors, *(tensor.array.reshape(-1) for tensor in by_channel)),
+        factors=tuple(tensor.array.reshape(-1) for tensor in by_channel),
         residual=residual[0] if residual else None,
     )
     return op.output.array.reshape(shape), layer._replace(scaling=scaling)

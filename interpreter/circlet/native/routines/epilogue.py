@@ -16,7 +16,6 @@ from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler, rescale_con
 _ROWS = {"float": 1, "raw": 2, "wide": 6, "real": 3} | {
     form: 1 + rows for form, rows in CONSTANT_ROWS.items()
 }
-_LIMIT_BYTES = 16
 
 
 class Epilogue(NamedTuple):
@@ -27,8 +26,8 @@ class Epilogue(NamedTuple):
     - a form of `rescale.py`; "wide" for `rounding.rescale_wide`; or "real", which multiplies in
       float64 and rounds away. All go on to add the zero point and clamp.
 
-    Then comes the `function`, if there is one. It takes the result, the residual, and the channel's
-    value of each of `channel_operands`. Only floats have those last two.
+    Floats go on through the `function`, if there is one. It takes the result, the residual, and the
+    channel's value of each of `channel_operands`.
     """
 
     rule: str
@@ -68,9 +67,9 @@ def pack_constants(
 
 
 def pack_limits(limits: np.ndarray, parameters: np.ndarray | None) -> np.ndarray:
-    """The limits of an epilogue, and then the parameters of its function."""
+    """The limits of a float epilogue, and then the parameters of its function."""
     rest = b"" if parameters is None else parameters.tobytes()
-    return np.frombuffer(limits.tobytes().ljust(_LIMIT_BYTES, b"\0") + rest, np.uint8)
+    return np.frombuffer(limits.tobytes() + rest, np.uint8)
 
 
 def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
@@ -141,7 +140,7 @@ class EpilogueWriter:
         return wide
 
     def _function(self) -> Callable[..., Value]:
-        function, parameters = self.epilogue.function, self.limits.of(np.uint8) + _LIMIT_BYTES
+        function, parameters = self.epilogue.function, (self.limits + 2).of(np.uint8)
         return function.prepare(self.code, parameters) if function else lambda value: value
 
     def _plain(
@@ -172,7 +171,7 @@ class EpilogueWriter:
 
     def _narrowed(self, rows: list[list[Value]]) -> Iterator[tuple[int, int, Value]]:
         """Narrowing is cheapest on four vectors at once, so short rows share it."""
-        lanes, function = self.code.lanes, self._function()
+        lanes = self.code.lanes
         zero_point, low, high = (self.limits[i] for i in range(3))
         column = 0
         while remaining := len(rows[0]) - column:
@@ -182,7 +181,6 @@ class EpilogueWriter:
                 vectors = [value for row in group for value in row[column : column + width]]
                 vectors += vectors[-1:] * (len(vectors) == 3)
                 narrow = self.code.narrow(vectors, zero_point, low, high, self.epilogue.dtype)
-                narrow = function(narrow)
                 for row in range(len(group)):
                     piece = narrow.part(row * width * lanes, width * lanes)
                     yield first + row, column * lanes, piece

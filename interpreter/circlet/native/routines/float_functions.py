@@ -15,10 +15,11 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 # exp within ln(2) / 2 of zero, fitted for the least relative error.
 _EXP_FIT = [1, 0.999999707, 0.499991495, 0.166676362, 0.0418979293, 0.00829031463]
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
-_BIASED_ROUNDER = _ROUNDER + 127  # the low bits are then the exponent field of 2**power
-# The other fits are minimax too: 2**x within 1 / 2 of zero; sin(x) / x in x * x, up to pi / 2;
-# tanh(x) / x as a ratio in x * x; log2 of the normal distribution's tail, weighted by the tail.
+_LOG2_E = 1 / math.log(2)
+# The other fits are minimax too: 2**x within 1 / 2 of zero, and from 0 to 1; sin(x) / x in x * x,
+# up to pi / 2; tanh(x) / x as a ratio in x * x; log2 of the normal tail, weighted by that tail.
 _EXP2_FIT = [1, 0.693146978, 0.24022242, 0.0555073375, 0.00967151668, 0.00132647388]
+_FRACTION_FIT = [1, 0.693151312, 0.240164445, 0.0557999314, 0.00901700482, 0.00186714211]
 _SINE_FIT = [1, -0.166666595, 0.00833306602, -0.000198095849, 2.60573845e-06]
 _TANH_ABOVE = [1, 0.134345355, 0.00355952456, 2.16831342e-05, 1.49031177e-08]
 _TANH_BELOW = [1, 0.467678638, 0.0261191636, 0.000339104289, 8.3963798e-07]
@@ -33,12 +34,16 @@ _ERF_TAIL_FIT = [
     *(0.0145409256, -0.00111884329),
 ]
 _PI_PARTS = 3.1415926534682512, 1.2154201013012384e-10  # the first has 33 bits
-_GELU_GAIN = 2 * math.sqrt(2 / math.pi)
+_GELU_GAIN = -2 * math.sqrt(2 / math.pi) * _LOG2_E
 
 
 def exp(code: Code, x: Value) -> Value:
     """Within about three units in the last place. Overflows to infinity and underflows to zero."""
-    series, rounded = _reduced_exp(code, code.clamp(x, -104.0, 89.0), _ROUNDER + 254)
+    x, rounder = code.clamp(x, -104.0, 89.0), _ROUNDER + 254
+    rounded = code.multiply_add(x, _LOG2_E, rounder)
+    power = rounded - rounder
+    rest = code.multiply_add(power, -_LN2_LOW, code.multiply_add(power, -_LN2_HIGH, x))
+    series = polynomial(code, rest, _EXP_FIT)
     # 2**power in two factors, since it may lie outside the normal floats.
     both = rounded.view(np.int32)
     first = (both >> 1) << 23
@@ -46,21 +51,26 @@ def exp(code: Code, x: Value) -> Value:
 
 
 def decay(code: Code, x: Value) -> Value:
-    """A cheaper `exp` for x <= 89. It underflows to zero and overflows a little early."""
-    series, rounded = _reduced_exp(code, code.at_least(x, -88.0), _BIASED_ROUNDER)
-    return series * _power_of_two(rounded)
+    """A cheaper `exp` for x <= 0, as if x were a unit off. It underflows to zero early."""
+    power = _exp2(code, exponent := x * _LOG2_E)
+    # Subnormal numbers would slow whatever multiplies by them.
+    return (
+        code.select(exponent < -126.0, code.constant(0, x.dtype), power)
+        if code.has_scale
+        else power
+    )
 
 
-def _reduced_exp(code: Code, x: Value, rounder: float) -> tuple[Value, Value]:
-    """exp(x) / 2**power, and `rounder` + power."""
-    rounded = code.multiply_add(x, 1 / math.log(2), rounder)
-    power = rounded - rounder
-    rest = code.multiply_add(power, -_LN2_LOW, code.multiply_add(power, -_LN2_HIGH, x))
-    return polynomial(code, rest, _EXP_FIT), rounded
-
-
-def _power_of_two(rounded: Value) -> Value:
-    return (rounded.view(np.int32) << 23).view(np.float32)
+def _exp2(code: Code, x: Value, may_overflow: bool = False) -> Value:
+    if x.dtype == np.float64:
+        return call_library(code, "exp2", x)
+    if code.has_scale and x.lanes == code.lanes:
+        return code.scale(polynomial(code, code.fraction(x), _FRACTION_FIT), x)
+    x = code.clamp(x, -127.0, 128.0) if may_overflow else code.at_least(x, -127.0)
+    rounder = _ROUNDER + 127  # the low bits are then the exponent field of a power of two
+    rounded = x + rounder
+    power = (rounded.view(np.int32) << 23).view(np.float32)
+    return polynomial(code, x - (rounded - rounder), _EXP2_FIT) * power
 
 
 def polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:
@@ -72,14 +82,7 @@ def polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:
 
 
 def logistic(code: Code, x: Value) -> Value:
-    return 1.0 / _one_plus_exp(code, -x)
-
-
-def _one_plus_exp(code: Code, x: Value) -> Value:
-    if x.dtype == np.float64:
-        return 1.0 + call_library(code, "exp", x)
-    series, rounded = _reduced_exp(code, code.clamp(x, -88.0, 89.0), _BIASED_ROUNDER)
-    return code.multiply_add(series, _power_of_two(rounded), 1.0)
+    return 1.0 / (1.0 + _exp2(code, x * -_LOG2_E, may_overflow=True))
 
 
 def tanh(code: Code, x: Value) -> Value:
@@ -139,10 +142,7 @@ def _elu(code: Code, x: Value) -> Value:
 
 
 def _gelu(code: Code, x: Value) -> Value:
-    exponent = code.at_least(polynomial(code, code.apply("fabs", x), _TAIL_FIT), -127.0)
-    rounded = exponent + _BIASED_ROUNDER
-    rest = exponent - (rounded - _BIASED_ROUNDER)
-    tail = polynomial(code, rest, _EXP2_FIT) * _power_of_two(rounded)
+    tail = _exp2(code, polynomial(code, code.apply("fabs", x), _TAIL_FIT))
     return x * code.select(x < 0, tail, 1.0 - tail)
 
 
@@ -155,9 +155,8 @@ def _erf(code: Code, x: Value) -> Value:
 
 def _gelu_by_tanh(code: Code, x: Value) -> Value:
     """(1 + tanh(u)) / 2 is the logistic of 2u."""
-    return x / _one_plus_exp(
-        code, x * code.multiply_add(x * x, -0.044715 * _GELU_GAIN, -_GELU_GAIN)
-    )
+    exponent = x * code.multiply_add(x * x, 0.044715 * _GELU_GAIN, _GELU_GAIN)
+    return x / (1.0 + _exp2(code, exponent, may_overflow=True))
 
 
 def _hard_swish(code: Code, x: Value) -> Value:

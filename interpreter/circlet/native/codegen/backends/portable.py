@@ -28,6 +28,7 @@ class Code(Flow):
     dot_dtype: ClassVar[str | None] = None
     pair_cost: ClassVar[float] = 4  # of `dot_pairs`, in multiply-adds
     has_rescale: ClassVar[bool] = False
+    has_scale: ClassVar[bool] = False
     has_byte_pairs: ClassVar[bool] = False
     converts_halves: ClassVar[bool] = False  # between float16 and float32, by an instruction
     register_class: ClassVar[str | None] = None  # of vectors, in LLVM's inline assembly
@@ -192,6 +193,14 @@ class Code(Flow):
 
     def byte_pairs(self, unsigned: Value, signed: Value) -> Value:
         """In each int16 lane the sum of the products of its two uint8 and int8, which must fit."""
+        raise NotImplementedError("only for back ends that have an instruction for it")
+
+    def fraction(self, value: Value) -> Value:
+        """Of one float32 vector: what lies above its floor, and 0 for infinity."""
+        raise NotImplementedError("only for back ends that have `scale`")
+
+    def scale(self, value: Value, exponent: Value) -> Value:
+        """Of one float32 vector: value * 2**floor(exponent)."""
         raise NotImplementedError("only for back ends that have an instruction for it")
 
     def rescale(self, value: Value, multiplier: Value, exponent: Value) -> Value:

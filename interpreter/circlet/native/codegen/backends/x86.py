@@ -132,6 +132,22 @@ class Avx512(AvxVnni):
     registers = 32
     _pack_name = "x86.avx512.{}.512"
     _least_masked = 1
+    has_scale = True
+
+    def fraction(self, value: Value) -> Value:
+        return self._unmasked("reduce", value, ir.IntType(32)(9))  # round down, and raise nothing
+
+    def scale(self, value: Value, exponent: Value) -> Value:
+        return self._unmasked("scalef", value, exponent.ir)
+
+    def _unmasked(self, instruction: str, value: Value, operand: ir.Value) -> Value:
+        name, all_lanes, usual_rounding = (
+            f"x86.avx512.mask.{instruction}.ps.512",
+            ir.IntType(16)(-1),
+            ir.IntType(32)(4),
+        )
+        arguments = value.ir, operand, value.ir, all_lanes, usual_rounding
+        return value.like(self.intrinsic(name, value.ir.type, *arguments))
 
     def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
         words = ((indices | (indices << 16)) + (1 << 16)).view(np.uint16)
