@@ -96,6 +96,12 @@ def test_fused_activation(activation, expected):
     check(NAME, inputs, np.float32(expected), OPTIONS, fused_activation_function=activation)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int8", "int64"])
+def test_a_fused_activation_takes_any_numbers(dtype):
+    inputs, expected = [np.array([-3, 2], dtype), np.array([9], dtype)], np.array([0, 2, 6], dtype)
+    check(NAME, inputs, expected, OPTIONS, fused_activation_function="RELU6")
+
+
 def test_a_fused_activation_clamps_real_values():
     details = {"scale": 0.5, "zero_point": -3}
     inputs = [Input(np.int8([-9, 2]), **details), Input(np.int8([100]), **details)]

@@ -1,7 +1,5 @@
 """EMBEDDING_LOOKUP and EMBEDDING_LOOKUP_SPARSE."""
 
-import math
-
 import numpy as np
 
 from circlet.kernels.checks import (
@@ -14,16 +12,19 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
+from circlet.kernels.elementwise.mapping import launch_map
+from circlet.kernels.elementwise.terms import real
 from circlet.kernels.halves import convert_halves
 from circlet.kernels.indexing.indices import (
-    check_indices,
-    flat_positions,
     gather_slices,
     launch_checked,
+    scatter_slices,
 )
+from circlet.kernels.movement.views import fill
 from circlet.model.element_types import PACKED_BITS
 from circlet.native.routine import Call
 from circlet.native.routines.dequantize_rows import DequantizeRows
+from circlet.native.routines.expression import compose
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
@@ -60,26 +61,34 @@ def configure_kernel_embedding_lookup_sparse(op: Node, context: Context) -> None
     require(dense_shape.size, f"{dense_shape} is empty, expected an axis to combine")
     require_shape(indices, (ids.size, dense_shape.size))
     require_shape(weights, ids.shape)
-    context.budget.check_temporary("the rows to combine", (ids.size, *table.shape[1:]), table.dtype)
     op.prepared = tuple(integers_of(context, dense_shape)[:-1])
     op.output.shape = (*op.prepared, *table.shape[1:])
 
 
 def execute_kernel_embedding_lookup_sparse(op: Node, recorder: Recorder) -> None:
-    ids, indices, _, weights, table = (tensor.array for tensor in op.inputs)
-    sums, combiner = op.output.array.reshape(math.prod(op.prepared), -1), op.options.combiner
-
-    def combine() -> None:
-        check_indices(ids[:, None], table.shape[:1])
-        buckets = flat_positions(indices[:, :-1], op.prepared)
-        sums[...] = 0
-        np.add.at(sums, buckets, table[ids].reshape(-1, sums.shape[1]) * weights[:, None])
-        if combiner != "SUM":
-            used, members = np.unique(buckets, return_inverse=True)
-            totals = np.bincount(members, weights if combiner == "MEAN" else weights**2)
-            sums[used] /= (totals if combiner == "MEAN" else np.sqrt(totals))[:, None]
-
-    recorder.call(combine)
+    ids, indices, _, weights, table = op.inputs
+    sums, combiner = op.output.array.reshape(*op.prepared, -1), op.options.combiner
+    fill(recorder, sums, np.zeros((), np.float32))
+    if not ids.size:
+        return
+    rows = recorder.scratch((ids.size, sums.shape[-1]), np.float32)
+    stored = table.array.reshape(1, 1, table.shape[0], rows.shape[1])
+    gather_slices(recorder, rows[None, None], stored, ids)
+    factors, buckets = weights.array[:, None], indices.array[:, :-1]
+    launch_map(recorder, compose(real("multiply", 0, 1), 2), rows, [rows, factors])
+    scatter_slices(recorder, "add", sums, rows, indices, buckets)
+    if combiner == "SUM":
+        return
+    # A bucket that nothing falls into is divided by 1.
+    totals = recorder.scratch((*op.prepared, 1), np.float32)
+    fill(recorder, totals, np.ones((), np.float32))
+    scatter_slices(recorder, "replace", totals, np.zeros((1, 1), np.float32), indices, buckets)
+    if combiner != "MEAN":
+        factors = recorder.scratch(factors.shape, np.float32)
+        launch_map(recorder, compose(real("square", 0), 1), factors, [weights.array[:, None]])
+    scatter_slices(recorder, "add", totals, factors, indices, buckets)
+    divisor = 1 if combiner == "MEAN" else real("sqrt", 1)
+    launch_map(recorder, compose(real("divide", 0, divisor), 2), sums, [sums, totals])
 
 
 def _check_lookup(ids: Tensor, table: Tensor) -> None:

@@ -34,14 +34,31 @@ def gather_slices(
         recorder.call(gather_few)
         return
     by_column = table.transpose(0, 1, -1, *range(2, table.ndim - 1))[:, :, None]
-    find_fault = fault_finder(indices, rows, dimensions)
+    find_fault = _fault_finder(indices, rows, dimensions)
     move_slices(recorder, "gather", Slices(by_column, target, rows), find_fault, in_numpy)
+
+
+def scatter_slices(
+    recorder: Recorder,
+    action: str,
+    table: np.ndarray,
+    values: np.ndarray,
+    indices: Tensor,
+    rows: np.ndarray,
+    in_numpy: bool = False,
+) -> None:
+    """Acts on table[*rows[i]] with values[i], which may broadcast. `rows` is a view of `indices`.
+
+    The table's last axis is that of a slice.
+    """
+    slices = Slices(np.moveaxis(table, -1, 0)[None], values, rows[:, None])
+    move_slices(recorder, action, slices, _fault_finder(indices, rows, table.shape[:-1]), in_numpy)
 
 
 def launch_checked(recorder: Recorder, call: Call, indices: Tensor, dimensions: Shape) -> None:
     """For a call that fails if a row of `indices` lies outside the dimensions."""
     rows = indices.array.reshape(-1, len(dimensions))
-    find_fault = fault_finder(indices, rows, dimensions)
+    find_fault = _fault_finder(indices, rows, dimensions)
     recorder.launch(call, None if find_fault is None else lambda: find_fault(rows))
 
 
@@ -52,7 +69,7 @@ def index_vectors(indices: Tensor, axis: int) -> np.ndarray:
     )
 
 
-def fault_finder(indices: Tensor, rows: np.ndarray, dimensions: Shape) -> FindFault | None:
+def _fault_finder(indices: Tensor, rows: np.ndarray, dimensions: Shape) -> FindFault | None:
     """Constant indices are checked at once, and so cannot fail a run."""
     if not indices.is_constant:
         return partial(_first_fault, dimensions=dimensions)
@@ -64,13 +81,6 @@ def check_indices(rows: np.ndarray, dimensions: Shape) -> None:
     """The last axis of `rows` has a component for each of the dimensions."""
     fault = _first_fault(rows, dimensions)
     require(not fault, fault)
-
-
-def flat_positions(rows: np.ndarray, dimensions: Shape) -> np.ndarray:
-    """Where each row of index components points in row-major order, once it is checked."""
-    check_indices(rows, dimensions)
-    strides = [math.prod(dimensions[axis + 1 :]) for axis in range(len(dimensions))]
-    return np.ravel(rows @ np.array(strides, np.int64))
 
 
 def _first_fault(rows: np.ndarray, dimensions: Shape) -> str:

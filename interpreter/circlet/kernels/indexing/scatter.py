@@ -13,11 +13,9 @@ from circlet.kernels.checks import (
     require_type,
 )
 from circlet.kernels.element_types import ANY, COMPLEX, INDICES, INTEGERS
-from circlet.kernels.indexing.indices import fault_finder
-from circlet.kernels.indexing.slices import move_slices
+from circlet.kernels.indexing.indices import scatter_slices
 from circlet.kernels.movement.views import fill, require_filler
 from circlet.kernels.numpy_steps import is_shape_arithmetic
-from circlet.native.routines.indexed import Slices
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 
@@ -60,12 +58,8 @@ def execute_kernel_sparse_to_dense(op: Node, recorder: Recorder) -> None:
 def _scatter(
     op: Node, recorder: Recorder, action: str, table: np.ndarray, values: np.ndarray, count: int
 ) -> None:
-    """The table is [*dimensions, width], and the values broadcast to [count, width]."""
-    dimensions = table.shape[:-1]
-    rows = op.inputs[0].array.reshape(count, 1, len(dimensions))
-    slices = Slices(np.moveaxis(table, -1, 0)[None], values, rows)
-    find_fault = fault_finder(op.inputs[0], rows, dimensions)
-    move_slices(recorder, action, slices, find_fault, is_shape_arithmetic(op))
+    rows = op.inputs[0].array.reshape(count, table.ndim - 1)
+    scatter_slices(recorder, action, table, values, op.inputs[0], rows, is_shape_arithmetic(op))
 
 
 def _configure_output(op: Node, context: Context, shape: Tensor, values: Tensor) -> None:

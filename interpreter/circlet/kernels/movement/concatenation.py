@@ -4,12 +4,16 @@ from itertools import accumulate
 
 import numpy as np
 
-from circlet.kernels.activation import finish_activation, real_range, stored_range
+from circlet.kernels.activation import real_range, stored_range
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, NUMBERS, QUANTIZED
+from circlet.kernels.elementwise.mapping import launch_map
+from circlet.kernels.elementwise.terms import clamped, loaded, real, rounded
 from circlet.kernels.movement.views import along, piece_offsets
 from circlet.native.memory import aligned
 from circlet.native.rounding import round_away
+from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.expression import compose
 from circlet.native.routines.quantized_functions import LookUp
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 from circlet.runtime.registry import MANY
@@ -47,9 +51,13 @@ def execute_kernel_concatenation(op: Node, recorder: Recorder) -> None:
         recorder.copy(piece, _as_output_stores(source, op.output, recorder))
     activation = op.options.fused_activation_function
     if activation != "NONE":
-        low, high = stored_range(op.output, activation)
-        recorder.call(lambda: np.clip(joined, low, high, out=joined))
-        finish_activation(recorder, op.output, activation)
+        launch_map(recorder, _activation_formula(op.output, activation), joined, [joined])
+
+
+def _activation_formula(output: Tensor, activation: str) -> Formula:
+    if output.dtype.kind != "f":
+        return compose(clamped(0, *stored_range(output, activation), output.dtype), 1)
+    return compose(rounded(real("identity", loaded(output, 0), activation=activation), output), 1)
 
 
 def _as_output_stores(source: Tensor, output: Tensor, recorder: Recorder) -> np.ndarray:
@@ -60,8 +68,8 @@ def _as_output_stores(source: Tensor, output: Tensor, recorder: Recorder) -> np.
     limits = np.iinfo(output.dtype)
     with np.errstate(all="ignore"):
         ratio = np.float32(source.scale) * (1 / np.float32(output.scale))
-        real = patterns.view(source.dtype) * ratio + np.float32(-source.zero_point) * ratio
-        steps = np.clip(round_away(real) + output.zero_point, limits.min, limits.max)
+        scaled = patterns.view(source.dtype) * ratio + np.float32(-source.zero_point) * ratio
+        steps = np.clip(round_away(scaled) + output.zero_point, limits.min, limits.max)
         table = aligned(steps, output.dtype)
     rescaled = recorder.scratch(source.shape, source.dtype)
     recorder.map(LookUp(patterns.dtype.name, patterns.itemsize), rescaled, [source.array], table)
