@@ -15,7 +15,7 @@ from comparison import (
     single_operator,
 )
 
-LENGTHS = [1, 2, 10, 16, 17, 64, 65, 255, 335, 500]
+LENGTHS = [1, 2, 10, 16, 17, 64, 95, 96, 255, 335, 500]
 USUAL = {
     ("int8", "int8"): {"scale": 2**-8, "zero_point": -128},
     ("uint8", "uint8"): {"scale": 2**-8, "zero_point": 0},
@@ -38,7 +38,7 @@ def true_log_softmax(real):
 
 
 def random_logits(rng, length, dtype):
-    values = random_values(rng, (*rng.integers(1, 4, rng.integers(3)), length), dtype)
+    values = random_values(rng, (*rng.integers(1, 6, rng.integers(3)), length), dtype)
     scale = 2.0 ** rng.uniform(-4, 13) / 256**values.itemsize
     return Input(values // int(rng.choice([1, 1, 16])), **random_quantization(rng, dtype, scale))
 

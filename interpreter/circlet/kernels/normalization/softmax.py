@@ -74,14 +74,17 @@ def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, .
     if source.type == "int16":
         multiplier, exponent = split_multiplier(source.scale * beta / (10 / 65535))
         return WordSoftmax(), int(multiplier), int(exponent), *_word_tables()
-    is_long = source.shape[-1] >= LONG_ROW and output.dtype.itemsize == 1
-    return ByteSoftmax(source.type, output.type, is_long), *_byte_tables(source.scale * beta)
+    method = "table" if output.dtype.itemsize == 1 else "plain"
+    routine = ByteSoftmax(
+        source.type, output.type, "blocks" if source.shape[-1] < LONG_ROW else method
+    )
+    return routine, *_byte_tables(source.scale * beta)
 
 
 @functools.lru_cache(64)
 def _byte_tables(scale: float) -> tuple[np.ndarray, ...]:
-    _, powers = byte_exponents(scale)
-    return powers.astype(np.int32), shift_away(powers, 12)[::-1].copy()
+    powers = byte_exponents(scale)[1][::-1]
+    return powers.astype(np.int32), shift_away(powers, 12)
 
 
 @functools.cache

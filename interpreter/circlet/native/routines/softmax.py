@@ -16,6 +16,7 @@ from circlet.native.routines.float_functions import decay
 
 LONG_ROW = 96  # bytes, at least, that pay for a table; no vector is wider
 _PEAK_LANES = 16
+_BLOCK_ROWS = 8
 
 
 class FloatSoftmax(Routine):
@@ -60,75 +61,106 @@ class FloatSoftmax(Routine):
 
 
 class ByteSoftmax(Routine):
-    """Looks values up one by one, which is quicker than a vector gather.
+    """Looks values up one by one, which is quicker than a vector gather. The methods:
 
-    A long row of bytes makes a table of its shares instead, which vectors can look into.
+    - "blocks", for short rows: several rows share the vector that divides by their totals.
+    - "table", for long rows of bytes: a row makes a table of its shares, and vectors look into it.
+    - "plain", for any row.
     """
 
     source_dtype: str
     target_dtype: str
-    is_long: bool = False
+    method: str
 
     class Record(NamedTuple):
         source: Address
         target: Address
         length: Integer
-        powers: Address  # int32: the exponential for each distance below the largest value
-        terms: Address  # int64: the same with 12 bits fewer, as they are summed; the farthest first
+        powers: Address  # int32: the exponential for each distance below the peak, from 255 down
+        terms: Address  # int64: the same with 12 bits fewer, as they are summed
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
-        length, powers = record.length, record.powers.of(np.int32)
-        with code.loop(begin, end) as row:
+        length, is_block = record.length, self.method == "blocks"
+        with code.loop(begin, end, _BLOCK_ROWS if is_block else 1) as row:
             source = record.source.of(self.source_dtype) + row * length
             target = record.target.of(self.target_dtype) + row * length
-            peak = self._peak(code, source, length).to(np.int64)
-            total = self._total(code, source, length, record.terms.of(np.int64) + (255 - peak))
-            share_of = self._sharer(code, total)
-            if self.is_long:
-                shares = code.stack(np.uint8, 256)
-                with code.loop(0, 256, code.lanes, once=True) as start:
-                    (shares + start).store(share_of((powers + start).load(code.lanes)))
-                self._look_up(code, source, target, length, peak, shares)
+            if is_block:
+                self._block(code, record, source, target, code.at_most(end - row, _BLOCK_ROWS))
             else:
-                with code.loop(0, length, once=True) as place:
-                    target[place] = share_of(powers[peak - source[place].to(np.int64)])
+                self._row(code, record, source, target)
 
-    def _total(self, code: Code, source: Pointer, length: Value, terms: Pointer) -> Value:
-        total, unrolled = code.variable(code.constant(0)), length & -8
-        with code.loop(0, unrolled, 8) as start:
-            total.value += reduce(Value.__add__, (terms[source[start + i]] for i in range(8)))
-        with code.loop(unrolled, length) as place:
-            total.value += terms[source[place]]
-        return total.value
-
-    def _sharer(self, code: Code, total: Value) -> Callable[[Value], Value]:
-        """From an exponential to its stored share of the total."""
-        limits, zeros = np.iinfo(self.target_dtype), 64 - total.bit_length()
-        factor = one_over_one_plus((total << zeros >> 32) & INT32_MAX).to(np.uint64)
-        shift = (75 - limits.bits - zeros).to(np.uint64)
-
-        def share_of(power: Value) -> Value:
-            # The mask tells LLVM that a multiplication of 32 bits will do.
-            product = power.view(np.uint32).to(np.uint64) * (factor.spread(power.lanes) & 2**32 - 1)
-            share = ((((product + 2**30) >> 31) + (1 << shift >> 1)) >> shift).to(np.int32)
-            return (code.at_most(share, 2**limits.bits - 1) + limits.min).to(self.target_dtype)
-
-        return share_of
-
-    def _look_up(
-        self,
-        code: Code,
-        source: Pointer,
-        target: Pointer,
-        length: Value,
-        peak: Value,
-        shares: Pointer,
-    ) -> None:
+    def _row(self, code: Code, record: Record, source: Pointer, target: Pointer) -> None:
+        length, powers = record.length, record.powers.of(np.int32)
+        first = 255 - self._peak(code, source, length).to(np.int64)
+        divider = self._divider(self._total(code, record, source, first))
+        if self.method == "plain":
+            with code.loop(0, length, once=True) as place:
+                target[place] = self._share(code, (powers + first)[source[place]], *divider)
+            return
+        shares = code.stack(np.uint8, 256)
+        with code.loop(0, 256, code.lanes, once=True) as start:
+            (shares + start).store(self._share(code, (powers + start).load(code.lanes), *divider))
         lanes, look_up = 4 * code.lanes, code.byte_table(shares)
         with code.loop(0, length, lanes, once=True) as place:
             start = code.at_most(place, length - lanes)  # the last vector overlaps
-            distances = peak.to(np.uint8) - (source + start).of(np.uint8).load(lanes)
-            (target + start).store(look_up(distances))
+            entries = first.to(np.uint8) + (source + start).of(np.uint8).load(lanes)
+            (target + start).store(look_up(entries))
+
+    def _block(
+        self, code: Code, record: Record, source: Pointer, target: Pointer, rows: Value
+    ) -> None:
+        """Whole vectors run past the end of a row, so the work is done on the stack."""
+        length, lanes = record.length, code.lanes
+        # The shares are narrower than the powers, and overwrite those that have been read.
+        shares = code.stack(np.int32, _BLOCK_ROWS * LONG_ROW + 2 * lanes).of(self.target_dtype)
+        powers = shares.of(np.int32) + lanes
+        factors, shifts = (code.stack(np.int64, _BLOCK_ROWS) for _ in range(2))
+        factors.store(code.constant(1, np.int64, _BLOCK_ROWS))
+        with code.loop(0, rows, once=True) as row:
+            own = source + row * length
+            first = 255 - self._peak(code, own, length).to(np.int64)
+            factors[row] = self._total(code, record, own, first, kept=powers + row * length)
+        factor, shift = self._divider(factors.load(_BLOCK_ROWS))
+        factors.store(factor)
+        shifts.store(shift)
+        with code.loop(0, rows, once=True) as row, code.loop(0, length, lanes, once=True) as start:
+            place = row * length + start
+            power = (powers + place).load(lanes)
+            (shares + place).store(self._share(code, power, factors[row], shifts[row]))
+        code.move(target, shares, rows * length * target.dtype.itemsize)
+
+    def _total(
+        self, code: Code, record: Record, source: Pointer, first: Value, kept: Pointer | None = None
+    ) -> Value:
+        """`first` is the tables' entry for a value of 0. The row's powers go to `kept`."""
+        powers, terms = record.powers.of(np.int32) + first, record.terms.of(np.int64) + first
+
+        def term(place: Value) -> Value:
+            value = source[place]
+            if kept:
+                kept[place] = powers[value]
+            return terms[value]
+
+        total, unrolled = code.variable(code.constant(0)), record.length & -8
+        with code.loop(0, unrolled, 8) as start:
+            total.value += reduce(Value.__add__, (term(start + i) for i in range(8)))
+        with code.loop(unrolled, record.length) as place:
+            total.value += term(place)
+        return total.value
+
+    def _divider(self, total: Value) -> tuple[Value, Value]:
+        """The factor and the shift that turn a power into its share of the total."""
+        zeros = 64 - total.bit_length()
+        factor = one_over_one_plus((total << zeros >> 32) & INT32_MAX)
+        return factor, 75 - np.iinfo(self.target_dtype).bits - zeros
+
+    def _share(self, code: Code, power: Value, factor: Value, shift: Value) -> Value:
+        limits, shift = np.iinfo(self.target_dtype), shift.to(np.uint64)
+        # The mask tells LLVM that a multiplication of 32 bits will do.
+        factor = factor.to(np.uint64).spread(power.lanes) & 2**32 - 1
+        high = (power.view(np.uint32).to(np.uint64) * factor + 2**30) >> 31
+        share = ((high + (1 << shift >> 1)) >> shift).to(np.int32)
+        return (code.at_most(share, 2**limits.bits - 1) + limits.min).to(self.target_dtype)
 
     def _peak(self, code: Code, source: Pointer, length: Value) -> Value:
         peak = code.variable(source[0])
