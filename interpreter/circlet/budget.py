@@ -33,6 +33,7 @@ class Budget:
     def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
         self.limits = limits
         self.meter = np.zeros(3, np.int64)  # of the present load or run; native code counts too
+        self._surely_allowed = min(_SMALL_BYTES, limits.array_bytes)
         self.first_stint = min(STINT_WORK, limits.work)
         self.cancellation: threading.Event | None = None  # for a run that another thread may end
         self._counts = self.meter.data  # Python reads a memoryview faster than an array
@@ -140,10 +141,12 @@ class Budget:
         return self.hold(np.full(shape, b"", object) if dtype.hasobject else np.zeros(shape, dtype))
 
     def check_array(self, what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        count = math.prod(shape)
+        if 0 < count * dtype.itemsize <= self._surely_allowed and len(shape) <= self.limits.rank:
+            return
         if len(shape) > self.limits.rank:
             raise self.limits.refusal("rank", f"{what} would have rank {len(shape)}")
         # An empty array's other dimensions must be countable too.
-        count = math.prod(shape)
         size = (count or math.prod(filter(None, shape))) * dtype.itemsize
         if size > self.limits.array_bytes:
             fact = f"{what} of shape {list(shape)} would take {size:,} bytes"

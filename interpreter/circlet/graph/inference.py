@@ -1,6 +1,6 @@
 """The one walker of shapes. It configures a copy of each node, and folds what it can."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from circlet.graph.tensor import Tensor, View
 from circlet.model import Shape
 
 Evaluate = Callable[[Environment, Node], None]  # runs a node now, and places its outputs
+
+_SHAPE_VALUES = 32  # the most in a tensor that describes a shape
 
 
 class Inference(Context):
@@ -40,6 +42,7 @@ class Inference(Context):
         self._infers_regions, self._unchecked = infers_regions, unchecked
         self._values: Mapping[Tensor, np.ndarray] = {}
         self._node: Node | None = None
+        self._folded: dict[Hashable, list[Tensor]] = {}
         self._inner_shapes: dict[tuple[int, int], Shape] = {}
 
     def stretch(
@@ -80,20 +83,22 @@ class Inference(Context):
         return Graph(graph.subgraph, inputs, nodes, outputs)
 
     def infer(self, template: Node, may_consult: bool = False) -> Node:
-        slots = [tensor and self.copy_of(tensor) for tensor in template.slots]
+        known = self.copies.get
+        slots = [tensor and (known(tensor) or self.copy_of(tensor)) for tensor in template.slots]
         node = template.on(slots, [tensor.blank() for tensor in template.outputs])
         self._node = template if may_consult else None
         try:
             self.budget.spend(PLANNING_WORK * (1 + (len(slots) + len(node.outputs)) // 16))
-            if not node.is_settled:
-                self.configure(node)
-            if node.kernel.is_pure:
+            if node.kernel.is_pure and all([tensor.is_constant for tensor in node.inputs]):
                 self._fold(node)
+            elif not node.is_settled:
+                self._configure(node)
         except CircletError as error:
             is_data_at_fault = self.deciding and isinstance(error, ModelError)
             kind = ExecutionError if is_data_at_fault else type(error)
             raise kind(f"{node.label}: {error}") from error.__cause__
-        self.copies.update(zip(template.outputs, node.outputs, strict=True))
+        for tensor, copy in zip(template.outputs, node.outputs, strict=True):
+            self.copies[tensor] = copy
         return node
 
     def copy_of(self, tensor: Tensor) -> Tensor:
@@ -195,19 +200,30 @@ class Inference(Context):
         except CircletError:
             return
 
+    def _configure(self, node: Node) -> None:
+        self.configure(node)
+        for tensor in node.outputs:
+            if tensor.is_dynamic or 0 not in tensor.shape:
+                return
+        # With nothing to write there is nothing to do, and kernels need not think of that case.
+        for tensor in node.outputs if node.kernel.is_pure else ():
+            tensor.make_constant(np.empty(tensor.shape, tensor.dtype))
+
     def _fold(self, node: Node) -> None:
-        outputs = node.outputs
-        if all(not tensor.is_dynamic and tensor.size == 0 for tensor in outputs):
-            # With nothing to write there is nothing to do, and kernels need not think of that case.
-            for tensor in outputs:
-                tensor.make_constant(np.empty(tensor.shape, tensor.dtype))
-        if not all(tensor.is_constant for tensor in node.inputs):
-            return
+        """Exporters repeat their arithmetic on shapes for each layer, so results are kept."""
+        outputs, question = node.outputs, _as_question(node)
+        if question in self._folded:
+            for tensor, answer in zip(outputs, self._folded[question], strict=True):
+                tensor.make_constant(answer.array)
+        else:
+            self._configure(node)
         if not node.is_done:
             self._evaluate(self.environment, node)
             for tensor in outputs:
                 tensor.is_dynamic = False
                 tensor.make_constant(tensor.array)
+            if question:
+                self._folded[question] = outputs
         if all(identities := [tensor.identity for tensor in node.inputs]):
             for position, tensor in enumerate(outputs):
                 key = node.subgraph, node.operator.index, node.name, position, *identities
@@ -218,3 +234,21 @@ def _ends_stretch(node: Node) -> bool:
     """A subgraph that is planned only as it runs may also resize the state."""
     is_call = node.callees and not node.regions and not node.is_settled
     return bool(is_call) or any(tensor.is_dynamic for tensor in node.outputs)
+
+
+def _as_question(node: Node) -> Hashable:
+    """All that decides the results of a builtin on a few plain integers; None for other nodes."""
+    operator, operands = node.operator, []
+    if operator.is_custom or node.attributes or node.name != operator.name:
+        return None
+    for tensor in node.slots:
+        if not tensor or tensor.dtype.kind != "i" or tensor.is_quantized:
+            return None
+        if tensor.size > _SHAPE_VALUES:
+            return None
+        operands.append((tensor.type, tensor.shape, tensor.array.tobytes()))
+    if any([tensor.is_quantized for tensor in node.outputs]):
+        return None
+    results = [(tensor.type, tensor.spec.shape) for tensor in node.outputs]
+    options = tuple(vars(operator.options).values()) if operator.options else None
+    return node.name, options, *operands, *results

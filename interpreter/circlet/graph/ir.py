@@ -102,7 +102,7 @@ class Node:
         """Whether loading, configure or folding has left nothing to execute."""
         if not self.kernel.is_pure:
             return self.is_settled
-        return all(tensor.is_constant for tensor in self.outputs)
+        return all([tensor.is_constant for tensor in self.outputs])
 
     def check_operands(self) -> None:
         _check_count("inputs", len(self.slots), self.kernel.inputs)
@@ -216,8 +216,12 @@ class Graph:
         `new` writes what is still needed of the outputs of `old`, unless `renamed` has another
         tensor for its readers. That is for graphs without shapes: a kernel may keep its operands.
         """
-        self._index.replace(old, new)
-        self._nodes = None
+        if new or renamed or "_index" in vars(self):
+            self._index.replace(old, new)
+            self._nodes = None
+        else:  # spares the index what is only removed
+            gone = set(old)
+            self._nodes = [node for node in self.nodes if node not in gone]
         vars(self).pop("last_reads", None)
         for tensor, substitute in (renamed or {}).items():
             substitute.places += tensor.places

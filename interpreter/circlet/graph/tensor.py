@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ class Tensor:
     """Its graph knows who writes and reads it, so that no reference leads back from here."""
 
     is_dynamic = False  # its shape is certain only once its operator has run
+    is_constant = False
     is_state = False  # a variable tensor, whose memory outlasts the run
     view: View | None = None
     # For a constant that is the same in every plan, unlike one made from shapes: names its values.
@@ -132,10 +132,6 @@ class Tensor:
         )
 
     @property
-    def is_constant(self) -> bool:
-        return self._read is not None
-
-    @property
     def is_activation(self) -> bool:
         """Whether it lies in the arena, and so may share its bytes."""
         return not (self._read or self.is_state or self.is_dynamic or self.dtype.hasobject)
@@ -168,15 +164,18 @@ class Tensor:
 
     def make_constant(self, value: np.ndarray) -> None:
         """For an output that configure can already work out, such as SHAPE's."""
-        self.make_lazy_constant(value.shape, partial(value.astype, self.dtype, copy=False))
+        value = self._budget.hold(np.asarray(value, self.dtype, order="C"))
+        self._shape, self._read, self._array = value.shape, value.view, value
+        self.is_constant = True
 
     def make_lazy_constant(self, shape: Shape, read: Callable[[], np.ndarray]) -> None:
         """The shape is checked when a plan takes the constant up."""
-        self._shape, self._read, self._array = shape, read, None
+        self._shape, self._read, self._array, self.is_constant = shape, read, None, True
 
     def take_values(self, source: Tensor) -> None:
         """Become the same constant or variable tensor as `source`."""
         self.shape, self._read, self.identity = source.shape, source._read, source.identity
+        self.is_constant = source.is_constant
         if source.is_state:
             self._array, self.is_state = source.array, True
 

@@ -1,5 +1,6 @@
 """Checks that many kernels share. The runtime adds the operator to each message."""
 
+import functools
 from collections.abc import Collection
 
 import numpy as np
@@ -59,6 +60,7 @@ def normalize_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
+@functools.lru_cache(1024)
 def broadcast_shape(*shapes: Shape) -> Shape:
     try:
         return np.broadcast_shapes(*shapes)

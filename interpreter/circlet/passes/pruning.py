@@ -4,6 +4,5 @@ from circlet.graph import Context, Graph
 
 
 def drop_finished(graph: Graph, context: Context) -> None:
-    for node in graph.nodes:
-        if node.is_done:
-            graph.replace([node], [])
+    if finished := [node for node in graph.nodes if node.is_done]:
+        graph.replace(finished, [])

@@ -42,7 +42,8 @@ def configure_kernel_arithmetic(op: Node, context: Context) -> None:
     if is_quantized(op):
         op.formula = context.remember(op, _is_large_byte_sum(op), lambda: _quantized(op))
     elif left.type not in COMPLEX:
-        op.formula = operation(op, _OPERATIONS[op.name][0], activation)
+        name = _OPERATIONS[op.name][0]
+        op.formula = context.remember(op, name, lambda: operation(op, name, activation))
 
 
 def execute_kernel_arithmetic(op: Node, recorder: Recorder) -> None:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from circlet.kernels.checks import normalize_axis, require, require_same_type, require_type
 from circlet.kernels.element_types import ANY, INDICES
 from circlet.kernels.indexing.indices import check_indices, gather_slices
@@ -40,6 +42,11 @@ def execute_kernel_gather(op: Node, recorder: Recorder) -> None:
     if depth == 0:
         recorder.copy(op.output.array, source.array)
         return
+    if is_shape_arithmetic(op) and source.rank == 1 and op.name == "GATHER":  # the commonest
+        picks = indices.array.ravel().tolist()
+        if min(picks) >= 0 and max(picks) < source.size:
+            recorder.copy(op.output.array, np.asarray(source.array[indices.array]))
+            return
     shape = source.shape
     outer = math.prod(shape[:batch_rank]), math.prod(shape[batch_rank:axis])
     width = math.prod(shape[axis + depth :])
