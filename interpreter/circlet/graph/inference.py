@@ -89,7 +89,7 @@ class Inference(Context):
         self._node = template if may_consult else None
         try:
             self.budget.spend(PLANNING_WORK * (1 + (len(slots) + len(node.outputs)) // 16))
-            if node.kernel.is_pure and all([tensor.is_constant for tensor in node.inputs]):
+            if node.kernel.is_pure and all(tensor.is_constant for tensor in node.inputs):
                 self._fold(node)
             elif not node.is_settled:
                 self._configure(node)
@@ -247,7 +247,7 @@ def _as_question(node: Node) -> Hashable:
         if tensor.size > _SHAPE_VALUES:
             return None
         operands.append((tensor.type, tensor.shape, tensor.array.tobytes()))
-    if any([tensor.is_quantized for tensor in node.outputs]):
+    if any(tensor.is_quantized for tensor in node.outputs):
         return None
     results = [(tensor.type, tensor.spec.shape) for tensor in node.outputs]
     options = tuple(vars(operator.options).values()) if operator.options else None

@@ -102,7 +102,7 @@ class Node:
         """Whether loading, configure or folding has left nothing to execute."""
         if not self.kernel.is_pure:
             return self.is_settled
-        return all([tensor.is_constant for tensor in self.outputs])
+        return all(tensor.is_constant for tensor in self.outputs)
 
     def check_operands(self) -> None:
         _check_count("inputs", len(self.slots), self.kernel.inputs)
