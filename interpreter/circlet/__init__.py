@@ -7,6 +7,7 @@ from circlet.runtime.observers import Observer
 from circlet.settings import Limits
 from circlet.signatures import Signature
 
+__version__ = "0.1.0"
 __all__ = [
     "CircletError",
     "CustomOperator",

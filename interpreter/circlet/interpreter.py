@@ -58,6 +58,13 @@ class Interpreter:
         self._entry, self._run_natively = _NO_ENTRY, _NO_ENTRY[1]
         self._adopt_entry()
 
+    def __repr__(self) -> str:
+        def listed(specs: Sequence[TensorSpec]) -> str:
+            shown = [f"{spec.name!r} {spec.type}{list(spec.shape_signature)}" for spec in specs[:3]]
+            return ", ".join(shown) + f" and {len(specs) - 3} more" * (len(specs) > 3)
+
+        return f"<Interpreter: {listed(self.inputs)} -> {listed(self.outputs)}>"
+
     def __getstate__(self) -> dict[str, Any]:
         """No machine code and no observers: the copy plans for the CPU that it arrives on."""
         settings, state = self._settings, self._executor.state

@@ -59,3 +59,13 @@ def test_a_page_replaces_no_input(cli, tmp_path):
     ):
         assert "would replace the input" in cli(*arguments, "--html", sample, status=1).output
     assert sample.read_bytes() == before
+
+
+def test_gates(cli):
+    """tflite-micro gets 443 of the 450 right."""
+    assert "Top-1" in cli("eval", INT8, HELD_OUT, "--min-accuracy", 443 / 450).stdout
+    result = cli("eval", INT8, HELD_OUT, "--min-accuracy", 0.99, "--json", status=1)
+    assert json.loads(result.stdout)["accuracy"]["correct"] == 443
+    assert "0.984444 is below --min-accuracy 0.99" in result.stderr
+    assert "no such figure" in cli("eval", INT8, HELD_OUT, "--min-auc", 0, status=1).stderr
+    cli("eval", INT8, HELD_OUT, "--min-accuracy", 90, status=2)

@@ -1,4 +1,4 @@
-"""The examples on the pages about inputs, streams and testing."""
+"""The examples on the pages about inputs, jobs, streams and testing."""
 
 import re
 import shlex
@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
+import job_samples as jobs
 from graph_samples import add, assign, handle, read
 from locations import DIGITS, ROOT
 from model_builder import ModelBuilder
@@ -29,6 +30,24 @@ def test_examples(cli, page):
     graph.outputs(total)
     save("counter.tflite", graph.build())
     shutil.copytree(DIGITS, "models/digits")
+    check_examples(cli, page)
+
+
+def test_jobs(cli):
+    shutil.copytree(DIGITS, "models/digits")
+    jobs.save_gestures(), jobs.save_speech(), jobs.save_detector(), jobs.save_segmenter()
+    jobs.save_autoencoder(), jobs.save_package()
+    jobs.save_log("log.csv", ["wave"] * 8 + ["lift"] * 8)
+    jobs.save_sound("clips/yes/a.wav", (0.5, 1)), jobs.save_sound("clips/no/a.wav", (-0.5, 0.9))
+    jobs.save_sound("talk.wav", (0, 2), (1, 1), (0, 2), (-1, 1), (0, 1))
+    jobs.save_street("street/images/a.png", [[0] * 6 + [1] * 2] * 2)
+    jobs.save_image("street/masks/a.png", [[0] * 5 + [1] * 3] * 2)
+    rows = "1,2,3,4,normal", "8,2,3,4,normal", "7,2,3,4,anomaly", "9,2,3,4,anomaly"
+    save("machine.csv", "\n".join(["a,b,c,d,label", *rows]))
+    check_examples(cli, "jobs.md")
+
+
+def check_examples(cli, page):
     commands = re.findall(r"\$ circlet (.*)\n([^$]*)", "".join(blocks(page, "console")))
     assert commands
     for command, shown in commands:
@@ -50,5 +69,5 @@ def test_speech(cli, shared, rate):
     spectrum = np.fft.rfft(samples) * rate / len(samples)  # of one second
     soundfile.write("yes_1000ms.wav", np.fft.irfft(spectrum, rate), rate, "DOUBLE")
     [script] = blocks("streams.md", "sh")
-    *_, last = [cli(*shlex.split(line)[1:]) for line in script.splitlines()]
+    last = cli(*shlex.split(script.replace("\\\n", ""))[1:])
     assert last.stdout.endswith("0.9961  yes (class 2)\n")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import circlet
+import job_samples
 from graph_samples import affine_model
 from run_samples import save
 
@@ -69,3 +70,11 @@ def test_archives_are_limited_and_checked(error):
 def test_its_files_are_not_replaced(error):
     save_package()
     assert "a file of the package" in error("net", "1", "--output-prefix", "net/net")
+
+
+def test_its_test_data_is_a_case(cli):
+    assert cli("test", job_samples.save_package(8.0009)).stdout == "1 passed, 0 failed\n"
+    job_samples.save_package(8.002)
+    assert "it is 8.0, expected 8.002" in cli("test", ".", status=1).stdout
+    Path("package/metadata/tc/expected.h5").unlink()
+    assert "expected.h5: there is no such file" in cli("test", "package", status=1).stdout

@@ -8,7 +8,17 @@ from circlet.workbench import Keys, evaluate
 from circlet.workbench.pages.evaluation import summary
 from graph_samples import accumulator_model, apply
 from model_builder import ModelBuilder
-from quality_samples import FLOAT, HELD_OUT, INT8, echo, held_out, micro_confusion, save
+from quality_samples import (
+    FLOAT,
+    HELD_OUT,
+    INT8,
+    WORDS,
+    difference_model,
+    echo,
+    held_out,
+    micro_confusion,
+    save,
+)
 
 UNIT_RANGE = InputOptions(normalization=Normalization.from_range(0, 1))
 
@@ -142,3 +152,17 @@ def test_the_sample_at_fault_is_named(tmp_path):
         InputError, match=r"^sample 77: .* is 3, expected a whole number from 0 to 2"
     ):
         evaluate(echo([1, 3]), save(tmp_path, x=x, y=y))
+
+
+def test_arrays_in_memory():
+    net, (pixels, digits, scores) = Interpreter(INT8), held_out()
+    assert evaluate(net, (pixels, digits)).accuracy.confusion.tolist() == micro_confusion()
+    names = np.array(WORDS, object)[digits]
+    result = evaluate(net, (list(pixels / 255), names), labels=WORDS)
+    assert result.accuracy.confusion.tolist() == micro_confusion()
+    assert evaluate(net, (pixels, scores)).outputs[0].errors.differing == 0
+    with pytest.raises(InputError, match="'y' has 449 samples, expected 450"):
+        evaluate(net, (pixels, digits[1:]))
+    a, b, net = np.full((3, 2), 5.0), np.ones((3, 2)), Interpreter(difference_model())
+    for given in ([a, b], {"b": b, "a": a}):
+        assert evaluate(net, (given, a)).outputs[0].errors.mae == 1

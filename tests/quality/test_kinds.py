@@ -10,40 +10,10 @@ from circlet.workbench.pages.evaluation import tables, write_evaluation_page
 from circlet.workbench.run import top_classes
 from circlet.workbench.stream import Stream
 from graph_samples import apply
-from model_builder import ModelBuilder
+from job_samples import arg_max, detector, model, softmax
 from quality_samples import INT8, WORDS, echo, held_out, micro_confusion, save
 
 NAMES = list("abcdefghij")
-
-
-def model(shape, make):
-    graph = ModelBuilder()
-    graph.outputs(*make(graph, graph.input(shape, name="x")))
-    return Interpreter(graph.build())
-
-
-def softmax(graph, x, shape):
-    return apply(graph, "SOFTMAX", [x], shape, "float32", "SoftmaxOptions", beta=1.0, name="p")
-
-
-def arg_max(graph, x, shape, name="ARG_MAX"):
-    return apply(graph, name, [x, graph.constant(-1)], shape, "int32", name="mask")
-
-
-def detector(graph, x):
-    """Ten slots, from twelve anchors and two classes."""
-    boxes, anchors = np.zeros((1, 12, 4), "f4"), np.float32([[k, k, 1, 1] for k in range(12)])
-    outputs = [graph.tensor(shape) for shape in ([1, 10, 4], [1, 10], [1, 10], [1])]
-    options = dict.fromkeys(["x_scale", "y_scale", "h_scale", "w_scale"], 1.0) | {
-        "max_detections": 10,
-        "max_classes_per_detection": 1,
-        "num_classes": 2,
-        "nms_score_threshold": 0.0,
-        "nms_iou_threshold": 0.5,
-    }
-    inputs = [graph.constant(boxes), x, graph.constant(anchors)]
-    graph.operator("TFLite_Detection_PostProcess", inputs, outputs, custom_options=options)
-    return outputs
 
 
 def best_ten(graph, x):
@@ -81,8 +51,17 @@ def test_samples_and_frames_are_no_classes(tmp_path):
 def test_a_reconstruction_is_not_scored_as_classes(tmp_path):
     x = np.eye(10)[[0, 1, 1, 5]]
     data = save(tmp_path, x=x, label=[0, 1, 0, 1])
-    with pytest.raises(InputError, match="only go up to 1, and nothing shows that the 10 values"):
-        evaluate(echo([1, 10]), data)
+    assert evaluate(echo([1, 10]), data).figures == {"auc": 0.5}
+    halves = model(
+        [1, 10],
+        lambda graph, x: [
+            apply(
+                graph, "CONCATENATION", [x, x], [1, 20], "float32", "ConcatenationOptions", axis=1
+            )
+        ],
+    )
+    with pytest.raises(InputError, match="only go up to 1, and nothing shows that the 20 values"):
+        evaluate(halves, data)
     assert evaluate(echo([1, 10]), data, labels=NAMES).accuracy.top1 == 0.5
     classifier = model([1, 10], lambda graph, x: [softmax(graph, x, [1, 10])])
     assert evaluate(classifier, data).accuracy.top1 == 0.5

@@ -7,16 +7,13 @@ import numpy as np
 import pytest
 
 from circlet import CircletError, InputError, Interpreter, workbench
-from circlet.data.options import InputOptions
-from circlet.data.pixels import Normalization
-from circlet.workbench.run import save_outputs, top_classes
-from circlet.workbench.stream import Stream
+from circlet.workbench import Normalization
 from locations import DIGITS, FIXTURES
 from quality_samples import HELD_OUT, INT8
 
 PICTURE = DIGITS / "sample.png"
 STRANGERS = [None, -1, 1.5, "stray", b"stray", Path("stray"), [None], {1: 2}, np.zeros(3), object()]
-OTHERS = [InputOptions, Normalization, Normalization.from_range, Stream, save_outputs, top_classes]
+RESULTS = {"Output", "Scene"}
 
 
 def sound_arguments(name, net, outputs):
@@ -26,6 +23,13 @@ def sound_arguments(name, net, outputs):
         "diff_device": {"net": net, "folder": "dump"},
         "diff_models": {"first": net, "second": net, "inputs": [PICTURE], "limit": 1},
         "evaluate": {"net": net, "data": HELD_OUT, "limit": 1},
+        "draw_scene": {"path": "x.png", "picture": PICTURE, "scene": workbench.Scene()},
+        "find_events": {"batches": [], "threshold": 0.5},
+        "find_in_pictures": {"net": net, "outputs": outputs},
+        "Frontend": {"net": net},
+        "read_labels": {"path": DIGITS / "labels.txt"},
+        "run_batches": {"net": net, "inputs": [PICTURE]},
+        "save_predictions": {"path": "x.csv", "batches": []},
         "from_range": {"black": 0, "white": 1},
         "inspect_model": {"source": INT8},
         "Normalization": {"mean": (0,), "deviation": (1,)},
@@ -38,7 +42,10 @@ def sound_arguments(name, net, outputs):
 
 @pytest.mark.parametrize(
     "function",
-    [*(getattr(workbench, name) for name in workbench.__all__), *OTHERS],
+    [
+        *(getattr(workbench, name) for name in workbench.__all__ if name not in RESULTS),
+        Normalization.from_range,
+    ],
     ids=lambda function: function.__name__,
 )
 def test_no_parameter_leaks_another_error(function, tmp_path, monkeypatch):

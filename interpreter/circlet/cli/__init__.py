@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from circlet import __version__
 from circlet.cli import commands
 from circlet.cli.terminal import printable, reporting
 from circlet.errors import CircletError
@@ -41,6 +42,6 @@ class _Commands(click.Group):
 
 
 @click.group("circlet", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="circlet", prog_name="circlet")
+@click.version_option(__version__, prog_name="circlet")
 def main() -> None:
     """Run .circle and .tflite models with a microcontroller's exact integers."""

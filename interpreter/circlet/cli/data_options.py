@@ -15,20 +15,23 @@ from circlet.data.sources import Source, assign_inputs
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
+features_option = click.option(
+    "--input", "features", multiple=True, metavar="KEY", help="Array or columns of an input."
+)
+limit_option = click.option(
+    "--samples", "limit", type=click.IntRange(1), metavar="N", help="Run only the first N."
+)
+
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
     """Passes on `keys`, `limit`, `jobs` and `dask`."""
 
-    @click.option(
-        "--input", "features", multiple=True, metavar="KEY", help="Array or columns of an input."
-    )
+    @features_option
     @click.option("--classes", metavar="KEY", help="Array, column or file of the true classes.")
     @click.option(
         "--expected", multiple=True, metavar="KEY", help="Array, columns or file of an output."
     )
-    @click.option(
-        "--samples", "limit", type=click.IntRange(1), metavar="N", help="Run only the first N."
-    )
+    @limit_option
     @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Use N processes.")
     @click.option("--dask", metavar="ADDRESS", help="Use the cluster of this dask scheduler.")
     @functools.wraps(command)

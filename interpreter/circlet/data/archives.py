@@ -123,7 +123,8 @@ def _fits(shape: tuple[int, ...], spec: TensorSpec) -> bool:
 
 def _may_be_classes(column: Column, outputs: Sequence[TensorSpec]) -> bool:
     shapes = [long_axes(spec.shape) for spec in outputs]
-    if not column.count or all(len(shape) > 1 for shape in shapes):
+    is_named = column.name.lower() in CLASS_NAMES + TARGET_NAMES and not long_axes(column.shape)
+    if not column.count or (all(len(shape) > 1 for shape in shapes) and not is_named):
         return False
     if not long_axes(column.shape):
         return column.dtype.kind != "f" or not has_single_score(outputs)

@@ -15,7 +15,7 @@ import numpy as np
 from circlet.data.archives import Archive, open_archive
 from circlet.data.formats.columns import Column, iterated_column, listed_column
 from circlet.data.formats.features import without_order
-from circlet.data.formats.folders import list_samples
+from circlet.data.formats.folders import list_samples, match_masks
 from circlet.data.formats.literals import is_typed
 from circlet.data.formats.sheets import Sheet
 from circlet.data.meanings import Meaning, Values
@@ -75,6 +75,8 @@ def open_data(
             raise InputError(f"the key {named[0]!r} is for a data set, and there is none")
         sources = assign_inputs(arguments, inputs, seed)
         data = _open_sources(sources, inputs, options, mode, random_count)
+    if outputs and keys.masks and data.masks is None:
+        raise InputError("--masks goes with a folder of pictures")
     return _checked(_with_other_files(data, outputs, keys), arguments[0] if arguments else "")
 
 
@@ -166,7 +168,7 @@ def _open_data_set(
         raise InputError("the model has no input, so it takes no data set")
     if path.is_dir():
         data = _open_folder(path, inputs, keys, options)
-        return data if outputs else replace(data, classes=None)
+        return data if outputs else replace(data, classes=None, masks=None)
     check_options_apply([path], inputs, options)
     if options.columns:
         if keys.inputs:
@@ -189,20 +191,27 @@ def _open_folder(
         raise InputError(f"a folder suits a model with one input, not {len(inputs)}: use an .npz")
     if named := own_keys([*keys.inputs, keys.classes, *keys.expected]):
         raise InputError(f"{path}: a folder has no array or column {named[0]!r}")
+    masks = keys.masks
+    if not masks and (path / "images").is_dir() and (path / "masks").is_dir():
+        path, masks = path / "images", path / "masks"
     files, classes = list_samples(path)
     check_options_apply(files, inputs, options)
     if keys.expected and "/" not in files[0]:  # a dot in their names may be chance
         classes = None
     if options.hop:
         return open_recordings(path, files, classes, inputs[0], options)
-    root = path.absolute()  # for the workers
-    return DataSet(
-        [iterated_column("files", len(files), (), lambda: (root / name for name in files))],
-        listed_column("folders" if "/" in files[0] else "file names", np.array(classes))
-        if classes
-        else None,
-        name_of=lambda index: str(path / files[index]),
-    )
+    data = DataSet([_files_column("files", path, files)], name_of=lambda k: str(path / files[k]))
+    if masks:
+        return replace(
+            data, masks=_files_column(str(masks), Path(masks), match_masks(files, Path(masks)))
+        )
+    source = "folders" if "/" in files[0] else "file names"
+    return replace(data, classes=listed_column(source, np.array(classes))) if classes else data
+
+
+def _files_column(name: str, folder: Path, files: Sequence[str]) -> Column:
+    root = folder.absolute()  # for the workers
+    return iterated_column(name, len(files), (), lambda: (root / file for file in files))
 
 
 def _array_column(name: str, values: Any) -> Column:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ class Keys:
     inputs: Sequence[str] = ()
     classes: str | None = None
     expected: Sequence[str] = ()
+    masks: str | PathLike | None = None  # a folder with a picture of classes for each picture
 
 
 class Batch(NamedTuple):
@@ -64,6 +66,7 @@ class DataSet:
     classes: Column | None = None
     expected: dict[int, Column] = field(default_factory=dict)  # by the output's position
     name_of: Callable[[int], str] = "sample {}".format
+    masks: Column | None = None  # of paths
     is_one_run: bool = False  # whose inputs may be batches, or resized
     has_media: bool = False  # then the options on pictures and sound are not for its arrays
     clock: Clock | None = None  # if the samples are windows
@@ -75,7 +78,7 @@ class DataSet:
 
     @property
     def columns(self) -> list[Column]:
-        return [*self.inputs, *self.expected.values(), *filter(None, [self.classes])]
+        return [*self.inputs, *self.expected.values(), *filter(None, [self.classes, self.masks])]
 
     def count_within(self, limit: int | None) -> int:
         check_positive(limit=limit)

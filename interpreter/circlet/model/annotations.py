@@ -9,7 +9,7 @@ from circlet.model.archives import opened_zip, read_member
 from circlet.model.structure import Model
 from circlet.model.wire import Table, WireReader
 
-_AXIS_LABELS = 2  # of the enum AssociatedFileType
+_LABELS = 2, 3  # of the enum AssociatedFileType: by position, and by value as a detector's are
 
 # The fields of tflite-support's metadata_schema.fbs that circlet uses: slot, type and default.
 _TABLES: dict[str, Any] = {
@@ -86,6 +86,6 @@ def _annotation(tables: Sequence[Table]) -> Annotation:
                 "deviation": tuple(options.std.tolist()),
             }
         # Further label files are translations.
-        if names := [file.name for file in table.files if file.type == _AXIS_LABELS]:
+        if names := [file.name for file in table.files if file.type in _LABELS]:
             fields["label_file"] = names[0]
     return Annotation(**fields)

@@ -56,6 +56,12 @@ class Quantization:
         with np.errstate(over="ignore"):
             return np.asarray(steps * scales, np.float32)
 
+    def __repr__(self) -> str:
+        if self.is_per_tensor:
+            return f"<Quantization: scale {self.scale:.6g}, zero point {self.zero_point}>"
+        place = f"blocks of {self.block_size}" if self.block_size else f"axis {self.axis}"
+        return f"<Quantization: {self.scales.size} scales for {place}>"
+
 
 class SparseLevel(NamedTuple):
     dense_size: int
@@ -110,6 +116,10 @@ class TensorSpec:
     raw: RawMetadata = field(default=RawMetadata(), repr=False)
     fault: str = field(default="", repr=False)  # only in a model that was loaded to be looked at
 
+    def __repr__(self) -> str:
+        grid = f",{repr(self.quantization).partition(':')[2][:-1]}" if self.quantization else ""
+        return f"<Tensor {self.index} {self.name!r}: {self.type}{list(self.shape_signature)}{grid}>"
+
 
 class Options:
     """One options table. Fields are attributes under the schema's names (`stride_w`).
@@ -140,6 +150,9 @@ class Operator:
     intermediates: tuple[int, ...] = ()
     version: int = 1
 
+    def __repr__(self) -> str:
+        return f"<Operator {self.index} {self.name}: {list(self.inputs)} -> {list(self.outputs)}>"
+
 
 @dataclass(frozen=True, eq=False)
 class Subgraph:
@@ -149,6 +162,10 @@ class Subgraph:
     operators: tuple[Operator, ...]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.operators)} operators, {len(self.tensors)} tensors"
+        return f"<Subgraph {self.index} {self.name!r}: {sizes}>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,3 +187,7 @@ class Model:
     description: str
     content: bytes  # the whole file
     limits: Limits  # under which it was read
+
+    def __repr__(self) -> str:
+        operators = sum(len(graph.operators) for graph in self.subgraphs)
+        return f"<Model: {self.format}, {operators} operators, {len(self.content):,} bytes>"

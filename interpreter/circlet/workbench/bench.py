@@ -51,6 +51,9 @@ class Benchmark:
     operators: list[OperatorTime]
     other_microseconds: float  # the typical time less the operators': the call, copies, planning
 
+    def __repr__(self) -> str:
+        return f"<Benchmark: {self.microseconds['typical']:.4g} µs a run, over {self.runs:,} runs>"
+
 
 @checked
 def benchmark(

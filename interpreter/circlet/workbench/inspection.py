@@ -104,6 +104,10 @@ class Inspection:
     tflite_micro_arena_not_modelled: list[str]
     tflite_micro_arena_over_time: list[ArenaUse]
 
+    def __repr__(self) -> str:
+        sizes = f"{len(self.operators)} operators, {self.macs:,} MACs"
+        return f"<Inspection: {self.format}, {sizes}, {self.weight_bytes:,} bytes of weights>"
+
 
 @checked
 def inspect_model(

@@ -24,8 +24,9 @@ _MADE_BY = {  # by the output's position
     "NON_MAX_SUPPRESSION_V4": [Kind.INDICES, Kind.PICKED],
     "NON_MAX_SUPPRESSION_V5": [Kind.INDICES, Kind.PICKED, Kind.PICKED],
     "TFLite_Detection_PostProcess": [Kind.PICKED, Kind.INDICES, Kind.PICKED, Kind.PICKED],
+    "FlexCombinedNonMaxSuppression": [Kind.PICKED, Kind.PICKED, Kind.INDICES, Kind.PICKED],
 }
-_CONVERSIONS = ("CAST", "DEQUANTIZE", "QUANTIZE", "EXPAND_DIMS", "RESHAPE", "SQUEEZE")
+CONVERSIONS = ("CAST", "DEQUANTIZE", "QUANTIZE", "EXPAND_DIMS", "RESHAPE", "SQUEEZE")
 _LAYERS = ("BATCH_MATMUL", "CONV_2D", "FULLY_CONNECTED")  # they make something new
 
 
@@ -47,6 +48,10 @@ def with_labels(kind: Kind, spec: TensorSpec, labels: Sequence[str]) -> Kind:
     return Kind.SCORES if labels and is_labelled else kind
 
 
+def label_of(number: int, labels: Sequence[str]) -> str:
+    return (0 <= number < len(labels) and labels[number]) or str(number)
+
+
 def may_be_scores(kind: Kind, spec: TensorSpec) -> bool:
     return kind in (Kind.NUMBERS, Kind.SCORES) and spec.dtype.kind in "iuf"
 
@@ -64,7 +69,7 @@ def _inherited(operator: Operator, graph: Subgraph, index: int, kinds: Mapping[i
     if not sources or operator.name in _LAYERS:
         return Kind.NUMBERS
     source, result = graph.tensors[operator.inputs[0]], graph.tensors[index]
-    if operator.name in _CONVERSIONS:
+    if operator.name in CONVERSIONS:
         keeps_rows = long_axes(source.shape)[-1:] == long_axes(result.shape)[-1:]
         return sources[0] if keeps_rows or sources[0] is not Kind.SCORES else Kind.NUMBERS
     if sources[0] is Kind.INDICES and result.dtype.kind in "iu" and not result.quantization:

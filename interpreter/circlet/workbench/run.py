@@ -198,8 +198,26 @@ def top_classes(
 ) -> list[Ranking | None]:
     """A ranking for each output that has one score for each label, and None for the others."""
     check_positive(count=count)
-    rankings = [_rank(output, labels or output.labels, count) for output in outputs]
-    if labels and all(ranking is None for ranking in rankings):
+    check_labels(outputs, labels)
+    return [_rank(output, labels or output.labels, count) for output in outputs]
+
+
+def class_names(outputs: Sequence[Output], labels: Sequence[str] | None) -> list[Sequence[str]]:
+    """For each output that has scores. Without labels those are a softmax's, or a single one."""
+    check_labels(outputs, labels)
+
+    def names(output: Output) -> Sequence[str]:
+        if len(known := labels or output.labels) == output.classes:
+            return known
+        if output.classes == 1:
+            return [output.name]
+        return list(map(str, range(output.classes))) if output.kind is Kind.SCORES else []
+
+    return list(map(names, outputs))
+
+
+def check_labels(outputs: Sequence[Output], labels: Sequence[str] | None) -> None:
+    if labels and all(output.classes != len(labels) for output in outputs):
         shapes = ", ".join(f"{o.name!r} {list(o.values.shape)} ({o.kind.value})" for o in outputs)
         if not any(output.classes for output in outputs):
             raise InputError(f"labels need an output with a score for each class, not {shapes}")
@@ -208,7 +226,6 @@ def top_classes(
             f"but no output has that many scores: {shapes}; give each class one line, with no "
             "title, header or other line unless the classes have indices"
         )
-    return rankings
 
 
 def _row_length(shape: Shape, spec: TensorSpec, is_stacked: bool) -> int:

@@ -1,4 +1,7 @@
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,11 +17,21 @@ from circlet.workbench.pages.evaluation import summary, tables, write_evaluation
 from circlet.workbench.quality.evaluate import evaluate
 
 
+def _gate(name: str, figure: str) -> Callable[[Any], Any]:
+    told = f"Exit with status 1 if the {figure} is below X."
+    return click.option(f"--min-{name}", type=click.FloatRange(0, 1), metavar="X", help=told)
+
+
 @click.command("eval", cls=TakesNumbers)
 @click.argument("model", type=PATH)
 @click.argument("data", nargs=-1, required=True)
 @click.option("--labels", type=PATH, metavar="FILE", help="The classes' names, in order.")
 @click.option("--output", metavar="NAME", help="Judge only this output, by name or position.")
+@click.option("--masks", type=PATH, metavar="DIR", help="The true masks of a folder's pictures.")
+@click.option("--anomalies", is_flag=True, help="Give the AUC of the reconstruction error.")
+@_gate("accuracy", "top-1 or pixel accuracy")
+@_gate("iou", "mean IoU")
+@_gate("auc", "AUC")
 @html_option
 @data_options
 @input_options
@@ -28,6 +41,11 @@ def command(
     data: tuple[str, ...],
     labels: Path | None,
     output: str | None,
+    masks: Path | None,
+    anomalies: bool,
+    min_accuracy: float | None,
+    min_iou: float | None,
+    min_auc: float | None,
     html: Path | None,
     keys: Keys,
     limit: int | None,
@@ -38,24 +56,27 @@ def command(
 ) -> None:
     """Measure accuracy or error over a data set.
 
-    DATA is a folder with a subfolder for each class, or an .npz, .npy, .csv or .h5 file.
+    DATA is a folder with a subfolder for each class, or an .npz, .npy, .csv or .h5 file; or the
+    inputs of one sample, as for `circlet run`.
 
     \b
     Examples:
       circlet eval model.tflite photos --labels labels.txt --jobs 4 --html matrix.html
-      circlet eval model.tflite mnist.npz --input x_test --range 0,1
+      circlet eval model.tflite mnist.npz --input x_test --range 0,1 --min-accuracy 0.9
+      circlet eval model.tflite log.csv --columns accX,accY,accZ --hop 25
     """
     names = read_labels(labels) if labels else ()
     net = Interpreter(model)
-    check_page(html, data_files([model, labels], data, net.inputs, keys))
+    check_page(html, data_files([model, labels, masks], data, net.inputs, keys))
     with progress_bar("Evaluating") as report:
         result = evaluate(
             net,
             data,
             options,
-            keys=keys,
+            keys=replace(keys, masks=masks),
             labels=names,
             output=output,
+            anomalies=anomalies,
             limit=limit,
             jobs=jobs,
             dask=dask,
@@ -64,3 +85,8 @@ def command(
     if html:
         write_evaluation_page(html, f"{model.name} on {Path(data[0]).absolute().name}", result)
     print_report(result, summary(result), tables(result), as_json)
+    for name, least in {"accuracy": min_accuracy, "iou": min_iou, "auc": min_auc}.items():
+        if least is not None and name not in result.figures:
+            raise click.ClickException(f"--min-{name} cannot be checked: there is no such figure")
+        if least is not None and not result.figures[name] >= least:
+            raise click.ClickException(f"{result.figures[name]:g} is below --min-{name} {least:g}")

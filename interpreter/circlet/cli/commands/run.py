@@ -1,12 +1,12 @@
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from os.path import isdir
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from circlet.cli.data_options import data_files
+from circlet.cli.data_options import data_files, features_option, limit_option
 from circlet.cli.options import (
     PATH,
     TakesNumbers,
@@ -17,18 +17,25 @@ from circlet.cli.options import (
     resizable_option,
     stream_options,
 )
+from circlet.cli.outputs import print_events, print_outputs, print_scenes, ranked_by
 from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
 from circlet.data.formats.access import check_destination
-from circlet.data.formats.arrays import type_name
 from circlet.data.formats.labels import read_labels
 from circlet.data.formats.raw import prefixed_paths, write_prefixed
 from circlet.data.options import InputOptions
-from circlet.data.sources import Prefixed, Source
+from circlet.data.roles import Keys
+from circlet.data.sources import Prefixed, Source, assign_inputs, format_of
+from circlet.errors import InputError
 from circlet.interpreter import Interpreter
+from circlet.model import TensorSpec
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.run import Output, Ranking, run_files, save_outputs, top_classes
+from circlet.workbench.events import find_events
+from circlet.workbench.pictures import draw_scene
+from circlet.workbench.predictions import save_predictions
+from circlet.workbench.run import check_labels, run_batches, run_files, save_outputs
 from circlet.workbench.stream import Stream
+from circlet.workbench.vision import KINDS, find_in_pictures
 
 
 @click.command("run", cls=TakesNumbers)
@@ -37,12 +44,21 @@ from circlet.workbench.stream import Stream
 @click.option("--signature", metavar="KEY", help="Run this entry point, and use its names.")
 @click.option("--labels", type=PATH, metavar="FILE", help="Print the top classes by these names.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Classes to print (default 5).")
-@click.option("-o", "--output", type=PATH, metavar="FILE.npz", help="Also save the outputs.")
+@click.option(
+    "--threshold", type=float, metavar="X", help="Least score of a box, a keypoint or an event."
+)
+@click.option("--kind", type=click.Choice(list(KINDS)), help="Of an output that does not tell.")
+@click.option("--draw", type=PATH, metavar="FILE.png", help="Draw what was found on the picture.")
+@click.option(
+    "-o", "--output", type=PATH, metavar="FILE", help="Save an .npz, or a .csv row for each sample."
+)
 @click.option("--dump", type=PATH, metavar="DIR", help="Save every intermediate tensor.")
 @click.option("--input-prefix", metavar="IN", help="Read the raw files IN0, IN1, ...")
 @click.option("--output-prefix", metavar="OUT", help="Write raw OUT0 and OUT0.shape, ...")
 @input_options
 @each_option
+@features_option
+@limit_option
 @random_options
 @stream_options
 @resizable_option
@@ -53,12 +69,17 @@ def command(
     signature: str | None,
     labels: Path | None,
     top: int | None,
+    threshold: float | None,
+    kind: str | None,
+    draw: Path | None,
     output: Path | None,
     dump: Path | None,
     input_prefix: str | None,
     output_prefix: str | None,
     options: InputOptions,
     each: bool,
+    features: tuple[str, ...],
+    limit: int | None,
     seed: int | None,
     stream: Stream | None,
     resizable: bool,
@@ -67,11 +88,13 @@ def command(
     """Run a model on files, or on numbers that you type.
 
     Give each INPUT in the model's order, or as NAME=INPUT. It may be a picture, a .npy, .npz,
-    .csv, .txt, .json, .wav or raw .bin file, or numbers such as 1.5,2,3.
+    .csv, .txt, .json, .wav or raw .bin file, or numbers such as 1.5,2,3. A folder is a data set.
 
     \b
     Examples:
       circlet run model.tflite photo.jpg --range -1,1 --labels labels.txt
+      circlet run model.tflite photos --labels labels.txt -o predictions.csv
+      circlet run detector.tflite photo.jpg --draw boxes.png
       circlet run model.tflite speech.wav --stream --hop 320 -o features.npz
     """
     if input_prefix is not None and (inputs or seed is not None):
@@ -82,65 +105,86 @@ def command(
     sources: Sequence[str | Source] = inputs
     if input_prefix is not None:
         sources = [Prefixed(path) for path in prefixed_paths(input_prefix, len(specs))]
-    read = list(data_files([model, labels], sources, specs)) if output or output_prefix else []
-    _check_destinations(output, output_prefix, len(entry.outputs), read)
-    with progress_bar("Streaming") if stream else nullcontext() as report:
-        outputs = run_files(
-            entry.net,
-            sources,
-            options,
-            signature=signature,
-            stream=stream,
-            each=each,
-            seed=seed,
-            dump=dump,
-            report=report,
-        )
-    rankings = top_classes(outputs, names, top or 5)
-    if top and all(ranking is None for ranking in rankings):
-        raise click.UsageError("--top needs the classes' names: give --labels")
+    for path, suffixes in _destinations(output, draw, output_prefix, len(entry.outputs)):
+        check_destination(path, data_files([model, labels], sources, specs), suffixes)
+    picture = _only_picture(sources, specs, seed) if draw else None
+    given = entry.net, sources, options
+    how: dict[str, Any] = {"signature": signature, "seed": seed, "stream": stream}
+    how |= {"keys": Keys(features), "limit": limit}
+    is_table = output is not None and output.suffix.lower() == ".csv"
+    wants_events = threshold is not None and bool(stream or options.hop)
+    if is_table or wants_events:
+        others = top, kind, draw, dump, output_prefix, threshold if is_table else output
+        if any(other is not None for other in others):
+            raise click.UsageError(
+                "a .csv file and a stream's --threshold each go with no other result: "
+                "no --top, --kind, --draw, --dump, --output-prefix, --threshold or -o"
+            )
+        with progress_bar("Running") as report:
+            batches = run_batches(*given, **how, report=report)
+            count = save_predictions(output, batches, names) if output else 0
+            events = [] if threshold is None else find_events(batches, threshold, names)
+        if wants_events:
+            print_events(events, as_json)
+        elif as_json:
+            print_json({"file": str(output), "rows": count})
+        else:
+            say(f"wrote {count:,} row{'s' * (count != 1)} to {output}")
+        return
+    with _progress(stream or each, inputs) as report:
+        outputs = run_files(*given, **how, each=each or bool(limit), dump=dump, report=report)
+    asked: dict[str, Any] = {"threshold": threshold, "kind": kind, "signature": signature}
+    is_plain = options.raw and not (draw or kind)
+    scenes = [] if is_plain else find_in_pictures(entry.net, outputs, names, **asked)
+    if not scenes:
+        _check_plain(draw, threshold)
+        check_labels(outputs, names)
+    if top and (scenes or not any(ranked_by(result, names) for result in outputs)):
+        raise click.UsageError("--top needs a row of scores, and the classes' names: give --labels")
+    if draw and picture:
+        draw_scene(draw, picture, scenes[0])
     if output_prefix is not None:
         write_prefixed(output_prefix, [result.stored for result in outputs])
     if output:
         save_outputs(output, outputs)
-    if as_json:
-        print_json({"outputs": list(map(_describe, outputs, rankings))})
+    if scenes:
+        print_scenes(scenes, outputs, as_json)
     else:
-        for result, ranking in zip(outputs, rankings, strict=True):
-            _print_output(result, ranking, "frame" if stream else "sample")
+        print_outputs(outputs, names, top or 5, as_json)
 
 
-def _check_destinations(
-    output: Path | None, prefix: str | None, count: int, sources: list[object]
-) -> None:
+def _destinations(
+    output: Path | None, draw: Path | None, prefix: str | None, count: int
+) -> Iterator[tuple[Path, Sequence[str]]]:
     if output:
-        check_destination(output, sources, [".npz"])
+        yield output, [".npz", ".csv"]
+    if draw:
+        yield draw, [".png"]
     if prefix is not None:
         for path in prefixed_paths(prefix, count) + prefixed_paths(prefix, count, ".shape"):
-            check_destination(path, sources)
+            yield path, []
 
 
-def _describe(output: Output, ranking: Ranking | None) -> dict[str, Any]:
-    name, values = output.name, output.values
-    entry = {"name": name, "type": type_name(values), "shape": values.shape, "values": values}
-    if ranking is not None:
-        entry["top"] = [
-            [{"index": number, "label": label, "score": score} for number, label, score in classes]
-            for classes in ranking
-        ]
-    return entry
+def _only_picture(
+    inputs: Sequence[str | Source], specs: Sequence[TensorSpec], seed: int | None
+) -> Path:
+    paths = [source for source in assign_inputs(inputs, specs, seed) if isinstance(source, Path)]
+    pictures = [path for path in paths if format_of(path) == "picture" and not path.is_dir()]
+    if len(pictures) != 1:
+        raise click.UsageError(f"--draw needs one picture among the inputs, not {len(pictures)}")
+    return pictures[0]
 
 
-def _print_output(output: Output, ranking: Ranking | None, unit: str) -> None:
-    name, values = output.name, output.values
-    say(f"{name}: {type_name(values)} {list(values.shape)}")
-    if ranking is None:
-        for line in np.array2string(values, separator=", ").split("\n"):
-            say(line)
-        return
-    for sample, classes in enumerate(ranking):
-        if len(ranking) > 1:
-            say(f"{unit} {sample}")
-        for number, label, score in classes:
-            shown = f"{score:.4f}" if isinstance(score, float) else str(score)
-            say(f"{shown:>8}  {label} (class {number})")
+def _progress(is_long: object, inputs: Sequence[str]) -> AbstractContextManager:
+    """One run does not wait for the bar's library."""
+    return progress_bar("Running") if is_long or any(map(isdir, inputs)) else nullcontext()
+
+
+def _check_plain(draw: Path | None, threshold: float | None) -> None:
+    if draw:
+        raise InputError(
+            "the model does not tell what there is to draw: it ends in no detection operator "
+            "and no mask of classes. Give --kind mask or --kind keypoints"
+        )
+    if threshold is not None:
+        raise click.UsageError("--threshold is for a detector, keypoints, or --stream")

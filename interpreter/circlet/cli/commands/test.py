@@ -19,7 +19,8 @@ from circlet.workbench.conformance import check_cases
 def command(roots: tuple[Path, ...], junit: Path | None, as_json: bool) -> None:
     """Check models against their stored results.
 
-    A case is a folder at or below a DIR, with a model, data.npz and case.json.
+    A case is a folder at or below a DIR, with a model, data.npz and case.json; or an nnpackage
+    with its metadata/tc.
 
     \b
     Example:

@@ -54,7 +54,8 @@ def check_destination(path: Path, sources: Iterable[object], suffixes: Sequence[
     if os.path.exists(path):
         _check_replaceable(path, sources)
     if suffixes and path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: cannot write there: expected a name that ends in {suffixes[0]}")
+        endings = " or ".join(suffixes)
+        raise InputError(f"{path}: cannot write there: expected a name that ends in {endings}")
     if not os.path.isdir(target.parent):
         raise InputError(f"{path}: cannot write there: there is no folder {target.parent}")
     if not all(os.access(each, os.W_OK) for each in (target, target.parent) if each.exists()):

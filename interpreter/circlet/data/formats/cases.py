@@ -12,12 +12,16 @@ import numpy as np
 
 from circlet.data.formats.access import is_draft, whole_file
 from circlet.data.formats.arrays import read_npz, write_npz
+from circlet.data.formats.hdf5 import read_samples
 from circlet.data.formats.literals import read_json
 from circlet.errors import InputError
 from circlet.model import Model
 
 MODEL_NAMES = ("model.circle", "model.tflite")
-FILE_NAMES = (*MODEL_NAMES, "data.npz", "case.json")
+_PACKAGE_DATA = ("metadata/tc/input.h5", "metadata/tc/expected.h5")
+FILE_NAMES = (*MODEL_NAMES, "data.npz", "case.json", *_PACKAGE_DATA)
+
+_PACKAGE_TOLERANCE = 0.001  # for floats, as in ONE's own test of a package
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Case:
     absolute_tolerances: list[float]  # by output
     expects_error: bool
     details: dict[str, Any]  # all of case.json
+
+    def __repr__(self) -> str:
+        return f"<Case {str(self.model)!r}: {len(self.inputs)} runs>"
 
 
 class CaseResult(NamedTuple):
@@ -45,19 +52,25 @@ class Run(NamedTuple):
 
 
 def find_cases(roots: Iterable[Path]) -> list[Path]:
-    """Every folder at or below the roots that has a case.json."""
+    """Every folder at or below the roots that has a case.json, or an nnpackage's test data."""
     folders: dict[Path, Path] = {}
     for root in roots:
         if not root.is_dir():
             raise InputError(f"{root}: it is not a folder")
-        found = sorted(path.parent for path in root.rglob("case.json") if not is_draft(path.parent))
-        if not found:
-            raise InputError(f"{root}: no case found; a case is a folder with a case.json")
+        packages = (path.parents[1] for path in root.rglob("metadata/tc"))
+        found = [*packages, *(path.parent for path in root.rglob("case.json"))]
+        if not (found := sorted(folder for folder in found if not is_draft(folder))):
+            raise InputError(
+                f"{root}: no case found; a case is a folder with a case.json, "
+                "or an nnpackage with metadata/tc"
+            )
         folders |= {folder.resolve(): folder for folder in found}
     return list(folders.values())
 
 
 def read_case(folder: Path) -> Case:
+    if (folder / "metadata/tc").exists() and not (folder / "case.json").exists():
+        return _read_package(folder)
     models = [folder / name for name in MODEL_NAMES if (folder / name).is_file()]
     if len(models) != 1:
         raise InputError(f"expected one of {' and '.join(MODEL_NAMES)}, found {len(models)}")
@@ -88,6 +101,14 @@ def write_case(folder: Path, model: Model, runs: Sequence[Run], details: dict[st
         file.write(model.content)
     with whole_file(folder / "case.json") as file:
         file.write(json.dumps({"runs": len(runs)} | details, indent=2).encode() + b"\n")
+
+
+def _read_package(folder: Path) -> Case:
+    inputs, outputs = (read_samples(folder / name) for name in _PACKAGE_DATA)
+    if len(inputs) != len(outputs):
+        raise InputError(f"metadata/tc has {len(inputs)} inputs, but {len(outputs)} results")
+    tolerances = [_PACKAGE_TOLERANCE * (array.dtype.kind == "f") for array in outputs[0]]
+    return Case(folder, inputs, outputs, 0, tolerances, False, {"runs": len(inputs)})
 
 
 def _read_details(path: Path) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from circlet.errors import InputError
@@ -36,6 +37,20 @@ def list_samples(folder: Path) -> tuple[list[str], list[str] | None]:
             "none; put each sample in its class's folder, or move the subfolders away"
         )
     return files, [name.partition("/")[0] for name in files]
+
+
+def match_masks(pictures: Sequence[str], folder: Path) -> list[str]:
+    """That of cat.jpg is cat.png or cat_mask.png."""
+    by_stem = defaultdict(list)
+    for name in _walk(folder, frozenset()):
+        by_stem[posixpath.splitext(name)[0]].append(name)
+    masks = []
+    for picture in pictures:
+        stem = posixpath.splitext(picture)[0]
+        if len(found := by_stem.get(stem) or by_stem.get(f"{stem}_mask", [])) != 1:
+            raise InputError(f"{folder}: it has {len(found)} masks for {picture}, expected one")
+        masks += found
+    return masks
 
 
 def _suffix(name: str) -> str:

@@ -52,6 +52,15 @@ def read_hdf5(path: Path, key: str) -> np.ndarray | bytes | None:
     return values[0] if is_of_one else np.asarray(values)
 
 
+def read_samples(path: Path) -> list[list[np.ndarray]]:
+    """Of ONE's layouts, by sample and then by position."""
+    columns = [each for each in hdf5_columns(path) if each.name.startswith(f"{ONE_GROUP}/")]
+    if not columns:
+        raise InputError(f"{path}: it has no arrays under /{ONE_GROUP}")
+    samples = zip(*(column.batches(1) for column in columns), strict=True)
+    return [[np.asarray(batch[0]) for batch in sample] for sample in samples]
+
+
 def _h5py() -> ModuleType:
     return import_extra("h5py", "hdf5", "reading HDF5")
 

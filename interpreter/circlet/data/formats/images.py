@@ -56,6 +56,32 @@ def read_image(path: Path, height: int | None, width: int | None, channels: int)
         return np.dstack([grey] * min(channels, 3) + alpha)
 
 
+def read_preview(path: Path, longest_side: int) -> Image.Image:
+    """In colour, and no larger than that."""
+    with reading(path, "a picture"), path.open("rb") as file, _open(file) as image:
+        is_turned = image.getexif().get(Tag.Orientation, 1) > 4
+        sides = image.size if is_turned and image.format != "TIFF" else image.size[::-1]
+    height, width = (max(1, side * min(longest_side, max(sides)) // max(sides)) for side in sides)
+    return Image.fromarray(np.uint8(read_image(path, height, width, 3).round()))
+
+
+def read_mask(path: Path) -> tuple[np.ndarray, bool]:
+    """The numbers that the file stores, upright; and whether they are indices of a palette."""
+    with reading(path, "a mask"), path.open("rb") as file, _open(file) as image:
+        _check(image)
+        if image.format in ("JPEG", "MPO"):
+            raise ValueError("JPEG blurs the classes' numbers; save masks as PNG")
+        if image.mode == "L" and image.format == "PNG" and vars(image)["tile"][0].args != "L":
+            raise ValueError("it has under 8 bits of grey; save it with 8, or with a palette")
+        ImageOps.exif_transpose(image, in_place=True)
+        values = np.asarray(image)
+        if image.mode == "RGB" and (values == values[..., :1]).all():
+            values = values[..., 0]
+        if values.ndim != 2 or values.dtype.kind not in "bu":
+            raise ValueError(f"it is {image.mode}; save the classes as grey levels or a palette")
+        return values.astype(np.uint16), image.mode == "P"
+
+
 def _open(file: IO[bytes]) -> Image.Image:
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):

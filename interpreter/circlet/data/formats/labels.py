@@ -3,8 +3,10 @@
 import csv
 import itertools
 import re
+from os import PathLike
 from pathlib import Path
 
+from circlet.arguments import checked
 from circlet.data.formats.access import read_text, reading
 from circlet.errors import InputError
 
@@ -15,8 +17,10 @@ _INDEX_HEADING = re.compile(r"((class|label)[ _]?)?(index|idx|id|number)", re.IG
 _NAME_HEADING = re.compile(r"((class|label|display)[ _]?)?name|label|class", re.IGNORECASE)
 
 
-def read_labels(path: Path) -> list[str]:
+@checked
+def read_labels(path: str | PathLike) -> list[str]:
     """The names in class order. A class that an indexed file leaves out has an empty name."""
+    path = Path(path)
     lines = [_PADDING.sub("", line.strip()) for line in read_text(path).split("\n")]
     lines = [line for line in lines if line]
     if not lines:

@@ -1,7 +1,7 @@
 """A ModelDiff or a DeviceDiff in words and tables, and as a page."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from circlet.workbench.pages.charts import bar_chart
@@ -29,17 +29,16 @@ def write_diff_page(path: Path, title: str, result: ModelDiff | DeviceDiff) -> N
     marked = [position for position, row in enumerate(rows) if row is culprit]
     chart = bar_chart(list(map(_step, rows)), values, unit, marked)
     parts = [facts(summary(result)), heading("Error by layer"), paragraph(legend), chart]
-    write_page(path, title, [*parts, *filled_tables(tables(result, str))])
+    write_page(path, title, [*parts, *filled_tables(tables(result, is_whole=True))])
 
 
 def summary(result: ModelDiff | DeviceDiff) -> dict[str, str]:
     return _model_summary(result) if isinstance(result, ModelDiff) else _device_summary(result)
 
 
-def tables(
-    result: ModelDiff | DeviceDiff, shown: Callable[[str], str] = short
-) -> Iterator[Section]:
-    """`shown` abridges the tensors' names."""
+def tables(result: ModelDiff | DeviceDiff, is_whole: bool = False) -> Iterator[Section]:
+    """For the terminal, names are abridged and the figures few."""
+    shown = str if is_whole else short
     if isinstance(result, DeviceDiff):
         headings = ["#", "Layer", "Agrees", "Unequal", "Largest error", "Tensor"]
         rows = [[*_device_cells(row), f"{row.tensor} {shown(row.name)}"] for row in result.tensors]
@@ -48,7 +47,7 @@ def tables(
     headings = ["#", "Layer", "SQNR dB", "Loss dB", "Cosine", "Saturated", "Tensor"]
     rows = [[*_layer_cells(row), shown(row.name)] for row in (*result.inputs, *result.layers)]
     yield Section("Layers", headings, rows)
-    yield output_errors((row.name, row.errors) for row in result.outputs)
+    yield output_errors(((row.name, row.errors) for row in result.outputs), not is_whole)
 
 
 def _model_summary(result: ModelDiff) -> dict[str, str]:

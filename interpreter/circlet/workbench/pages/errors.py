@@ -6,9 +6,10 @@ from circlet.workbench.pages.sections import Section
 from circlet.workbench.quality.metrics import Errors
 
 _NAME_LENGTH = 40
+_FOR_SPECIALISTS = ("MSE", "MAPE", "MPEIR", "Top-5 match", "Cosine")  # on pages, and in JSON
 
 
-def output_errors(outputs: Iterable[tuple[str, Errors]]) -> Section:
+def output_errors(outputs: Iterable[tuple[str, Errors]], is_brief: bool = False) -> Section:
     """A column for each output would be too wide, and so would one for each metric."""
     rows = [
         [short(name), metric, cell]
@@ -25,7 +26,7 @@ def output_errors(outputs: Iterable[tuple[str, Errors]]) -> Section:
             "Cosine": figure(errors.cosine, ".6f"),
             **_counts(errors),
         }.items()
-        if cell != "-"
+        if cell != "-" and not (is_brief and metric in _FOR_SPECIALISTS)
     ]
     return Section("Outputs", ["Output", "Metric", "Value"], rows)
 

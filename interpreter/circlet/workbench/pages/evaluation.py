@@ -17,7 +17,7 @@ _CONFUSIONS = 10
 
 
 def write_evaluation_page(path: Path, title: str, result: Evaluation) -> None:
-    parts, sections = [facts(summary(result))], [_errors(result)]
+    parts, sections = [facts(summary(result))], [_overlaps(result), _errors(result, is_brief=False)]
     if accuracy := result.accuracy:
         labels = [each.label for each in accuracy.classes]
         parts += [
@@ -41,6 +41,13 @@ def summary(result: Evaluation) -> dict[str, str]:
             lines["Top-5"] = f"{accuracy.top5:.2%}"
         if accuracy.ties:
             lines["Ties"] = f"{accuracy.ties:,} for the best score, given to the lowest class"
+    if masks := result.segmentation:
+        lines["Pixel accuracy"] = f"{masks.pixel_accuracy:.2%}"
+        lines["Mean IoU"] = f"{masks.mean_iou:.2%} over {len(masks.classes)} classes"
+    if found := result.anomalies:
+        lines["AUC"] = f"{found.auc:.4f} of the reconstruction error"
+        lines["Normal"] = f"{found.normal:,}, with a mean error of {found.normal_error:.4g}"
+        lines["Anomalous"] = f"{found.anomalous:,}, with {found.anomalous_error:.4g}"
     return lines
 
 
@@ -50,11 +57,18 @@ def tables(result: Evaluation) -> Iterator[Section]:
         yield (
             _matrix(accuracy) if len(accuracy.classes) <= _MATRIX_CLASSES else _confusions(accuracy)
         )
-    yield _errors(result)
+    yield _overlaps(result)
+    yield _errors(result, is_brief=True)
 
 
-def _errors(result: Evaluation) -> Section:
-    return output_errors((each.name, each.errors) for each in result.outputs)
+def _errors(result: Evaluation, is_brief: bool) -> Section:
+    return output_errors(((each.name, each.errors) for each in result.outputs), is_brief)
+
+
+def _overlaps(result: Evaluation) -> Section:
+    classes = result.segmentation.classes if result.segmentation else []
+    rows = [[_class_name(c.index, c.label), f"{c.pixels:,}", f"{c.iou:.2%}"] for c in classes]
+    return Section("Classes", ["Class", "Pixels", "IoU"], rows)
 
 
 def _matrix(accuracy: Accuracy) -> Section:

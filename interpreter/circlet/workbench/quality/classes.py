@@ -15,7 +15,7 @@ from circlet.data.roles import DataSet, is_one_hot
 from circlet.data.shapes import long_axes
 from circlet.errors import ExecutionError, InputError
 from circlet.model import TensorSpec
-from circlet.workbench.kinds import Kind, tells_class
+from circlet.workbench.kinds import Kind, label_of, tells_class
 
 logger = logging.getLogger("circlet.data")
 
@@ -45,9 +45,9 @@ class Accuracy:
     top1: float
     top5: float | None  # None with five scores or fewer
     ties: int  # samples whose best score is shared; the lowest class is taken
-    classes: list[ClassResult]  # those that are true or predicted somewhere
-    confusion: np.ndarray  # true by predicted, in the order of `classes`
-    mistakes: list[Mistake]  # the first few
+    classes: list[ClassResult] = field(repr=False)  # those that are true or predicted somewhere
+    confusion: np.ndarray = field(repr=False)  # true by predicted, in the order of `classes`
+    mistakes: list[Mistake] = field(repr=False)  # the first few
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Tally:
         classes = [
             ClassResult(
                 index,
-                (0 <= index < len(labels) and labels[index]) or str(index),
+                label_of(index, labels),
                 true,
                 right / predicted if predicted else None,
                 right / true if true else None,

@@ -42,6 +42,12 @@ class DeviceDiff:
     tensors: list[DumpedTensor]  # in the order in which they are computed
     first_difference: DumpedTensor | None
 
+    def __repr__(self) -> str:
+        first = (
+            f"{self.first_difference.name!r} differs first" if self.first_difference else "equal"
+        )
+        return f"<DeviceDiff: {len(self.tensors)} tensors, {first}>"
+
 
 @checked
 def diff_device(

@@ -49,6 +49,10 @@ class ModelDiff:
     unpaired: list[str]  # the second model's layers that have no partner
     first_unpaired: list[str]
 
+    def __repr__(self) -> str:
+        worst = f"{self.worst.name!r} loses most" if self.worst else "no loss"
+        return f"<ModelDiff: {self.samples:,} samples, {len(self.layers)} layers, {worst}>"
+
 
 @checked
 def diff_models(

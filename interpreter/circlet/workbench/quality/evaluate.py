@@ -1,6 +1,8 @@
 """A model's accuracy or error over a data set."""
 
+import math
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +14,7 @@ from circlet.arguments import checked
 from circlet.data.datasets import open_arrays, open_data
 from circlet.data.expected import real_expected
 from circlet.data.feeds import Feed, feed_batch, feeds_of
-from circlet.data.formats.columns import Samples
+from circlet.data.formats.columns import Column, Samples
 from circlet.data.options import InputOptions
 from circlet.data.roles import Batch, DataSet, Keys, for_limit
 from circlet.data.shapes import batched, long_axes
@@ -27,6 +29,13 @@ from circlet.workbench.batch_runner import BatchRunner
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
+from circlet.workbench.quality.anomalies import (
+    Anomalies,
+    number_anomalies,
+    reconstruction_errors,
+    reconstructs,
+    summarize_anomalies,
+)
 from circlet.workbench.quality.classes import (
     Accuracy,
     Tally,
@@ -35,6 +44,10 @@ from circlet.workbench.quality.classes import (
     number_classes,
 )
 from circlet.workbench.quality.metrics import Errors, ErrorSums
+from circlet.workbench.quality.segmentation import Pairs, Segmentation, count_pairs, summarize_masks
+from circlet.workbench.vision import Segmenter, find_segmenter
+
+_MOST_LOGITS_OF_TWO = 3  # in a longer row, the classes 0 and 1 would cover only the lower half
 
 
 @dataclass(frozen=True)
@@ -50,17 +63,33 @@ class Evaluation:
     accuracy: Accuracy | None  # if the data has classes
     outputs: list[OutputErrors]  # those for which it has expected values
     classes_left_out: int  # those of the data that lie wholly beyond the limit
+    segmentation: Segmentation | None = None  # if it has masks
+    anomalies: Anomalies | None = None  # for an autoencoder, in place of the accuracy
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """Those from 0 to 1, of which more is better: "accuracy", "iou" and "auc"."""
+        figures = {"accuracy": self.accuracy.top1} if self.accuracy else {}
+        if masks := self.segmentation:
+            figures |= {"accuracy": masks.pixel_accuracy, "iou": masks.mean_iou}
+        return figures | ({"auc": self.anomalies.auc} if self.anomalies else {})
+
+    def __repr__(self) -> str:
+        errors = {f"MAE of {each.name!r}": each.errors.mae for each in self.outputs[:3]}
+        shown = [f", {k} {v:.4g}" for k, v in (self.figures | errors).items() if v is not None]
+        return f"<Evaluation: {self.samples:,} samples{''.join(shown)}>"
 
 
 @checked
 def evaluate(
     net: Interpreter,
-    data: str | os.PathLike[str] | tuple[Any, Any] | Sequence[str | Source],
+    data: str | os.PathLike[str] | Sequence[Any],
     options: InputOptions | None = None,
     *,
     keys: Keys | None = None,
     labels: Sequence[str] = (),
     output: str | int | None = None,
+    anomalies: bool = False,
     limit: int | None = None,
     jobs: int = 1,
     dask: str | None = None,
@@ -71,42 +100,89 @@ def evaluate(
     Runs each sample from the model's first state. `net` keeps the state that it had.
     """
     options = (options or InputOptions()).for_model(net.model)
-    positions = _choose_outputs(net.outputs, output)
-    specs = [net.outputs[position] for position in positions]
-    found = for_limit(_open(data, net.inputs, specs, keys or Keys(), options), limit)
-    if not found.classes and not found.expected:
+    specs = {k: net.outputs[k] for k in _choose_outputs(net.outputs, output)}
+    found = for_limit(_open(data, net.inputs, [*specs.values()], keys or Keys(), options), limit)
+    if not (found.classes or found.expected or found.masks):
         raise InputError(
-            "there is nothing to hold the results against: name the classes with "
-            "--classes or the expected outputs with --expected"
+            "there is nothing to hold the results against: name the classes with --classes, "
+            "the expected outputs with --expected, or a segmenter's masks with --masks"
         )
-    own, scored, names = tensor_kinds(net.model.subgraphs[0]), None, labels
-    known = {spec: labels or options.embedded_labels(net.model, spec) for spec in specs}
-    kinds = {spec.index: with_labels(own[spec.index], spec, known[spec]) for spec in specs}
-    if found.classes:
-        spec = specs[chosen := choose_scores(specs, kinds)]
-        scored, labels = positions[chosen], known[spec]
-        numbers, names = number_classes(found, found.classes, spec, kinds[spec.index], labels)
-        found = replace(found, classes=numbers)
-        if kinds[spec.index] is Kind.NUMBERS:
-            kinds[spec.index] = Kind.SCORES
-    feeds = feeds_of(found, net.inputs, options)
-    measure = _Measure(net, feeds, [positions[k] for k in found.expected], scored, kinds)
-    total = _Totals([ErrorSums() for _ in found.expected])
+    known = {k: labels or options.embedded_labels(net.model, spec) for k, spec in specs.items()}
+    own = tensor_kinds(net.model.subgraphs[0])
+    kinds = {spec.index: with_labels(own[spec.index], spec, known[k]) for k, spec in specs.items()}
+    compared = [list(specs)[k] for k in found.expected]
+    measure, names = _Measure(net, feeds_of(found, net.inputs, options), compared, kinds), labels
+    if found.masks:
+        measure.segmenter = find_segmenter(EntryPoint(net), known, is_told=True)
+    elif found_anomalies := _find_anomalies(net, found, specs, kinds, labels, anomalies):
+        measure.reconstructed, classes = found_anomalies
+        found = replace(found, classes=classes)
+    elif found.classes:
+        k = measure.scored = list(specs)[choose_scores([*specs.values()], kinds)]
+        kind = kinds[specs[k].index]
+        classes, names = number_classes(found, found.classes, specs[k], kind, known[k])
+        found = replace(found, classes=classes)
+        kinds[specs[k].index] = Kind.SCORES if kind is Kind.NUMBERS else kind
+    total = _Totals([ErrorSums() for _ in compared])
     samples = BatchRunner(limit, jobs, dask, report).run(measure, total.merge, found, [net])
     judge(total.fits)
-    accuracy = None if scored is None else total.tally.accuracy(net.outputs[scored], names)
-    if accuracy and names and not labels:
+    return _summarize(measure, total, found, samples, known, names)
+
+
+def _find_anomalies(
+    net: Interpreter,
+    data: DataSet,
+    specs: Mapping[int, TensorSpec],
+    kinds: Mapping[int, Kind],
+    labels: Sequence[str],
+    is_told: bool,
+) -> tuple[int, Column] | None:
+    """The output that rebuilds the input, and which samples are anomalies."""
+
+    def is_no_row_of_scores(spec: TensorSpec) -> bool:
+        return kinds[spec.index] is Kind.NUMBERS and math.prod(spec.shape) > _MOST_LOGITS_OF_TWO
+
+    found = [k for k, spec in specs.items() if reconstructs(net.inputs, spec)]
+    if len(found) == 1 and (is_told or (len(specs) == 1 and is_no_row_of_scores(*specs.values()))):
+        if data.classes and (classes := number_anomalies(data.classes, labels)):
+            return found[0], classes
+        if is_told:
+            raise InputError(
+                "the classes must be 0 for normal and 1 for an anomaly, or names of which one is "
+                "'normal' or the first of two --labels"
+            )
+    if is_told:
+        raise InputError(f"--anomalies needs one output of the input's shape, not {len(found)}")
+    return None
+
+
+def _summarize(
+    measure: "_Measure",
+    total: "_Totals",
+    data: DataSet,
+    samples: int,
+    labels: Mapping[int, Sequence[str]],
+    names: Sequence[str],
+) -> Evaluation:
+    specs = measure.net.outputs
+    pairs = zip(measure.compared, total.errors, strict=True)
+    errors = [OutputErrors(specs[k].name, sums.errors()) for k, sums in pairs]
+    result = Evaluation(samples, _used(data), None, errors, 0)
+    if segmenter := measure.segmenter:
+        k = segmenter.position
+        return replace(result, segmentation=summarize_masks(total.pixels, specs[k].name, labels[k]))
+    if data.classes is None:
+        return result
+    classes = np.asarray(next(data.classes.batches(data.classes.count)))
+    if measure.scored is None:
+        scores, name = np.array(total.rebuilt), specs[measure.reconstructed or 0].name
+        found = summarize_anomalies(scores, classes[:samples], data.recordings, name)
+        return replace(result, anomalies=found)
+    accuracy = total.tally.accuracy(specs[measure.scored], names)
+    if names and not labels[measure.scored]:
         check_order(accuracy)
-    errors = zip(measure.compared, total.errors, strict=True)
-    return Evaluation(
-        samples,
-        _used(found),
-        accuracy,
-        [OutputErrors(net.outputs[position].name, sums.errors()) for position, sums in errors],
-        _count_classes(found) - sum(each.samples > 0 for each in accuracy.classes)
-        if accuracy
-        else 0,
-    )
+    left_out = len(np.unique(classes)) - sum(each.samples > 0 for each in accuracy.classes)
+    return replace(result, accuracy=accuracy, classes_left_out=left_out)
 
 
 def _open(
@@ -127,11 +203,6 @@ def _open(
     return open_arrays(data[0], data[1], inputs, outputs, options)
 
 
-def _count_classes(data: DataSet) -> int:
-    batches = data.classes.batches(data.count) if data.classes else ()
-    return sum(len(np.unique(batch)) for batch in batches)
-
-
 def _choose_outputs(outputs: Sequence[TensorSpec], key: str | int | None) -> list[int]:
     everything = list(range(len(outputs)))
     named = [k for k in everything if outputs[k].name == key]
@@ -145,7 +216,7 @@ def _choose_outputs(outputs: Sequence[TensorSpec], key: str | int | None) -> lis
 def _used(data: DataSet) -> dict[str, list[str]]:
     return {
         "inputs": [column.name for column in data.inputs],
-        "classes": [data.classes.name] if data.classes else [],
+        "classes": [column.name for column in (data.classes, data.masks) if column],
         "expected": [column.name for column in data.expected.values()],
     }
 
@@ -155,21 +226,27 @@ class _Totals:
     errors: list[ErrorSums]
     fits: list[Fit] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
+    pixels: Pairs = field(default_factory=Counter)
+    rebuilt: list[float] = field(default_factory=list)  # each sample's reconstruction error
 
     def merge(self, other: "_Totals") -> None:
         self.fits = add_up(self.fits + other.fits)
         self.tally.merge(other.tally)
+        self.pixels.update(other.pixels)
+        self.rebuilt += other.rebuilt
         for ours, theirs in zip(self.errors, other.errors, strict=True):
             ours.merge(theirs)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Measure:
     net: Interpreter
     feeds: Sequence[Feed]
     compared: list[int]  # the outputs with expected values
-    scored: int | None  # the output that tells the class
     kinds: Mapping[int, Kind]  # by tensor index
+    scored: int | None = None  # the output that tells the class
+    reconstructed: int | None = None
+    segmenter: Segmenter | None = None
 
     def __call__(self, batch: Batch) -> _Totals:
         net, columns = self.net, iter(batch.columns[len(self.feeds) :])
@@ -188,6 +265,11 @@ class _Measure:
             if isinstance(scores, list):
                 raise InputError(f"output {spec.name!r} changes its shape from sample to sample")
             totals.tally.add(scores, np.asarray(next(columns)), batch.names, spec)
+        if (k := self.reconstructed) is not None:
+            totals.rebuilt = reconstruction_errors(fed[0].real, real(k), net.outputs[k])
+        if segmenter := self.segmenter:
+            for values, path in zip(real(segmenter.position), batch.columns[-1], strict=True):
+                totals.pixels += count_pairs(segmenter.masks(values)[0], path, segmenter.classes)
         return totals
 
     def _compare(self, expected: Samples, actual: Samples, position: int) -> ErrorSums:
