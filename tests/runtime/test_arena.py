@@ -1,4 +1,5 @@
 import json
+import math
 from itertools import combinations
 
 import numpy as np
@@ -24,8 +25,14 @@ def test_buffers_that_live_together_never_overlap(seed):
     for (start, one), (other_start, other) in combinations(placed, 2):
         if one.first <= other.last and other.first <= one.last:
             assert max(start, other_start) >= min(start + one.size, other_start + other.size)
-    assert all(start >= 0 and start % 16 == 0 for start in offsets)
+    for start, buffer in placed:  # aligned for any element that it could hold
+        assert start >= 0 and start % math.gcd(buffer.size, 16) == 0
     assert size == max((start + buffer.size for start, buffer in placed), default=0)
+
+
+def test_another_order_is_tried_where_the_largest_first_leaves_a_hole():
+    buffers = [Lifetime(1024, 0, 0), Lifetime(1024, 2, 2), Lifetime(512, 0, 1), Lifetime(512, 1, 2)]
+    assert plan_offsets(buffers, Budget())[1] == 1536
 
 
 def test_a_chain_needs_room_for_two():

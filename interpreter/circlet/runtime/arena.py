@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from circlet.budget import ELEMENT_WORK, Budget
 from circlet.native.host import address_of_array
 from circlet.native.memory import ALIGNMENT
+
+_ROUNDS = 3  # of placing all buffers, for each of the first orders
 
 
 class SharedBlock:
@@ -41,9 +44,30 @@ class Lifetime(NamedTuple):
 
 
 def plan_offsets(buffers: Sequence[Lifetime], budget: Budget) -> tuple[list[int], int]:
-    """Each buffer's offset, and the arena's size. Largest first, each in the lowest gap."""
+    """Each buffer's offset, and the arena's size: the best of a few orders, until one is tight."""
+    numbers, attempts, tight = range(len(buffers)), [], _peak(buffers) * 257 // 256
+    largest_first = sorted(numbers, key=lambda number: -buffers[number].size)
+    for order in largest_first, sorted(largest_first, key=lambda number: buffers[number].first):
+        for _ in range(_ROUNDS):
+            offsets, size = _place(buffers, order, budget)
+            if size <= tight:
+                return offsets, size
+            attempts.append((size, offsets))
+            # Those that stuck out get to choose first.
+            fits = [offsets[number] + buffers[number].size <= tight for number in numbers]
+            order = sorted(order, key=fits.__getitem__)
+    return min(attempts)[::-1]
+
+
+def _peak(buffers: Sequence[Lifetime]) -> int:
+    changes = [(first, size) for size, first, _ in buffers]
+    changes += [(last + 1, -size) for size, _, last in buffers]
+    return max(accumulate(change for _, change in sorted(changes)), default=0)
+
+
+def _place(buffers: Sequence[Lifetime], order: list[int], budget: Budget) -> tuple[list[int], int]:
+    """Each in the lowest gap that those before it have left."""
     budget.spend(len(buffers) ** 2)
-    order = sorted(range(len(buffers)), key=lambda number: -buffers[number].size)
     _, firsts, lasts = np.array([buffers[number] for number in order]).reshape(-1, 3).T.copy()
     offsets = [0] * len(buffers)
     spans: list[tuple[int, int]] = []
@@ -58,7 +82,7 @@ def plan_offsets(buffers: Sequence[Lifetime], budget: Budget) -> tuple[list[int]
 
 def _lowest_gap(taken: Sequence[tuple[int, int]], size: int) -> int:
     # A whole cache line for each small buffer would cost more memory than it saves time.
-    alignment = ALIGNMENT if size >= 4 * ALIGNMENT else 16
+    alignment = ALIGNMENT if size >= 4 * ALIGNMENT else min(1 << (size // 2).bit_length(), 16)
     candidate = 0
     for start, end in taken:
         if candidate + size <= start:
