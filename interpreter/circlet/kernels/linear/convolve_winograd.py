@@ -18,6 +18,8 @@ from circlet.native.routines.minimal_filter import filter_matrix
 from circlet.native.routines.winograd import Winograd
 from circlet.runtime import Node, Recorder
 
+_PIECE = 512  # filters transformed at once: too few for BLAS to start threads
+
 
 class _Workspace(NamedTuple):
     """As in the routine's record."""
@@ -126,10 +128,11 @@ def _pack(packing: Packing, weights: Weights, scaling: Scaling, method: Method) 
     """The transformed weights, the constants and, for floats, the plain weights."""
     plain, matrix = pack_values(packing, weights), filter_matrix(method.down, method.across)
     positions, taps = matrix.shape
-    # A product for each step is too small for BLAS to start threads. Integers stay below 2**24.
-    by_tap = plain.reshape(packing.blocks, taps, -1, packing.width * packing.step_size)
-    packed = aligned_zeros((packing.blocks, positions, *by_tap.shape[2:]), plain.dtype)
-    with np.errstate(all="ignore"):
-        np.matmul(matrix, by_tap.swapaxes(1, 2), packed.swapaxes(1, 2), casting="unsafe")
+    by_tap = plain.reshape(packing.blocks, taps, -1)
+    packed = aligned_zeros((packing.blocks, positions, by_tap.shape[2]), plain.dtype)
+    with np.errstate(all="ignore"):  # float32 is exact for integers of this size
+        for block, number in np.ndindex(packing.blocks, -(-by_tap.shape[2] // _PIECE)):
+            piece = block, slice(None), slice(number * _PIECE, (number + 1) * _PIECE)
+            packed[piece] = matrix @ by_tap[piece]
     constants = pack_constants(packing, weights, scaling)
     return [packed, constants, plain] if plain.dtype.kind == "f" else [packed, constants]

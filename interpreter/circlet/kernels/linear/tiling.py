@@ -43,6 +43,7 @@ def dense_tile(product: Product) -> tuple[float, Tile]:
     tiles = [
         Tile(rows, columns)
         for columns in (1, 2, 3, 4, 5, 8)
+        if (columns - 2) * code.lanes < product.channels or product.pixels == 1
         for rows in _row_counts(product.pixels, columns, registers)
     ]
     best = _cheapest(product, [*tiles, *_sliding(product, Tile(1, 1), registers)])
@@ -52,11 +53,10 @@ def dense_tile(product: Product) -> tuple[float, Tile]:
 
 
 def _row_counts(pixels: int, columns: int, registers: int) -> list[int]:
-    return [
-        rows
-        for rows in (1, 2, 3, 4, 5, 6, 8, 10)
-        if rows <= pixels and rows * columns + (columns if rows > 1 else 1) <= registers
-    ]
+    """The largest few that fit. Smaller ones never win, and trying them slows loading."""
+    most = min(pixels, registers // columns - 1)
+    is_single = most < 2 and columns < registers  # one row keeps no weights in registers
+    return [1] if is_single else [rows for rows in (2, 3, 4, 5, 6, 8, 10) if rows <= most][-3:]
 
 
 def _folded(product: Product, lanes: int, registers: int) -> Iterator[Tile]:
