@@ -34,6 +34,13 @@ CASES = {
         "ReducerOptions",
         {},
     ),
+    "LOG_SOFTMAX": ([Input(rng.normal(size=(2, 3, 301)).astype(np.float32))], [Output()], None, {}),
+    "SOFTMAX": (
+        [Input(rng.integers(-999, 999, (3, 77), np.int16), scale=0.003)],
+        [Output([], "int16", scale=2**-15)],
+        "SoftmaxOptions",
+        {"beta": 1.0},
+    ),
     "TOPK_V2": ([STEPS, Constant(30)], [INTEGERS, INTEGERS], None, {}),
     "UNSORTED_SEGMENT_SUM": ([STEPS, IDS, Constant(4)], [INTEGERS], None, {}),
     "SEGMENT_SUM": ([STEPS, Input(np.int32([0, 0, 1, 1, 1]))], [INTEGERS], None, {}),

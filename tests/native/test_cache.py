@@ -207,26 +207,15 @@ with open({str(package / "native" / "program.py")!r}, "a") as file:
     assert finish(start(tmp_path / "cache", PYTHONPATH=path)) == COLD
 
 
-SCALAR_ROUTINES = """
-import logging, sys
-from circlet.native.routines.softmax import WordSoftmax
-from circlet.native.jit.linker import address_of
-
-logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
-assert address_of(WordSoftmax())
-"""
 SETTINGS = {"DISABLE_JIT": 1, "BOUNDSCHECK": 1, "CPU_NAME": "generic", "OPT": 0, "DEBUGINFO": 1}
 
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_numbas_settings_neither_break_routines_nor_outlive_themselves(tmp_path, name):
     def run(**variables):
-        return finish(start(tmp_path, "copy", prelude=SCALAR_ROUTINES, **variables))
+        return finish(start(tmp_path, "copy", **variables))
 
-    scalar, setting = (
-        ["StridedCopy", "WordSoftmax"],
-        {f"NUMBA_{name}": SETTINGS[name]},
-    )
+    scalar, setting = ["StridedCopy"], {f"NUMBA_{name}": SETTINGS[name]}
     results = "[4.0, 1.0, 0.0] [0.0, 1.0, 4.0]"
     assert run(**setting) == (sorted([*scalar, "Map", "Walk"]), f"{results} True")
     assert run(**setting) == ([], f"{results} False")

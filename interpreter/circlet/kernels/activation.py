@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from circlet.errors import UnsupportedError
+from circlet.kernels.halves import convert_halves
 from circlet.native.rounding import round_away
 from circlet.native.routines.float_functions import FloatFunction
 from circlet.runtime import Recorder, Tensor
@@ -51,7 +52,12 @@ def quantized_limits(output: Tensor, activation: str = "NONE") -> tuple[int, int
 def finish_activation(recorder: Recorder, output: Tensor, activation: str) -> None:
     """What a clamp cannot do."""
     array = output.array
-    if activation == "TANH" and output.type == "float32":
-        recorder.map(FloatFunction("tanh"), array, [array], float_limits())
-    elif activation == "TANH" and output.dtype.kind == "f":
-        recorder.call(lambda: np.tanh(array, out=array))
+    if activation != "TANH" or output.dtype.kind != "f":
+        return
+    tanh, is_half = FloatFunction("tanh", is_clamped=False), output.type == "float16"
+    wide = recorder.scratch(array.shape, np.float32) if is_half else array
+    if is_half:
+        convert_halves(recorder, wide, array)
+    recorder.map(tanh, wide, [wide])
+    if is_half:
+        convert_halves(recorder, array, wide)

@@ -1,6 +1,7 @@
 """Each rounding rule, defined once.
 
-The functions on integers work alike on Python ints, int64 arrays and inside numba's loops.
+The functions on integers work alike on Python ints, int64 arrays and a routine's int64 `Value`s;
+`rescale_twice` and those after it only on the first two.
 `routines/rescale.py` holds their vector forms, which the tests hold equal to these.
 """
 

@@ -25,7 +25,7 @@ from circlet.passes.composition import (
 _MOST_STEPS, _MOST_OPERANDS = 20, 8
 # Operands live until the chain runs. Large ones may take only so many times the bytes of one.
 _SMALL_BYTES, _MOST_LARGE = 2**18, 3
-_ROW_LENGTHS = range(8, 2**22)  # shorter rows suit the reductions' routine; a row is one item
+_ROW_LENGTHS = range(8, 2**22)  # shorter and longer rows suit the reductions' routines
 _CHEAP = 4  # the cost of a step that may be computed again in each pass over a row
 
 

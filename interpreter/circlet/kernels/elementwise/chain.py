@@ -3,8 +3,7 @@
 They come with their shapes and formulas, so there is nothing to configure.
 """
 
-from circlet.kernels.elementwise.mapping import execute_kernel_map, launch_map
-from circlet.native.routines.row_map import row_map_call
+from circlet.kernels.elementwise.mapping import execute_kernel_map, launch_map, launch_rows
 from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.registry import MANY
 
@@ -18,7 +17,7 @@ def execute_kernel_chain(op: Node, recorder: Recorder) -> None:
     target = op.output.array.reshape(shape)
     if has_rows:
         operands = [x.array.reshape(own) for x, own in zip(op.inputs, shapes, strict=True)]
-        recorder.launch(row_map_call(formula, target, operands))
+        launch_rows(recorder, formula, target, operands)
     else:
         launch_map(recorder, formula, target, op.inputs, shapes)
 

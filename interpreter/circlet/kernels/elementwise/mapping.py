@@ -1,7 +1,7 @@
 """What element-wise kernels share."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,12 +16,22 @@ from circlet.kernels.elementwise.terms import (
     rounded,
     rounded_once,
 )
+from circlet.kernels.numpy_steps import is_shape_arithmetic
 from circlet.native.memory import aligned
-from circlet.native.routines.elementwise import Formula
-from circlet.native.routines.expression import Term, compose
+from circlet.native.routines.elementwise import Formula, Function
+from circlet.native.routines.expression import Expression, Term, compose
 from circlet.native.routines.forbidden import forbidden_call
+from circlet.native.routines.plain_functions import Cast, PlainFunction
 from circlet.native.routines.quantized_functions import LookUp
+from circlet.native.routines.row_map import Statistic, row_length, row_map_call
+from circlet.native.routines.turns import call_count, in_turns
 from circlet.runtime import Context, Node, Recorder, Tensor
+
+# The plain functions that models compute shapes with.
+_ON_SHAPES = {
+    *("add", "subtract", "multiply", "floor_divide", "remainder", "maximum", "minimum", "where"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+}
 
 
 class _Checked(NamedTuple):
@@ -75,7 +85,16 @@ def execute_kernel_map(op: Node, recorder: Recorder) -> None:
     if not (formula := op.formula):
         (formula, low, high, explain), values = op.prepared, op.inputs[-1].array
         recorder.launch(forbidden_call(values, low, high), lambda *_: explain(values))
+    elif is_shape_arithmetic(op) and (twin := _numpy_twin(formula.function)):
+        recorder.compute(op, twin)
+        return
     launch_map(recorder, formula, op.output.array, op.inputs)
+
+
+def _numpy_twin(function: Function) -> Callable[..., np.ndarray] | None:
+    if isinstance(function, PlainFunction) and function.name in _ON_SHAPES:
+        return getattr(np, function.name)
+    return np.asarray if isinstance(function, Cast) else None
 
 
 def launch_map(
@@ -92,6 +111,22 @@ def launch_map(
     are_constant = [isinstance(x, Tensor) and x.is_constant for x in operands]
     target, *arrays = join_short_rows(recorder, target, arrays, are_constant, formula.function)
     recorder.map(formula.function, target, arrays, formula.parameters)
+
+
+def launch_rows(
+    recorder: Recorder, formula: Formula, target: np.ndarray, operands: Sequence[np.ndarray]
+) -> None:
+    """For a formula that takes statistics of the rows along the last axis."""
+    call = row_map_call(formula, target, operands)
+    if call_count(call) == 1:
+        recorder.launch(call)
+        return
+    steps = cast(Expression, formula.function).steps
+    saved = recorder.scratch((*target.shape[:-1], len(steps)), np.int64)
+    passes = 1 + sum(isinstance(step.function, Statistic) for step in steps)
+    call = row_map_call(formula, target, operands, saved)
+    for part in in_turns(recorder.budget, call, passes * row_length(operands)):
+        recorder.launch(part)
 
 
 def tabulate(op: Node, context: Context, function: Callable[[np.ndarray], np.ndarray]) -> Formula:

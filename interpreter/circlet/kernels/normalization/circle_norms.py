@@ -5,6 +5,7 @@ import numpy as np
 from circlet.kernels.activation import real_range
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.element_types import FLOAT32
+from circlet.kernels.elementwise.mapping import launch_rows
 from circlet.kernels.elementwise.terms import (
     real,
 )
@@ -15,7 +16,6 @@ from circlet.kernels.normalization.rows import (
     statistic,
 )
 from circlet.native.routines.expression import Term, scalar
-from circlet.native.routines.row_map import row_map_call
 from circlet.runtime import Context, Node, Recorder, register
 
 # By rank: [N, C, L] and [N, H, W, C].
@@ -41,12 +41,12 @@ def execute_kernel_instance_norm(op: Node, recorder: Recorder) -> None:
     source, target = op.inputs[0].array, op.output.array
     factors = [tensor.array.reshape(-1, 1) for tensor in op.inputs[1:]]
     if source.ndim == 3:
-        recorder.launch(row_map_call(op.prepared, target, [source, *factors]))
+        launch_rows(recorder, op.prepared, target, [source, *factors])
         return
     source, target = (x.reshape(len(x), -1, x.shape[-1]).swapaxes(1, 2) for x in (source, target))
     planes = recorder.scratch(source.shape, source.dtype)
     recorder.copy(planes, source)
-    recorder.launch(row_map_call(op.prepared, planes, [planes, *factors]))
+    launch_rows(recorder, op.prepared, planes, [planes, *factors])
     recorder.copy(target, planes)
 
 

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require_same_type
 from circlet.kernels.element_types import FLOAT32
-from circlet.kernels.elementwise.mapping import launch_map
+from circlet.kernels.elementwise.mapping import launch_map, launch_rows
 from circlet.kernels.elementwise.terms import (
     real,
 )
@@ -15,7 +15,6 @@ from circlet.kernels.normalization.rows import (
     statistic,
 )
 from circlet.native.routines.expression import compose, scalar
-from circlet.native.routines.row_map import row_map_call
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -36,7 +35,7 @@ def execute_kernel_local_response_normalization(op: Node, recorder: Recorder) ->
     # Not from running sums, in whose differences one huge value would drown all later ones.
     windows = sliding_window_view(padded, 2 * radius + 1, -1)
     energy = compose(statistic("sum", real("square", 0)), 1)
-    recorder.launch(row_map_call(energy, target[..., None], [windows]))
+    launch_rows(recorder, energy, target[..., None], [windows])
     bias, alpha, exponent = (
         scalar(x, np.float32) for x in (options.bias, options.alpha, -options.beta)
     )

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from circlet.kernels.checks import require_least_rank
 from circlet.kernels.element_types import QUANTIZED
+from circlet.kernels.elementwise.mapping import launch_rows
 from circlet.kernels.elementwise.stored_values import dequantizer, quantizer
 from circlet.kernels.elementwise.terms import (
     cast,
@@ -20,7 +21,7 @@ from circlet.native.rounding import INT32_MAX, rescale_twice, split_multiplier
 from circlet.native.routines.elementwise import Formula
 from circlet.native.routines.expression import Argument, Term, compose, scalar
 from circlet.native.routines.quantized_functions import FixedPoint
-from circlet.native.routines.row_map import Statistic, row_map_call
+from circlet.native.routines.row_map import Statistic
 from circlet.runtime import Node, Recorder, Tensor
 
 
@@ -38,7 +39,7 @@ def execute_kernel_rows(op: Node, recorder: Recorder) -> None:
     """For the formula that configure has left in `op.prepared`. Later inputs lie along a row."""
     source, *others = (tensor.array for tensor in op.inputs)
     operands = [source, *(array.reshape(-1) for array in others)]
-    recorder.launch(row_map_call(op.prepared, op.output.array, operands))
+    launch_rows(recorder, op.prepared, op.output.array, operands)
 
 
 def statistic(name: str, argument: Argument) -> Term:

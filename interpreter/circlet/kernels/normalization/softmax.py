@@ -9,7 +9,11 @@ import numpy as np
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.element_types import QUANTIZED
 from circlet.kernels.elementwise.terms import (
+    cast,
+    clamped,
+    plain,
     real,
+    rescaled_by,
 )
 from circlet.kernels.interpolation import interpolation_table
 from circlet.kernels.normalization.rows import (
@@ -17,15 +21,18 @@ from circlet.kernels.normalization.rows import (
     byte_exponents,
     configure_rows,
     execute_kernel_rows,
+    fixed_point,
     in_reals,
+    integer,
     is_quantized_as,
     statistic,
 )
 from circlet.native.rounding import shift_away, split_multiplier
 from circlet.native.routine import Call
 from circlet.native.routines.elementwise import Formula
-from circlet.native.routines.expression import Term, scalar
-from circlet.native.routines.softmax import LONG_ROW, ByteSoftmax, FloatSoftmax, WordSoftmax
+from circlet.native.routines.expression import Term, compose, scalar
+from circlet.native.routines.quantized_functions import Interpolate
+from circlet.native.routines.softmax import LONG_ROW, ByteSoftmax, FloatSoftmax
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 # The output's scale and zero point that the fixed-point arithmetic is made for, by (input, output).
@@ -47,10 +54,12 @@ def configure_kernel_softmax(op: Node, context: Context) -> None:
     require(math.isfinite(beta), f"beta is {beta}, expected a finite number")
     if source.type == "float32":
         op.prepared = FloatSoftmax(), beta
-    elif source.type in QUANTIZED and _suits_fixed_point(source, output, beta):
-        op.prepared = _fixed_point(source, output, beta)
-    else:
+    elif source.type not in QUANTIZED or not _suits_fixed_point(source, output, beta):
         op.prepared = in_reals(op, lambda x: _softmax(x, beta))
+    elif source.type == "int16":
+        op.prepared = compose(_of_words(source.scale * beta), 1)
+    else:
+        op.prepared = _of_bytes(source, output, beta)
 
 
 def execute_kernel_softmax(op: Node, recorder: Recorder) -> None:
@@ -69,11 +78,8 @@ def _suits_fixed_point(source: Tensor, output: Tensor, beta: float) -> bool:
     return source.scale * beta >= 0 and is_usual
 
 
-def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, ...]:
+def _of_bytes(source: Tensor, output: Tensor, beta: float) -> tuple[object, ...]:
     """The routine, then the rest of its record."""
-    if source.type == "int16":
-        multiplier, exponent = split_multiplier(source.scale * beta / (10 / 65535))
-        return WordSoftmax(), int(multiplier), int(exponent), *_word_tables()
     method = "table" if output.dtype.itemsize == 1 else "plain"
     routine = ByteSoftmax(
         source.type, output.type, "blocks" if source.shape[-1] < LONG_ROW else method
@@ -85,6 +91,25 @@ def _fixed_point(source: Tensor, output: Tensor, beta: float) -> tuple[object, .
 def _byte_tables(scale: float) -> tuple[np.ndarray, ...]:
     powers = byte_exponents(scale)[1][::-1]
     return powers.astype(np.int32), shift_away(powers, 12)
+
+
+def _of_words(scale: float) -> Term:
+    exp, reciprocal = (Formula(Interpolate(), table) for table in _word_tables())
+    multiplier, exponent = map(int, split_multiplier(scale / (10 / 65535)))
+    farthest = -(2**31 >> min(max(exponent, 0), 31))  # any more would wrap when shifted
+    below = plain("subtract", cast(0, np.int64), cast(statistic("maximum", 0), np.int64))
+    distance = rescaled_by(
+        plain("maximum", below, integer(farthest)), integer(multiplier), integer(exponent)
+    )
+    power = Term(exp, plain("add", distance, integer(32767)))
+    total = statistic("sum", power)
+    size = fixed_point("bit_length", total)
+    mantissa = fixed_point("shift_away", plain("left_shift", total, integer(17)), size)
+    factor = Term(reciprocal, plain("subtract", mantissa, integer(98304)))
+    share = fixed_point(
+        "shift_away", plain("multiply", power, factor), plain("subtract", size, integer(1))
+    )
+    return cast(clamped(share, 0, 32767, np.int64), np.int16)
 
 
 @functools.cache

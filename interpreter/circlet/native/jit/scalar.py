@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
 from circlet.native.routine import Address, Integer, Real, ScalarRoutine
 
@@ -28,16 +28,6 @@ def compile_loops(routine: ScalarRoutine) -> tuple[str, str]:
     finally:
         numba.config.DISABLE_JIT = was_disabled
     return compiled.native_name, compiled.inspect_llvm()
-
-
-def allow(*functions: Callable[..., Any]) -> None:
-    """Let loops call these plain Python functions."""
-    for function in set(functions) - _allowed:
-        register_jitable(**_OPTIONS)(function)
-        _allowed.add(function)
-
-
-_allowed: set[Callable[..., Any]] = set()
 
 
 def typed(dtype: str) -> Callable[[Any], Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.memory import merge_axes
-from circlet.native.routine import Address, Call, Routine
+from circlet.native.routine import Address, Call, Integer, Routine
 from circlet.native.variant import Variant
 
 _PIECE = 8192  # elements in an item, at most, unless rows must stay whole
@@ -51,13 +51,13 @@ class Map(Routine):
 
     @property
     def Record(self) -> Any:
-        return _record_type(len(self.dtypes))
+        return record_type(len(self.dtypes))
 
     def emit(self, code: Code, record: Any, begin: Value, end: Value) -> None:
         grid, count = record.grid.of(np.int64), len(self.dtypes)
         length, piece, rows, block, axes = (grid[i] for i in range(5))
         row_steps = [grid[5 + i] for i in range(count)]
-        do_row = self.prepare_row(code, record.parameters)
+        do_row = self.prepare_row(code, record)
         with code.loop(begin, end) as item:
             rest = code.variable(item)
             # How far the item lies along its row, down the rows, and in each array's bytes.
@@ -68,17 +68,15 @@ class Map(Routine):
                 for i, distance in enumerate(distances):
                     distance.value += place * axis[1 + i]
             along, down, *offsets = (distance.value for distance in distances)
-            starts = [array + offset for array, offset in zip(record[2:], offsets, strict=True)]
+            starts = [array + offset for array, offset in zip(record[2:], offsets, strict=False)]
             size = code.at_most(length - along, piece)
             with code.loop(0, code.at_most(rows - down, block), once=True) as row:
                 places = zip(starts, row_steps, self.dtypes, strict=True)
                 do_row([(start + row * step).of(dtype) for start, step, dtype in places], size)
 
-    def prepare_row(
-        self, code: Code, parameters: Pointer
-    ) -> Callable[[Sequence[Pointer], Value], None]:
+    def prepare_row(self, code: Code, record: Any) -> Callable[[Sequence[Pointer], Value], None]:
         """Give what does one row, from where each array's starts and its length."""
-        lanes, function = self.function.lanes(code), self.function.prepare(code, parameters)
+        lanes, function = self.function.lanes(code), self.function.prepare(code, record.parameters)
 
         def do_row(arrays: Sequence[Pointer], length: Value) -> None:
             target, *operands = arrays
@@ -101,9 +99,10 @@ class Map(Routine):
 
 
 @functools.cache
-def _record_type(count: int) -> Any:
+def record_type(count: int, *integers: str) -> Any:
+    """For so many arrays."""
     names = ["grid", "parameters", *(f"array_{number}" for number in range(count))]
-    return NamedTuple("Record", [(name, Address) for name in names])
+    return NamedTuple("Record", [*((n, Address) for n in names), *((n, Integer) for n in integers)])
 
 
 class Grid(NamedTuple):

@@ -40,6 +40,21 @@ class LookUp(Function):
         return lambda value: look_up(value.view(f"u{self.index_bytes}"))
 
 
+class Interpolate(Function):
+    """An int64, saturated to 16 bits, through a table. Parameters: its 513 entries as int16."""
+
+    cost = 60
+
+    def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
+        def interpolate(value: Value) -> Value:
+            short = code.clamp(value, -32768, 32767).to(np.int32)
+            pair = code.gather_as(np.dtype(np.int32), parameters.of(np.int16), 256 + (short >> 7))
+            low, high = pair << 16 >> 16, pair >> 16
+            return (low + (((high - low) * (short & 127) + 64) >> 7)).to(np.int64)
+
+        return interpolate
+
+
 class Quantize(Function):
     """Parameters, 32 bits each: zero point, low, high, and the scale as a float."""
 

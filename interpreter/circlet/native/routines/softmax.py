@@ -1,17 +1,15 @@
 """Softmax along rows. An item is a row."""
 
-from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from circlet.native import rounding
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.fixed_point import one_over_one_plus
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.rounding import INT32_MAX, multiply_high, rescale_twice, shift_away
-from circlet.native.routine import Address, Integer, Real, Routine, ScalarRoutine
+from circlet.native.rounding import INT32_MAX
+from circlet.native.routine import Address, Integer, Real, Routine
 from circlet.native.routines.float_functions import decay
 
 LONG_ROW = 96  # bytes, at least, that pay for a table; no vector is wider
@@ -174,75 +172,3 @@ class ByteSoftmax(Routine):
                     peaks.value = code.maximum(peaks.value, (source + start).load(_PEAK_LANES))
                 peak.value = code.reduce(peaks.value, code.maximum)
         return peak.value
-
-
-def _largest(values: Any, start: int, length: int) -> int:
-    result = values[start]
-    for position in range(start, start + length):
-        result = max(result, values[position])
-    return result
-
-
-def _bit_length(value: int) -> int:
-    bits = 0
-    while value >> bits:
-        bits += 1
-    return bits
-
-
-def _interpolate(table: Any, value: int) -> int:
-    """An int16 through a table of 513 entries."""
-    value = min(max(value, -32768), 32767)
-    entry = 256 + (value >> 7)
-    return table[entry] + (((table[entry + 1] - table[entry]) * (value & 127) + 64) >> 7)
-
-
-class WordSoftmax(ScalarRoutine):
-    """For int16."""
-
-    class Record(NamedTuple):
-        source: Address
-        target: Address
-        length: Integer
-        multiplier: Integer
-        exponent: Integer
-        exp_table: Address  # int16
-        reciprocal_table: Address
-
-    def loops(self) -> Callable[..., int]:
-        from circlet.native.jit.scalar import allow, typed
-
-        allow(_largest, _bit_length, _interpolate)
-        allow(rescale_twice, multiply_high, shift_away, rounding.wrap_32)
-        words = typed("int16")
-
-        def softmax(
-            begin: int,
-            end: int,
-            source: Any,
-            target: Any,
-            length: int,
-            multiplier: int,
-            exponent: int,
-            exp_table: Any,
-            reciprocal_table: Any,
-        ) -> int:
-            values, results = words(source), words(target)
-            farthest = -(2**31 >> min(max(exponent, 0), 31))  # any more would wrap when shifted
-            for row in range(begin, end):
-                start = row * length
-                peak, total = _largest(values, start, length), 0
-                for place in range(start, start + length):
-                    below = max(values[place] - peak, farthest)
-                    distance = rescale_twice(below, multiplier, exponent)
-                    results[place] = _interpolate(words(exp_table), distance + 32767)
-                    total += results[place]
-                size = _bit_length(total)
-                mantissa = ((total << 17) + (1 << (size - 1))) >> size
-                factor = _interpolate(words(reciprocal_table), mantissa - 98304)
-                for place in range(start, start + length):
-                    share = (results[place] * factor + (1 << (size - 2))) >> (size - 1)
-                    results[place] = min(max(share, 0), 32767)
-            return 0
-
-        return softmax

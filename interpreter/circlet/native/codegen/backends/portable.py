@@ -163,10 +163,12 @@ class Code(Flow):
         self.intrinsic("memcpy.p0.p0.i64", ir.VoidType(), *arguments)
 
     def gather(self, table: Pointer, indices: Value) -> Value:
-        return self._gather_as(table.dtype, table, indices)
+        return self.gather_as(table.dtype, table, indices)
 
-    def _gather_as(self, dtype: np.dtype, table: Pointer, indices: Value) -> Value:
+    def gather_as(self, dtype: np.dtype, table: Pointer, indices: Value) -> Value:
         """Indices count the table's elements, whatever type is loaded there."""
+        if indices.lanes == 1:
+            return (table + indices).of(dtype).load()
         result = llvm_type(dtype, indices.lanes)(None)
         for lane in range(indices.lanes):
             entry = (table + indices.part(lane, 1)).of(dtype).load()
@@ -179,7 +181,7 @@ class Code(Flow):
 
     def look_up_neighbours(self, table: Pointer, indices: Value) -> Value:
         """Entries i and i + 1 of 256 uint16, as the halves of an int32 lane, for int32 i < 255."""
-        return self._gather_as(np.dtype(np.int32), table, indices)
+        return self.gather_as(np.dtype(np.int32), table, indices)
 
     def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
         """Add to each int32 lane the products of the two int16 that share its place."""
