@@ -53,10 +53,12 @@ def dense_tile(product: Product) -> tuple[float, Tile]:
 
 
 def _row_counts(pixels: int, columns: int, registers: int) -> list[int]:
-    """The largest few that fit. Smaller ones never win, and trying them slows loading."""
+    """The largest few that fit, and any that leave no pixel over. Trying more slows loading."""
     most = min(pixels, registers // columns - 1)
-    is_single = most < 2 and columns < registers  # one row keeps no weights in registers
-    return [1] if is_single else [rows for rows in (2, 3, 4, 5, 6, 8, 10) if rows <= most][-3:]
+    if most < 2:
+        return [1] * (columns < registers)  # one row keeps no weights in registers
+    counts = [rows for rows in (2, 3, 4, 5, 6, 8, 10) if rows <= most]
+    return [rows for rows in counts if rows in counts[-3:] or pixels % rows == 0]
 
 
 def _folded(product: Product, lanes: int, registers: int) -> Iterator[Tile]:
