@@ -1,7 +1,7 @@
 """A look at the plan that an interpreter has made, and calls that run without one."""
 
 from circlet.budget import Budget
-from circlet.runtime.steps import Author, NativeStep
+from circlet.runtime.steps import NativeStep, StepNode
 from circlet.runtime.tape import Tape
 
 
@@ -18,4 +18,4 @@ def is_native(net):
 
 
 def run_calls(*calls):
-    Tape([NativeStep(Author(()), call) for call in calls], Budget()).replay()
+    Tape([NativeStep(StepNode(()), call) for call in calls], Budget()).replay()

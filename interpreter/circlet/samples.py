@@ -11,7 +11,7 @@ from circlet.graph import Tensor
 from circlet.kernels.elementwise.stored_values import dequantizer, quantizer
 from circlet.model import TensorSpec
 from circlet.native.routines.elementwise import Formula, map_call
-from circlet.runtime.steps import Author, NativeStep
+from circlet.runtime.steps import NativeStep, StepNode
 from circlet.runtime.tape import Tape
 from circlet.units import Fit
 from circlet.values import as_array, dequantize, quantize, to_type
@@ -118,5 +118,5 @@ def _suspects(rows: np.ndarray, spec: TensorSpec) -> list[int]:
 def _mapped(formula: Formula, source: np.ndarray, dtype: np.dtype) -> np.ndarray:
     target = np.empty(source.shape, dtype)
     call = map_call(formula.function, target.reshape(-1), [source.reshape(-1)], formula.parameters)
-    Tape([NativeStep(Author(()), call)], Budget()).replay()
+    Tape([NativeStep(StepNode(()), call)], Budget()).replay()
     return target

@@ -105,13 +105,11 @@ def _execute(original, recorder, op):
     original(recorder, op)
     recorder.rights = outer
     if steps := recorder._steps[start:]:
-        author = steps[0].author
+        node = steps[0].node
         if isinstance(steps[0], PythonStep):
-            recorder._steps.insert(start, PythonStep(author, rights.poison, 0))
+            recorder._steps.insert(start, PythonStep(node, rights.poison, 0))
         else:
-            recorder._steps.insert(
-                start, NativeStep(author, Call(_Poison(rights), _Poison.Record()))
-            )
+            recorder._steps.insert(start, NativeStep(node, Call(_Poison(rights), _Poison.Record())))
 
 
 def _scratch(original, recorder, *arguments):

@@ -135,25 +135,28 @@ class Inference(Context):
     def infer_region(self, callee: Graph, arguments: Sequence[Tensor]) -> Graph | None:
         if not self._infers_regions:
             return None
-        is_unchecked = self._unchecked is not None and callee.subgraph in self._unchecked
-        if self._unchecked is not None:
-            self._unchecked.discard(callee.subgraph)
         try:
-            return self._walk_callee(callee, arguments, passes_constants=True)
+            region = self._walk_callee(callee, arguments)
         except DeclarationError:
             raise
         except CircletError:
-            if is_unchecked:  # a branch may well guard against a constant's value
-                self._walk_callee(callee, arguments, passes_constants=False)
-            return None
+            region = None
+        if (unchecked := self._unchecked) and callee.subgraph in unchecked:
+            unchecked.remove(callee.subgraph)
+            if region and region.is_static:
+                unchecked.difference_update(each.subgraph for each in region.with_regions())
+            else:
+                self._walk_callee(callee, arguments, unchecked)
+        return region
 
     def _walk_callee(
-        self, callee: Graph, arguments: Sequence[Tensor], passes_constants: bool
+        self, callee: Graph, arguments: Sequence[Tensor], unchecked: set[int] | None = None
     ) -> Graph:
-        inner = Inference(self.environment, self._evaluate, {}, unchecked=self._unchecked)
+        """A check goes by shapes alone, since a branch may guard against a constant's value."""
+        inner = Inference(self.environment, self._evaluate, {}, unchecked=unchecked)
         for tensor, argument in zip(callee.inputs, arguments, strict=True):
             copy = inner.copies[tensor] = tensor.blank()
-            if argument.is_constant and passes_constants:
+            if argument.is_constant and unchecked is None:
                 copy.take_values(argument)
             else:
                 copy.shape, copy.view = argument.shape, View(argument)

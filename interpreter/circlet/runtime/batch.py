@@ -15,7 +15,7 @@ from circlet.native.routines.strided_copy import copy_call
 from circlet.native.routines.window_copy import window_call
 from circlet.runtime.executor import Executor
 from circlet.runtime.plans import Plan
-from circlet.runtime.steps import Author, Loop, NativeStep
+from circlet.runtime.steps import Loop, NativeStep, StepNode
 from circlet.runtime.tape import Tape
 
 Stacks = Sequence[np.ndarray]  # each with a leading axis of samples
@@ -115,10 +115,10 @@ class _Share:
         lane, samples, turn = self._lane, self.samples, np.zeros(1, np.int64)
         limits = lane.budget.limits
         budget = Budget(replace(limits, work=min(limits.work * len(samples), 2**62)))
-        budget.cancellation, author = self._cancellation, Author(())
+        budget.cancellation, node = self._cancellation, StepNode(())
         calls = self._calls(graph, plan, budget, turn)
-        before, after = ([NativeStep(author, call) for call in each] for each in calls)
-        loop = Loop(author, [*before, *plan.tape.tree, *after], turn, (), len(samples))
+        before, after = ([NativeStep(node, call) for call in each] for each in calls)
+        loop = Loop(node, [*before, *plan.tape.tree, *after], turn, (), len(samples))
         try:
             Tape([loop], budget).replay()
         except CircletError:

@@ -18,7 +18,7 @@ from circlet.native.routines.elementwise import Function, map_call
 from circlet.native.routines.strided_copy import copy_call
 from circlet.native.routines.transpose import transpose_call
 from circlet.runtime.scratch import Scratch
-from circlet.runtime.steps import Author, Branch, Loop, NativeStep, PythonStep, Step
+from circlet.runtime.steps import Branch, Loop, NativeStep, PythonStep, Step, StepNode
 
 Record = Callable[[], object]  # records steps
 # Yields a callee with its arguments, is sent its results, and returns the operator's.
@@ -39,10 +39,10 @@ class Recorder(Context):
         self.is_past_control_flow = False  # a run need not get here, or may come here often
         self._scratch = scratch
         self._steps: list[Step] = []
-        self._author = Author(())
+        self._step_node = StepNode(())
         self._tensors: Sequence[Tensor] = ()  # of the node that is being recorded
         self._call_work: int | None = None  # of each of its Python steps
-        self._touched: dict[Author, Sequence[Tensor]] = {}
+        self._touched: dict[StepNode, Sequence[Tensor]] = {}
 
     # Steps
 
@@ -52,7 +52,7 @@ class Recorder(Context):
         for field in call.record:
             if isinstance(field, np.ndarray):
                 self.budget.hold(field)
-        self._add(NativeStep(self._author, call, explain))
+        self._add(NativeStep(self._step_node, call, explain))
 
     def map(
         self,
@@ -75,7 +75,7 @@ class Recorder(Context):
         for parts in in_parts(target, source):
             if target.dtype.hasobject or self._copies_in_numpy:
                 work = ELEMENT_WORK * parts[0].size + STEP_WORK
-                self._add(PythonStep(self._author, partial(np.copyto, *parts), work))
+                self._add(PythonStep(self._step_node, partial(np.copyto, *parts), work))
             else:
                 self.launch(transpose_call(self.budget, *parts) or copy_call(self.budget, *parts))
 
@@ -87,7 +87,7 @@ class Recorder(Context):
         """
         if self._call_work is None:
             self._call_work = self._estimate_call()
-        self._add(PythonStep(self._author, function, self._call_work))
+        self._add(PythonStep(self._step_node, function, self._call_work))
 
     def compute(
         self, op: Node, function: Callable[..., Any], inputs: Sequence[Tensor] | None = None
@@ -115,17 +115,17 @@ class Recorder(Context):
         """Run the steps of `body` while those of `condition` leave `verdict`, one bool, true."""
         self.is_past_control_flow = True
         steps = self._nested(condition)
-        self._add(Loop(self._author, self._nested(body), verdict, steps))
+        self._add(Loop(self._step_node, self._nested(body), verdict, steps))
 
     def repeat(self, turns: int, body: Callable[[np.ndarray], object]) -> None:
         """Run the steps of `body` so often. It is given an int64 that will count them, from 0."""
         turn = self.scratch((1,), np.int64)
-        self._add(Loop(self._author, self._nested(lambda: body(turn)), turn, (), turns))
+        self._add(Loop(self._step_node, self._nested(lambda: body(turn)), turn, (), turns))
 
     def branch(self, selector: np.ndarray, arms: Sequence[Record]) -> None:
         """Run the steps of the arm that one bool or int32 picks; the last if it picks none."""
         self.is_past_control_flow = True
-        self._add(Branch(self._author, selector, [self._nested(arm) for arm in arms]))
+        self._add(Branch(self._step_node, selector, [self._nested(arm) for arm in arms]))
 
     def invoke(self, op: Node, calls: Callable[[], Calls]) -> None:
         """For callees that are no regions: they are planned as the run reaches them.
@@ -151,7 +151,7 @@ class Recorder(Context):
 
     def steer(self, function: Callable[[Any], object]) -> None:
         """For the runtime's own steps, which are given the run."""
-        self._add(PythonStep(self._author, function, STEP_WORK, steers=True))
+        self._add(PythonStep(self._step_node, function, STEP_WORK, steers=True))
 
     # Memory
 
@@ -207,21 +207,21 @@ class Recorder(Context):
                 if last_readers[tensor] is node:
                     tensor.release()
 
-    def finish(self) -> tuple[list[Step], dict[Author, Sequence[Tensor]]]:
-        """The steps, and the tensors of each author. A step may well refer to its recorder."""
+    def finish(self) -> tuple[list[Step], dict[StepNode, Sequence[Tensor]]]:
+        """The steps, and the tensors of each node. A step may well refer to its recorder."""
         recorded = self._steps, self._touched
         self._steps, self._touched, self._tensors = [], {}, ()
         return recorded
 
     def _record_node(self, node: Node) -> None:
-        outer = self._author, self._tensors, self._call_work, self._scratch.used
-        self._author, self._call_work = Author(node.origins), None
-        self._tensors = self._touched[self._author] = (*node.inputs, *node.outputs)
+        outer = self._step_node, self._tensors, self._call_work, self._scratch.used
+        self._step_node, self._call_work = StepNode(node.origins), None
+        self._tensors = self._touched[self._step_node] = (*node.inputs, *node.outputs)
         try:
             self._execute(node)
         except CircletError as error:
             raise type(error)(f"{node.label}: {error}") from error.__cause__
-        self._author, self._tensors, self._call_work, self._scratch.used = outer
+        self._step_node, self._tensors, self._call_work, self._scratch.used = outer
 
     def _execute(self, node: Node) -> None:
         if not node.is_done:

@@ -11,7 +11,7 @@ from circlet.native import host
 from circlet.native.entry import Entry, Port, Relocation
 from circlet.native.forking import RunLock
 from circlet.native.host import address_of_array
-from circlet.runtime.steps import Author, NativeStep
+from circlet.runtime.steps import NativeStep, StepNode
 from circlet.runtime.tape import Tape
 
 _MOST_COPIED_BYTES = 2**27  # an entry does not see Ctrl-C while it copies
@@ -21,11 +21,11 @@ def make_entry(
     inputs: Sequence[Tensor],
     outputs: Sequence[Tensor],
     tape: Tape,
-    touched: Mapping[Author, Sequence[Tensor]],
+    touched: Mapping[StepNode, Sequence[Tensor]],
     lock: RunLock,
     budget: Budget,
 ) -> Entry | None:
-    """`touched` has the tensors of each author's steps. None if only Python can run the plan."""
+    """`touched` has the tensors of each node's steps. None if only Python can run the plan."""
     tensors = [*inputs, *outputs]
     if tape.steers or not host.HAS_KNOWN_LAYOUT:
         return None
@@ -35,10 +35,10 @@ def make_entry(
         return None  # not every int8 is an int4, so the values need a check
     if not budget.has_room(sum(tensor.nbytes for tensor in outputs)):
         return None
-    roots = {author: {_root(tensor) for tensor in own} for author, own in touched.items()}
+    roots = {node: {_root(tensor) for tensor in own} for node, own in touched.items()}
     # A Python step holds the arena's own arrays.
-    in_python = {step.author for step in tape.steps if not isinstance(step, NativeStep)}
-    pinned = {root for author in in_python for root in roots[author]}
+    in_python = {step.node for step in tape.steps if not isinstance(step, NativeStep)}
+    pinned = {root for node in in_python for root in roots[node]}
     moved: dict[Tensor, int] = {}  # the port of each root that lies in the caller's memory
     ports = []
     for number, tensor in enumerate(tensors):
@@ -62,17 +62,17 @@ def _root(tensor: Tensor) -> Tensor:
 
 
 def _relocations(
-    tape: Tape, roots: Mapping[Author, set[Tensor]], moved: Mapping[Tensor, int]
+    tape: Tape, roots: Mapping[StepNode, set[Tensor]], moved: Mapping[Tensor, int]
 ) -> Iterator[Relocation]:
     # Only a step's own tensors count: at other times the same bytes are another's.
     spans = {
-        author: sorted((address_of_array(root.array), root.nbytes, moved[root]) for root in ports)
-        for author, own in roots.items()
+        node: sorted((address_of_array(root.array), root.nbytes, moved[root]) for root in ports)
+        for node, own in roots.items()
         if (ports := [root for root in own if root in moved and root.nbytes])
     }
     for row, step in zip(tape.program.rows, tape.steps, strict=True):
-        if row and not row.begin and step.author in spans:
-            yield from _within(tape.program.pointers(row.call), spans[step.author])
+        if row and not row.begin and step.node in spans:
+            yield from _within(tape.program.pointers(row.call), spans[step.node])
 
 
 def _within(

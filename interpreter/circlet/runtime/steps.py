@@ -11,7 +11,7 @@ from circlet.native.routine import Call
 
 
 @dataclass(eq=False, slots=True)
-class Author:
+class StepNode:
     """The node that recorded a step. The node itself, with all that it prepared, is let go."""
 
     origins: tuple[Origin, ...]
@@ -21,13 +21,13 @@ class Author:
 
 
 class NativeStep(NamedTuple):
-    author: Author
+    node: StepNode
     call: Call
     explain: Callable[[], str] | None = None  # for a call that can fail: what is wrong
 
 
 class PythonStep(NamedTuple):
-    author: Author
+    node: StepNode
     function: Callable[..., object]
     cost: int  # in the unit of `Call.cost`
     # Such a function is given the run. If it returns true, the run ends there.
@@ -37,7 +37,7 @@ class PythonStep(NamedTuple):
 class Loop(NamedTuple):
     """Either `condition` writes the verdict, one bool, or the verdict counts so many `turns`."""
 
-    author: Author
+    node: StepNode
     body: Sequence["Step"]
     verdict: np.ndarray
     condition: Sequence["Step"] = ()
@@ -47,7 +47,7 @@ class Loop(NamedTuple):
 class Branch(NamedTuple):
     """Takes the arm that the selector, one bool or integer, picks; the last if there is none."""
 
-    author: Author
+    node: StepNode
     selector: np.ndarray
     arms: Sequence[Sequence["Step"]]
 

@@ -13,7 +13,7 @@ from circlet.native.program import Program, rows_of
 from circlet.native.routine import Call
 from circlet.native.routines.jumps import Jump
 from circlet.runtime.plans import Plan
-from circlet.runtime.steps import Author
+from circlet.runtime.steps import StepNode
 
 _IDLE_ROWS = 8  # that do nothing, and so show what reading the clock costs
 
@@ -31,7 +31,7 @@ class Timing(NamedTuple):
 class _Profile(NamedTuple):
     """Of one plan, which it does not keep alive."""
 
-    authors: Sequence[Author]  # of each row
+    nodes: Sequence[StepNode]  # of each row
     shapes: Mapping[tuple[int, int], Shape]
     replays: list[np.ndarray]  # nanoseconds and calls of each row
 
@@ -40,24 +40,26 @@ class Stopwatch:
     """Collects the times of any number of runs. See `Interpreter.profile`."""
 
     def __init__(self) -> None:
-        self._profiles: dict[Author, _Profile] = {}  # by the first author, who is in no other plan
+        self._profiles: dict[
+            StepNode, _Profile
+        ] = {}  # by the first node, which is in no other plan
         self._totals = np.zeros((0, 2), np.int64)  # of the innermost tape's replay
         self._nested = 0  # all the time spent in tapes, for the steps that run a subgraph
         self._idle: Program | None = None
 
     def timings(self) -> Iterator[Timing]:
-        for authors, shapes, replays in self._profiles.values():
+        for nodes, shapes, replays in self._profiles.values():
             rows, totals = defaultdict(list), np.array(replays)
-            for row, author in enumerate(authors):
-                rows[author].append(row)
+            for row, node in enumerate(nodes):
+                rows[node].append(row)
             by_subgraph: dict[int, dict[int, Shape]] = defaultdict(dict)
             for (subgraph, index), shape in shapes.items():
                 by_subgraph[subgraph][index] = shape
-            for author, own in rows.items():
+            for node, own in rows.items():
                 times, calls = totals[:, own, 0].sum(1), totals[:, own[0], 1]
                 if calls.any():
-                    subgraph = author.origins[0].subgraph
-                    operators = {each.operator for each in author.origins if each[0] == subgraph}
+                    subgraph = node.origins[0].subgraph
+                    operators = {each.operator for each in node.origins if each[0] == subgraph}
                     in_order = tuple(sorted(operators, key=lambda operator: operator.index))
                     typical = typical_time(times[calls > 0] / calls[calls > 0])
                     yield Timing(
@@ -90,8 +92,8 @@ class Stopwatch:
         is_native = [row is not None for row in plan.tape.program.rows]
         if any(is_native):
             self._totals[is_native, 0] -= self._clock_cost() * self._totals[is_native, 1]
-        authors = [step.author for step in plan.tape.steps]
-        profile = self._profiles.setdefault(authors[0], _Profile(authors, plan.shapes, []))
+        nodes = [step.node for step in plan.tape.steps]
+        profile = self._profiles.setdefault(nodes[0], _Profile(nodes, plan.shapes, []))
         profile.replays.append(self._totals)
 
     def _clock_cost(self) -> int:

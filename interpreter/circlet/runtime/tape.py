@@ -14,7 +14,7 @@ from circlet.native.program import Program, Row, rows_of, stop_of
 from circlet.native.routine import Call
 from circlet.native.routines.jumps import CountTest, Jump, LoopTest, Switch
 from circlet.native.thread_pool import ThreadPool
-from circlet.runtime.steps import Author, Branch, Loop, NativeStep, PythonStep, Step
+from circlet.runtime.steps import Branch, Loop, NativeStep, PythonStep, Step, StepNode
 
 
 class Timer(Protocol):
@@ -64,7 +64,7 @@ class Tape:
                     return True
                 status = 0 if row + 1 == len(self.steps) else status + 1
                 continue
-            self._begin_stint(step.author)
+            self._begin_stint(step.node)
             program = self.program
             if timer is None:
                 status = program.walk(program.record, row, program.length)
@@ -72,14 +72,14 @@ class Tape:
                 status = timer.walk(program, row)
         return False
 
-    def _begin_stint(self, author: Author) -> None:
+    def _begin_stint(self, node: StepNode) -> None:
         try:
             self._budget.begin_stint()
         except CircletError as error:
-            raise type(error)(f"{author}: {error}") from None
+            raise type(error)(f"{node}: {error}") from None
 
     def _call(self, row: int, step: PythonStep, run: object, timer: Timer | None) -> bool:
-        author, function, cost, steers = step
+        node, function, cost, steers = step
         arguments = (run,) if steers else ()
         try:
             self._budget.spend(cost)
@@ -87,16 +87,18 @@ class Tape:
         except CircletError as error:
             # A check shared with configure has failed on data, not on the file.
             kind = ExecutionError if isinstance(error, ModelError) else type(error)
-            raise kind(f"{author}: {error}") from error.__cause__
+            raise kind(f"{node}: {error}") from error.__cause__
+        except MemoryError:  # an entry has no Python around it to say so
+            raise ExecutionError("there is not enough memory") from None
         return steers and bool(result)
 
     def _failure(self, row: int) -> ExecutionError:
         step = self.steps[row]
         if not isinstance(step, NativeStep) or step.explain is None:
-            return ExecutionError(f"{step.author}: failed")
+            return ExecutionError(f"{step.node}: failed")
         self._fetch_operands(step.call)
         with np.errstate(all="ignore"):
-            return ExecutionError(f"{step.author}: {step.explain()}")
+            return ExecutionError(f"{step.node}: {step.explain()}")
 
     def _fetch_operands(self, call: Call) -> None:
         """Into the arena, where `explain` looks: an entry may have left them with the caller."""
@@ -134,37 +136,37 @@ class _Layout:
 
     def _add_loop(self, loop: Loop) -> None:
         """The test comes last, so that a turn takes one jump."""
-        author, budget, opening = loop.author, self._budget, self._reserve_jump(loop.author)
+        node, budget, opening = loop.node, self._budget, self._reserve_jump(loop.node)
         self.add(loop.body)
         self._aim(opening, None if loop.turns is None else loop.verdict)
         self.add(loop.condition)
         if loop.turns is None:
             most = budget.limits.loop_iterations
             test = Call(LoopTest(), LoopTest.Record(opening + 1, loop.verdict, budget.meter, most))
-            self._add_call(NativeStep(author, test, budget.explain_endless_run))
+            self._add_call(NativeStep(node, test, budget.explain_endless_run))
         else:
             test = Call(CountTest(), CountTest.Record(opening + 1, loop.verdict, loop.turns))
-            self._add_call(NativeStep(author, test))
+            self._add_call(NativeStep(node, test))
 
     def _add_branch(self, branch: Branch) -> None:
         starts, closings = np.zeros(len(branch.arms), np.int64), []
         routine = Switch(f"uint{8 * branch.selector.itemsize}")
         record = Switch.Record(branch.selector, starts, len(starts))
-        self._add_call(NativeStep(branch.author, Call(routine, record)))
+        self._add_call(NativeStep(branch.node, Call(routine, record)))
         for number, arm in enumerate(branch.arms):
             if number:
-                closings.append(self._reserve_jump(branch.author))
+                closings.append(self._reserve_jump(branch.node))
             starts[number] = len(self.rows)
             self.add(arm)
         for closing in closings:
             self._aim(closing)
 
-    def _reserve_jump(self, author: Author) -> int:
-        self._add_call(NativeStep(author, Call(Jump(), None)))
+    def _reserve_jump(self, node: StepNode) -> int:
+        self._add_call(NativeStep(node, Call(Jump(), None)))
         return len(self.rows) - 1
 
     def _aim(self, jump: int, turn: np.ndarray | None = None) -> None:
         """At the next row to be added."""
         call = Call(Jump(), Jump.Record(len(self.rows), turn))
         [self.rows[jump]] = rows_of(call)
-        self.steps[jump] = NativeStep(self.steps[jump].author, call)
+        self.steps[jump] = NativeStep(self.steps[jump].node, call)

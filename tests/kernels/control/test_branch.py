@@ -143,6 +143,30 @@ def test_a_branch_that_is_not_taken_need_not_suit_the_inputs():
         net.run(False, floats(1, 2))
 
 
+def nested_branches(depth, innermost):
+    graphs = [ModelBuilder()]
+    graphs += [graphs[0].subgraph() for _ in range(depth + 1)]
+    for graph in graphs:
+        inputs, result = [graph.input([], "bool"), graph.input([3])], graph.tensor([3])
+        if graph.index < depth:
+            branch(graph, [inputs[0], *inputs], [result], graphs[graph.index + 1], graphs[-1])
+        else:
+            result = innermost(graph, inputs[1]) if graph.index == depth else inputs[1]
+        graph.outputs(result)
+    return graphs[0].build()
+
+
+@pytest.mark.parametrize("depth", [3, 64])
+def test_branches_nest_and_a_fault_in_the_innermost_is_found_at_load(depth):
+    net, x = circlet.Interpreter(nested_branches(depth, scaling(2))), floats(1, 2, 3)
+    for results in net.run(True, x), [*net.trace(True, x, tensors=[net.outputs[0].index]).values()]:
+        assert_results(results, [2 * x])
+    with pytest.raises(circlet.ModelError, match=f"subgraph {depth} .ADD.: the shapes"):
+        circlet.Interpreter(
+            nested_branches(depth, lambda graph, x: add(graph, x, graph.constant([1.0, 2.0])))
+        )
+
+
 def test_call_depth_is_limited():
     net = circlet.Interpreter(nested_composites(64))
     assert_results(net.run(floats(0, 1, 2)), [floats(1, 2, 3) + 64])

@@ -28,7 +28,7 @@ def add_layer(graph, rng, name, source, shape, dtype="float32", taps=3, stride=1
 
 
 def operators_with_steps(model):
-    return len({step.author for step in only_plan(circlet.Interpreter(model)).tape.steps})
+    return len({step.node for step in only_plan(circlet.Interpreter(model)).tape.steps})
 
 
 @pytest.mark.parametrize(
