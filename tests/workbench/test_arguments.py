@@ -9,7 +9,7 @@ import pytest
 from circlet import CircletError, InputError, Interpreter, workbench
 from circlet.workbench import Normalization
 from locations import DIGITS, FIXTURES
-from quality_samples import HELD_OUT, INT8
+from quality_samples import FLOAT, HELD_OUT, INT8
 
 PICTURE = DIGITS / "sample.png"
 STRANGERS = [None, -1, 1.5, "stray", b"stray", Path("stray"), [None], {1: 2}, np.zeros(3), object()]
@@ -19,6 +19,7 @@ RESULTS = {"Output", "Scene"}
 def sound_arguments(name, net, outputs):
     return {
         "benchmark": {"net": net, "inputs": [np.zeros((1, 8, 8, 1), "i1")], "seconds": 1e-4},
+        "calibrate": {"model": FLOAT, "data": [], "output": "out.tflite", "seed": 0},
         "check_cases": {"roots": [FIXTURES / "add_int8"]},
         "diff_device": {"net": net, "folder": "dump"},
         "diff_models": {"first": net, "second": net, "inputs": [PICTURE], "limit": 1},

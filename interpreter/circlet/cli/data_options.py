@@ -23,6 +23,14 @@ limit_option = click.option(
 )
 
 
+def worker_options(command: Callable[..., None]) -> Callable[..., None]:
+    jobs = click.option(
+        "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Use N processes."
+    )
+    dask = click.option("--dask", metavar="ADDRESS", help="Use the cluster of this dask scheduler.")
+    return jobs(dask(command))
+
+
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
     """Passes on `keys`, `limit`, `jobs` and `dask`."""
 
@@ -32,8 +40,7 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
         "--expected", multiple=True, metavar="KEY", help="Array, columns or file of an output."
     )
     @limit_option
-    @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Use N processes.")
-    @click.option("--dask", metavar="ADDRESS", help="Use the cluster of this dask scheduler.")
+    @worker_options
     @functools.wraps(command)
     def gather(
         features: tuple[str, ...], classes: str | None, expected: tuple[str, ...], **rest: Any

@@ -15,12 +15,13 @@ import numpy as np
 from circlet.data.archives import Archive, open_archive
 from circlet.data.formats.columns import Column, iterated_column, listed_column
 from circlet.data.formats.features import without_order
-from circlet.data.formats.folders import list_samples, match_masks
+from circlet.data.formats.folders import list_files, list_samples, match_masks
 from circlet.data.formats.literals import is_typed
 from circlet.data.formats.sheets import Sheet
 from circlet.data.meanings import Meaning, Values
 from circlet.data.options import InputOptions
 from circlet.data.random_values import random_generator, random_values
+from circlet.data.raw_samples import are_raw, is_list, listed_files, open_raw_samples
 from circlet.data.recordings import open_log, open_recordings, open_stream
 from circlet.data.roles import (
     TARGET_NAMES,
@@ -32,7 +33,7 @@ from circlet.data.roles import (
 )
 from circlet.data.shapes import may_be_picture
 from circlet.data.sheets import open_sheet, sheet_classes, sheet_columns
-from circlet.data.sources import Random, Source, assign_inputs, describe, format_of
+from circlet.data.sources import Prefixed, Random, Source, assign_inputs, describe, format_of
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
@@ -63,7 +64,7 @@ def open_data(
     keys, data = keys or Keys(), None
     if options.frontend and len(inputs) != 1:
         raise InputError(f"a front end feeds one input, but the model has {len(inputs)}")
-    if mode is not Mode.STREAM and seed is None and (path := _data_set_in(arguments, mode)):
+    if mode is not Mode.STREAM and seed is None and (path := _data_set_in(arguments, inputs, mode)):
         try:
             data = _open_data_set(path, inputs, outputs, keys, options)
         except NoSamplesError as error:
@@ -118,12 +119,16 @@ def check_options_apply(
         raise InputError("--columns is for tables, and there is none")
 
 
-def _data_set_in(arguments: Sequence[str | Source], mode: Mode) -> Path | None:
+def _data_set_in(
+    arguments: Sequence[str | Source], inputs: Sequence[TensorSpec], mode: Mode
+) -> Path | None:
     if len(arguments) != 1 or not isinstance(only := arguments[0], str | Path):
         return None
     if os.path.isdir(only) and not (isinstance(only, str) and is_typed(only)):
         return Path(only)
-    return Path(only) if mode is Mode.SAMPLES and is_file(only) and os.path.exists(only) else None
+    if mode is not Mode.SAMPLES or not os.path.exists(only):
+        return None
+    return Path(only) if is_file(only) or is_list(Path(only), inputs) else None
 
 
 def _open_sources(
@@ -169,6 +174,8 @@ def _open_data_set(
     if path.is_dir():
         data = _open_folder(path, inputs, keys, options)
         return data if outputs else replace(data, classes=None, masks=None)
+    if is_list(path, inputs):
+        return _open_list(path, inputs, options)
     check_options_apply([path], inputs, options)
     if options.columns:
         if keys.inputs:
@@ -184,9 +191,31 @@ def _open_data_set(
     return open_log(path, inputs[0], bool(outputs), keys, options)
 
 
+def _open_list(path: Path, inputs: Sequence[TensorSpec], options: InputOptions) -> DataSet:
+    files = listed_files(path)
+    if are_raw(files[0], inputs):
+        return _open_raw(files, inputs, options)
+    if len(inputs) > 1 or options.hop:
+        raise InputError(f"{path}: a list of such files suits one input, and takes no --hop")
+    check_options_apply(files, inputs, options)
+    column = listed_column("files", [file.absolute() for file in files])
+    return DataSet([column], name_of=lambda k: str(files[k]))
+
+
+def _open_raw(
+    files: Sequence[Path], inputs: Sequence[TensorSpec], options: InputOptions
+) -> DataSet:
+    check_options_apply([Prefixed(files[0])], inputs, options)
+    return open_raw_samples(files, inputs)
+
+
 def _open_folder(
     path: Path, inputs: Sequence[TensorSpec], keys: Keys, options: InputOptions
 ) -> DataSet:
+    first = next(list_files(path), None)
+    is_readable = len(inputs) == 1 and first and format_of(first) == "bytes"  # and may have classes
+    if first and first.parent == path and not is_readable and are_raw(first, inputs):
+        return _open_raw(list(list_files(path)), inputs, options)
     if len(inputs) > 1:
         raise InputError(f"a folder suits a model with one input, not {len(inputs)}: use an .npz")
     if named := own_keys([*keys.inputs, keys.classes, *keys.expected]):

@@ -25,8 +25,8 @@ from circlet.native.memory import copied
 from circlet.native.thread_pool import ThreadPool
 from circlet.runtime.choice import Choice
 from circlet.runtime.evaluation import evaluate
-from circlet.runtime.observers import Observer
-from circlet.runtime.planner import Pass, Planner
+from circlet.runtime.observers import Observer, ReportingRecorder
+from circlet.runtime.planner import MakeRecorder, Pass, Planner
 from circlet.runtime.plans import Plan
 from circlet.runtime.run import Run
 from circlet.runtime.stopwatch import Stopwatch
@@ -47,7 +47,12 @@ class Executor:
     """Whoever calls it holds `lock`."""
 
     def __init__(
-        self, model: Model, library: Library, settings: Settings, shared: Memo | None = None
+        self,
+        model: Model,
+        library: Library,
+        settings: Settings,
+        shared: Memo | None = None,
+        observing: MakeRecorder = ReportingRecorder,
     ) -> None:
         host.require_64_bits()
         self._library, kernels = library, library.kernels
@@ -62,7 +67,7 @@ class Executor:
             subgraphs=reachable_subgraphs(model, kernels, entries),
             initializers=[],
         )
-        self._planner = Planner(self.environment, library.plan_passes, pool, self.lock)
+        self._planner = Planner(self.environment, library.plan_passes, pool, self.lock, observing)
         self._latest: dict[int, list[Plan]] = {}  # of each subgraph that the last run called
         self._last_entry: tuple[int, Entry | Choice] | None = None
         self.budget.when_short_of_memory(self._forget_plans)
@@ -107,11 +112,11 @@ class Executor:
         self.budget.begin()
         return self._graphs[subgraph], self._first_plan(self._graphs[subgraph], inputs)
 
-    def twin(self) -> "Executor":
+    def twin(self, observing: MakeRecorder = ReportingRecorder) -> "Executor":
         """For another thread: with its own state, arena and budget, but the same packed weights."""
         environment = self.environment
         settings = environment.settings._replace(threads=1)
-        return Executor(environment.model, self._library, settings, environment.memo)
+        return Executor(environment.model, self._library, settings, environment.memo, observing)
 
     def require_runnable(self, subgraph: int) -> None:
         if subgraph in self.refusals:

@@ -17,7 +17,6 @@ from circlet.native.thread_pool import ThreadPool
 from circlet.runtime.arena import SharedBlock
 from circlet.runtime.early_exit import HeldOutputs
 from circlet.runtime.evaluation import evaluate
-from circlet.runtime.observers import ReportingRecorder
 from circlet.runtime.placement import place
 from circlet.runtime.plans import Arrays, Plan, PlanCache, Start
 from circlet.runtime.recorder import Recorder
@@ -27,6 +26,7 @@ from circlet.runtime.steps import cost_of
 from circlet.runtime.tape import Tape
 
 Pass = Callable[[Graph, Context], None]
+MakeRecorder = Callable[[Environment, Scratch], Recorder]
 
 _STEP_BYTES = 2048  # of the Python objects and small tables of a step, as measured
 
@@ -43,10 +43,15 @@ class Stretch(NamedTuple):
 
 class Planner:
     def __init__(
-        self, environment: Environment, passes: Sequence[Pass], pool: ThreadPool, lock: RunLock
+        self,
+        environment: Environment,
+        passes: Sequence[Pass],
+        pool: ThreadPool,
+        lock: RunLock,
+        observing: MakeRecorder,
     ) -> None:
         self.environment, budget = environment, environment.budget
-        self._passes, self._pool, self._lock = passes, pool, lock
+        self._passes, self._pool, self._lock, self._observing = passes, pool, lock, observing
         self._cache = PlanCache(environment.settings.limits.plan_bytes)
         self._resized = 0  # how many variables had changed shape when the kept plans were made
         self._scratch = SharedBlock(budget, "working memory")
@@ -135,7 +140,7 @@ class Planner:
     def _record(self, start: Start, stretch: Stretch, is_observed: bool, before: int) -> Plan:
         environment, budget, graph = self.environment, self.environment.budget, stretch.graph
         arena_bytes = place(graph, self._arenas[start], budget)
-        kind = ReportingRecorder if is_observed else Recorder
+        kind = self._observing if is_observed else Recorder
         recorder = kind(environment, Scratch(budget, self._scratch))
         recorder.record(graph)
         steps, touched = recorder.finish()

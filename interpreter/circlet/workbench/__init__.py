@@ -9,6 +9,7 @@ if TYPE_CHECKING:  # for editors
     from circlet.data.pixels import Normalization
     from circlet.data.roles import Keys
     from circlet.workbench.bench import benchmark
+    from circlet.workbench.calibration import MovingAverage, Percentiles, calibrate
     from circlet.workbench.conformance import check_cases
     from circlet.workbench.events import find_events
     from circlet.workbench.inspection import inspect_model
@@ -29,6 +30,7 @@ _EXPORTS = {
     "data.roles": ["Keys"],
     "data.formats.labels": ["read_labels"],
     "workbench.bench": ["benchmark"],
+    "workbench.calibration": ["MovingAverage", "Percentiles", "calibrate"],
     "workbench.conformance": ["check_cases"],
     "workbench.events": ["find_events"],
     "workbench.inspection": ["inspect_model"],
@@ -47,11 +49,14 @@ __all__ = [
     "Frontend",
     "InputOptions",
     "Keys",
+    "MovingAverage",
     "Normalization",
     "Output",
+    "Percentiles",
     "Scene",
     "Stream",
     "benchmark",
+    "calibrate",
     "check_cases",
     "diff_device",
     "diff_models",
