@@ -65,7 +65,7 @@ def test_file_names(tmp_path, stem):
         (["twin"], r"any of the tensors \[2, 3\]"),
         (["3_other"], "tensor 3 has another name here: 'twin'"),
         (["3", "3_twin"], "are both tensor 3"),
-        (["stranger", "99"], "it has no .npy or .bin file named by"),
+        (["stranger", "99"], "it has no .npy, .bin or .txt file named by"),
         (["x"], "it holds only the inputs"),
     ],
 )

@@ -10,6 +10,7 @@ import numpy as np
 
 from circlet.data.formats.access import read_text
 from circlet.data.formats.arrays import read_npy, read_npz
+from circlet.data.formats.c_arrays import read_c_array
 from circlet.data.formats.features import find_features
 from circlet.data.formats.hdf5 import HDF5_SUFFIXES, hdf5_columns, read_hdf5
 from circlet.data.formats.literals import literal_array, parse_typed, read_json
@@ -44,6 +45,8 @@ def read_source(
             return Series.of(read_raw(path, _raw_type(spec), count), Meaning.STORED)
         case Member(path, key) if format_of(path) == "table":
             return open_table(Table(path), key, spec, is_series)
+        case Member(path, key) if format_of(path) == "source":
+            return _read_c_array(path, key, spec, options.raw)
         case Member(path, key):
             return _read_member(path, key, spec, is_series)
         case Path() as path:
@@ -95,6 +98,22 @@ def _read_file(
             return open_sound(path, spec, options)
     options.normalization_of(spec)  # bad metadata is told before a bad picture
     return Values.one(read_picture(path, spec, options.layout), Meaning.PIXELS)
+
+
+def _read_c_array(path: Path, name: str, spec: TensorSpec, raw: bool) -> Series:
+    numbers, is_typed = read_c_array(path, name)
+    if raw and numbers.dtype == np.uint8:  # as `xxd -i` writes a tensor's bytes
+        if numbers.size % spec.dtype.itemsize:
+            raise InputError(f"{path}: its {numbers.size} bytes are no whole {spec.type} values")
+        return Series.of(numbers.view(_raw_type(spec)), Meaning.STORED)
+    if is_typed and (spec.quantization or numbers.dtype == np.uint8):
+        return Series.of(numbers, Meaning.TYPED)
+    if spec.quantization and numbers.dtype.kind != "f" and not raw:
+        raise InputError(
+            f"{path}: the integers of {name} may be real or stored values: declare it as float or "
+            f"{spec.type}_t, or give --raw for stored ones"
+        )
+    return Series.of(numbers, Meaning.WRITTEN)
 
 
 def _read_member(path: Path, key: str, spec: TensorSpec, is_series: bool) -> Values | Series:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from circlet.data.formats.arrays import npz_keys
+from circlet.data.formats.c_arrays import C_SUFFIXES, c_array_keys
 from circlet.data.formats.hdf5 import HDF5_SUFFIXES, ONE_GROUP, hdf5_keys
 from circlet.data.formats.literals import is_typed, read_json
 from circlet.data.formats.tables import TABLE_SUFFIXES
@@ -49,10 +50,13 @@ class Random:
 
 Source = Path | Typed | Member | Prefixed | Random
 
-_MEMBER = re.compile(r"(.+?\.(?:npz|json|h5|hdf5|csv|tsv|txt)):(.+)", re.IGNORECASE | re.DOTALL)
+_MEMBER = re.compile(
+    r"(.+?\.(?:npz|json|h5|hdf5|csv|tsv|txt|c|cc|cpp|h|hpp|ino)):(.+)", re.IGNORECASE | re.DOTALL
+)
 _FORMATS = {".npy": "array", ".json": "json", ".wav": "sound", ".bin": "bytes", ".raw": "bytes"}
 _FORMATS |= dict.fromkeys(TABLE_SUFFIXES, "table")
 _FORMATS |= dict.fromkeys((".npz", *HDF5_SUFFIXES), "archive")
+_FORMATS |= dict.fromkeys(C_SUFFIXES, "source")
 
 
 def format_of(source: Source | str) -> str:
@@ -132,6 +136,8 @@ def _keys(path: Path) -> list[str] | None:
         return npz_keys(path)
     if path.suffix.lower() in HDF5_SUFFIXES:
         return hdf5_keys(path)
+    if path.suffix.lower() in C_SUFFIXES:
+        return c_array_keys(path)
     if path.suffix.lower() == ".json" and isinstance(value := read_json(path), dict):
         return list(value)
     return None

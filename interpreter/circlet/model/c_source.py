@@ -27,6 +27,7 @@ _ESCAPED = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 class Array(NamedTuple):
     name: str
+    type: str  # the words before the name
     initializer: str  # a list in braces, or string literals
     is_closed: bool
 
@@ -45,12 +46,13 @@ def find_arrays(source: str) -> list[Array]:
     text = _COMMENT_OR_LITERAL.sub(lambda match: match["literal"] or " ", text)
     arrays, position = [], 0
     while definition := _DEFINITION.search(text, position):
-        start = definition.end()
+        start, name = definition.end(), definition["name"] or definition["container"]
+        words = re.split(r"[;{}]|#[^\n]*", text[position : definition.start()])[-1]
         strings = _STRINGS.match(text, start + (text[start] == "{"))
         position = text.find(";", strings.end() if strings else start) + 1 or len(text)
         initializer = text[start:position].rstrip().removesuffix(";")
         is_closed = text[position - 1] == ";" or initializer.endswith("}")
-        arrays.append(Array(definition["name"] or definition["container"], initializer, is_closed))
+        arrays.append(Array(name, words, initializer, is_closed))
     return arrays
 
 
@@ -99,6 +101,8 @@ def _number(item: str) -> int | float:
         return int(sign + digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
     if real := _FLOAT.fullmatch(text):
         return float(real[1])
+    if text in ("nan", "infinity", "-infinity"):
+        return float(text)
     if text in ("false", "true"):
         return int(text == "true")
     raise ValueError(f"{item[:40]!r} is no number")

@@ -15,6 +15,7 @@ from circlet.cli.options import (
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.data.formats.labels import read_labels
+from circlet.data.formats.printouts import TEXT_SUFFIXES
 from circlet.data.options import InputOptions
 from circlet.data.roles import Keys
 from circlet.interpreter import Interpreter
@@ -56,7 +57,7 @@ def command(
 ) -> None:
     """Compare two versions of a model, layer by layer.
 
-    A is the reference. B is a model, or a folder of tensors dumped from a device. DATA is as for
+    A is the reference. B is a model, or a device's tensors in a folder or a log. DATA is as for
     `circlet eval`, and INPUTs are as for `circlet run`.
 
     \b
@@ -65,7 +66,8 @@ def command(
       circlet diff float.tflite int8.tflite --random --samples 100
       circlet diff int8.tflite device_dump
     """
-    is_dump = second.is_dir() and not (second / MANIFEST).exists()
+    is_log = second.suffix.lower() in TEXT_SUFFIXES
+    is_dump = not (second / MANIFEST).exists() if second.is_dir() else is_log
     if is_dump and (keys != Keys() or labels or limit or jobs > 1 or dask):
         raise click.UsageError("a dump holds one run, so the options for data sets do not apply")
     if not is_dump and (tolerance, signature, resizable) != (None, None, False):

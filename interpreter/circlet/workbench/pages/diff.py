@@ -8,6 +8,7 @@ from circlet.workbench.pages.charts import bar_chart
 from circlet.workbench.pages.errors import figure, output_errors, short
 from circlet.workbench.pages.page import facts, heading, paragraph, write_page
 from circlet.workbench.pages.sections import Section, filled_tables, place
+from circlet.workbench.quality.causes import Causes
 from circlet.workbench.quality.device import DeviceDiff, DumpedTensor
 from circlet.workbench.quality.diff import ModelDiff
 from circlet.workbench.quality.losses import TensorPair
@@ -18,9 +19,10 @@ _LISTED = 8
 def write_diff_page(path: Path, title: str, result: ModelDiff | DeviceDiff) -> None:
     rows: list[TensorPair] | list[DumpedTensor]
     if isinstance(result, ModelDiff):
-        rows = [*result.inputs, *result.layers]
-        values = [_or_nan(row.errors.sqnr_db) for row in rows]
-        unit, legend = "dB", "SQNR: a shorter bar is worse. The orange layer loses most."
+        signals = (row for row in (*result.inputs, *result.layers) if row.causes)
+        rows = sorted(signals, key=lambda row: -(row.loss_db or 0))
+        values = [_or_nan(row.loss_db) for row in rows]
+        unit, legend = "dB", "How far each layer lowers the SQNR, worst first."
     else:
         rows = result.tensors
         values = [_differing(row) for row in rows]
@@ -47,6 +49,10 @@ def tables(result: ModelDiff | DeviceDiff, is_whole: bool = False) -> Iterator[S
     headings = ["#", "Layer", "SQNR dB", "Loss dB", "Cosine", "Saturated", "Tensor"]
     rows = [[*_layer_cells(row), shown(row.name)] for row in (*result.inputs, *result.layers)]
     yield Section("Layers", headings, rows)
+    headings = ["#", "Layer", "Own dB", "Clipping dB", "Rounding dB", "Data range", "Stored range"]
+    layers = (*result.inputs, *result.layers)
+    rows = [[*_place(row), *_cause_cells(row.causes)] for row in layers if row.causes]
+    yield Section("Causes", headings, rows if any(row.errors.differing for row in layers) else [])
     yield output_errors(((row.name, row.errors) for row in result.outputs), not is_whole)
 
 
@@ -69,9 +75,32 @@ def _model_summary(result: ModelDiff) -> dict[str, str]:
             lines[title] = ", ".join(names[:_LISTED]) + more
     if worst := result.worst:
         lines["Loses most"] = f"{_step(worst)} {short(worst.name)!r}, {worst.loss_db:.1f} dB"
+        if worst.causes and worst.causes.main:
+            lines["Mostly by"] = _explain(worst.causes)
     elif not any(row.errors.differing or row.other_shape for row in (*rows, *result.outputs)):
         lines["Difference"] = "none in what is paired"
+    if result.accuracies:
+        lines["Accuracy"] = "{:.2%} for A, {:.2%} for B".format(
+            *(a.top1 for a in result.accuracies)
+        )
     return lines
+
+
+def _explain(causes: Causes) -> str:
+    if causes.main == "weights and inputs":
+        return "its weights, or the rounding of its inputs"
+    ranges = map(_range, (causes.data_range, causes.stored_range))
+    return "{}: the data spans {}, and the tensor holds {}".format(causes.main, *ranges)
+
+
+def _cause_cells(causes: Causes) -> list[str]:
+    figures = (causes.own_db, causes.clipping_db, causes.rounding_db)
+    ranges = (causes.data_range, causes.stored_range)
+    return [*(figure(value, "z.1f") for value in figures), *map(_range, ranges)]
+
+
+def _range(ends: tuple[float, float] | None) -> str:
+    return "{:z.3g} to {:z.3g}".format(*ends) if ends else "-"
 
 
 def _device_summary(result: DeviceDiff) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A model's tensors against a folder of them that a device has dumped."""
+"""A model's tensors against those that a device has dumped into a folder, or printed in a log."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from circlet.workbench.conformance import find_difference, float_slack
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.inputs import first_sample
 from circlet.workbench.kinds import Kind
-from circlet.workbench.quality.dumped_files import Place, match_files, read_dumped
+from circlet.workbench.quality.dumped_files import Dumped, Place, match_files, read_dumped
 from circlet.workbench.quality.metrics import Errors, ErrorSums
 
 
@@ -104,7 +104,7 @@ def _in_order(model: Model, start: int) -> Iterator[tuple[Subgraph, TensorSpec, 
         yield from walk(subgraph)
 
 
-def _input_files(files: dict[Place, Path], entry: EntryPoint) -> list[Path]:
+def _input_files(files: dict[Place, Dumped], entry: EntryPoint) -> list[Dumped]:
     places = [(entry.subgraph, spec.index) for spec in entry.inputs]
     for place, spec in zip(places, entry.inputs, strict=True):
         if place not in files:
@@ -117,7 +117,7 @@ def _input_files(files: dict[Place, Path], entry: EntryPoint) -> list[Path]:
     return [files[place] for place in places]
 
 
-def _read_input(path: Path, spec: TensorSpec) -> np.ndarray:
+def _read_input(path: Dumped, spec: TensorSpec) -> np.ndarray:
     array = read_dumped(path, spec)
     with located(str(path)):
         return array if array.ndim == len(spec.shape) else fit_shape(array.ravel(), spec)
@@ -128,7 +128,7 @@ def _compare(
     spec: TensorSpec,
     writer: Operator | None,
     ours: np.ndarray | None,
-    path: Path,
+    path: Dumped,
     tolerance: float | None,
 ) -> DumpedTensor:
     role = "input" if spec.index in graph.inputs else "variable" if spec.is_variable else "constant"

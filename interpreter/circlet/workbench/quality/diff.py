@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from circlet.data.roles import Batch, Keys
 from circlet.data.shapes import long_axes
 from circlet.data.sources import Source
 from circlet.data.storing import add_up, judge
-from circlet.errors import InputError
+from circlet.errors import CircletError, InputError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, Subgraph, TensorSpec
 from circlet.model.element_types import integer_range
@@ -24,6 +26,9 @@ from circlet.workbench.batch_runner import BatchRunner
 from circlet.workbench.entry_point import keeping_state
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
 from circlet.workbench.progress import Report
+from circlet.workbench.quality.both_scores import accuracies, find_scoring
+from circlet.workbench.quality.causes import CauseSums, Isolation, is_real
+from circlet.workbench.quality.classes import Accuracy, Tally
 from circlet.workbench.quality.losses import TensorPair, with_losses
 from circlet.workbench.quality.metrics import ErrorSums
 from circlet.workbench.quality.pairing import (
@@ -48,6 +53,7 @@ class ModelDiff:
     worst: TensorPair | None  # the input or layer that loses most, unless all are equal
     unpaired: list[str]  # the second model's layers that have no partner
     first_unpaired: list[str]
+    accuracies: tuple[Accuracy, Accuracy] | None = None  # if the data has classes
 
     def __repr__(self) -> str:
         worst = f"{self.worst.name!r} loses most" if self.worst else "no loss"
@@ -87,20 +93,39 @@ def diff_models(
     kinds = _pair_kinds(first.model, both[0], pairs, outputs, labels)
     totals = {pair: _Sums() for pair in pairs}
     fits: list[Fit] = []
+    tallies = Tally(), Tally()
+    graphs = first.model.subgraphs[0], second.model.subgraphs[0]
+    scoring = None
+    if seed is None and outputs and (data.count > 1 or (keys and keys.classes)):
+        results = [graphs[0].tensors[ours] for ours, _ in outputs]
+        scoring = find_scoring(
+            partial(open_data, inputs, leaders, both[0], outputs=results, keys=keys),
+            results,
+            {pair[0]: kinds[pair] for pair in outputs},
+            {spec.index: labels or both[0].embedded_labels(first.model, spec) for spec in results},
+            limit,
+            is_asked_for=bool(keys and keys.classes),
+        )
+    data, scored = (scoring.data, outputs[scoring.position]) if scoring else (data, None)
 
-    def merge(measured: tuple[list[_Sums], list[Fit]]) -> None:
-        results, more = measured
+    def merge(measured: _Measured) -> None:
+        results, more, counted = measured
+        for tally, part in zip(tallies, counted, strict=True):
+            tally.merge(part)
         fits[:] = add_up(fits + more)
         for pair, sums in zip(pairs, results, strict=True):
             totals[pair].merge(sums)
 
     feeds = [feeds_of(data, *side) for side in zip(specs, both, strict=True)]
-    measure = _Measure((first, second), list(zip(*feeds, strict=True)), order, kinds)
+    measure = _Measure((first, second), list(zip(*feeds, strict=True)), order, kinds, scored)
     with keeping_state(first), keeping_state(second):
         samples = BatchRunner(limit, jobs, dask, report).run(measure, merge, data, [first, second])
     judge(fits)
-    graphs = first.model.subgraphs[0], second.model.subgraphs[0]
-    return _summarize(samples, *graphs, partners, outputs, totals)
+    result = _summarize(samples, *graphs, partners, outputs, totals)
+    if not (scoring and scored):
+        return result
+    scores = [graph.tensors[index] for graph, index in zip(graphs, scored, strict=True)]
+    return replace(result, accuracies=accuracies(scoring, tallies, scores, samples))
 
 
 def _with_outputs(
@@ -137,44 +162,73 @@ def _pair_kinds(
 @dataclass
 class _Sums:
     errors: ErrorSums = field(default_factory=ErrorSums)
+    causes: CauseSums = field(default_factory=CauseSums)
     saturated: int = 0
     other_shape: int = 0
 
     def merge(self, other: "_Sums") -> None:
         self.errors.merge(other.errors)
+        self.causes.merge(other.causes)
         self.saturated += other.saturated
         self.other_shape += other.other_shape
 
 
-@dataclass(frozen=True)
+_Measured = tuple[list[_Sums], list[Fit], tuple[Tally, Tally]]
+
+
+@dataclass
 class _Measure:
     nets: tuple[Interpreter, Interpreter]
     feeds: Sequence[tuple[Feed, ...]]  # for each input, those of both models
     order: list[int]  # of the second model's inputs
     pairs: dict[tuple[int, int], Kind]
+    scored: tuple[int, int] | None  # the outputs that tell the class
 
-    def __call__(self, batch: Batch) -> tuple[list[_Sums], list[Fit]]:
+    def __call__(self, batch: Batch) -> _Measured:
         read = list(map(feed_both, self.feeds, batch.columns))
         stored = [both for both, _ in read]
         inputs = [both[0] for both in stored], [stored[k][1] for k in np.argsort(self.order)]
-        totals = [_Sums() for _ in self.pairs]
+        totals, tallies = [_Sums() for _ in self.pairs], (Tally(), Tally())
         for index in range(len(batch.names)):
             ours, theirs = (self._trace(side, sample_of(inputs[side], index)) for side in (0, 1))
+            own = self._isolation.run(sample_of(inputs[1], index), self._exact(ours))
             for pair, sums in zip(self.pairs, totals, strict=True):
-                self._add(sums, pair, ours[pair[0]], theirs[pair[1]])
-        return totals, [fit for _, fits in read for fit in fits]
+                self._add(sums, pair, own.get(pair[1]), ours[pair[0]], theirs[pair[1]])
+            for side, tensor in enumerate(self.scored or ()):
+                spec, true = self._spec(side, tensor), np.array([batch.columns[-1][index]])
+                with suppress(CircletError):  # a NaN is a finding here, and no reason to stop
+                    real = dequantize((ours, theirs)[side][tensor], spec)
+                    tallies[side].add(real, true, [batch.names[index]], spec)
+        return totals, [fit for _, fits in read for fit in fits], tallies
+
+    @cached_property
+    def _isolation(self) -> Isolation:
+        return Isolation(self.nets[1])
+
+    def _spec(self, side: int, tensor: int) -> TensorSpec:
+        return self.nets[side].model.subgraphs[0].tensors[tensor]
+
+    def _exact(self, traced: dict) -> dict[int, np.ndarray]:
+        """The reference's real values, by the second model's tensors."""
+        specs = {theirs: self._spec(0, ours) for ours, theirs in self.pairs}
+        return {k: dequantize(traced[s.index], s) for k, s in specs.items() if is_real(s)}
 
     def _trace(self, side: int, inputs: Sequence[np.ndarray]) -> dict:
         self.nets[side].reset()
         return self.nets[side].trace(*inputs, tensors=[pair[side] for pair in self.pairs])
 
-    def _add(self, sums: _Sums, pair: tuple[int, int], *stored: np.ndarray) -> None:
+    def _add(
+        self, sums: _Sums, pair: tuple[int, int], own: np.ndarray | None, *stored: np.ndarray
+    ) -> None:
         if long_axes(stored[0].shape) != long_axes(stored[1].shape):
             sums.other_shape += 1
             return
-        specs = [self.nets[side].model.subgraphs[0].tensors[pair[side]] for side in (0, 1)]
+        specs = [self._spec(side, pair[side]) for side in (0, 1)]
         ours, theirs = (real[np.newaxis] for real in map(dequantize, stored, specs))
         sums.errors.add(ours, theirs, self.pairs[pair])
+        if all(map(is_real, specs)) and self.pairs[pair] is not Kind.INDICES:
+            is_alike = own is not None and own.shape == stored[1].shape
+            sums.causes.add(ours.reshape(stored[1].shape), own if is_alike else None, specs[1])
         side = 1 if specs[1].quantization else 0
         sums.saturated += _count_saturated(stored[side], specs[side])
 
@@ -215,6 +269,7 @@ def _summarize(
             errors,
             sums.saturated / errors.values if is_quantized else None,
             sums.other_shape,
+            sums.causes.causes(spec),
         )
 
     measured = {theirs: describe(ours, theirs) for theirs, ours in partners.items()}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from circlet.model import Operator, Subgraph, TensorSpec
+from circlet.workbench.quality.causes import Causes
 from circlet.workbench.quality.metrics import Errors
 
 _EXACT_MARGIN = 20  # in dB
@@ -25,6 +26,7 @@ class TensorPair:
     errors: Errors
     saturated: float | None  # None if neither is quantised
     other_shape: int  # samples that are left out, since the two shapes differed
+    causes: Causes | None  # None for shapes, indices and the like
     loss_db: float | None = None
 
 

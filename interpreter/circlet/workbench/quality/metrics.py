@@ -73,7 +73,7 @@ class ErrorSums:
             mpeir=mean("peir", "samples") if sums["numbers"] > sums["samples"] else None,
             top1_match=mean("top1", "ranked1"),
             top5_match=mean("top5", "ranked5"),
-            sqnr_db=_decibels(sums["signal"], sums["noise"]) if has_numbers else None,
+            sqnr_db=decibels(sums["signal"], sums["noise"]) if has_numbers else None,
             cosine=self._cosine() if has_numbers else None,
         )
 
@@ -122,6 +122,6 @@ def _is_among_best(scores: np.ndarray, count: int) -> np.ndarray:
     return above | (level & (level.cumsum(1) <= count - above.sum(1, keepdims=True)))
 
 
-def _decibels(signal: float, noise: float) -> float:
+def decibels(signal: float, noise: float) -> float:
     with np.errstate(all="ignore"):
         return float(10 * np.log10(np.float64(signal) / noise)) if noise else math.inf
