@@ -24,11 +24,11 @@ def test_fused_operators_are_one_row():
     graph = ModelBuilder()
     x, weights = graph.input([2, 8]), graph.constant(np.ones((8, 8), np.float32))
     y = apply(graph, "FULLY_CONNECTED", [x, weights], [2, 8], "float32", "FullyConnectedOptions")
-    graph.outputs(apply(graph, "ABS", [add(graph, y, x, [2, 8])], [2, 8]))
+    graph.outputs(apply(graph, "LOG_SOFTMAX", [add(graph, y, x, [2, 8])], [2, 8]))
     result = benchmark(circlet.Interpreter(graph.build(), resizable=True), [np.ones((3, 8))], BRIEF)
     assert [(t.indices, t.names, t.calls, t.macs, t.bytes) for t in result.operators] == [
         ([0, 1], ["FULLY_CONNECTED", "ADD"], 1, 3 * 64, 4 * (24 + 64 + 24)),
-        ([2], ["ABS"], 1, 0, 4 * (24 + 24)),
+        ([2], ["LOG_SOFTMAX"], 1, 0, 4 * (24 + 24)),
     ]
     times = result.microseconds
     assert times["min"] <= times["p50"] <= times["p90"] <= times["p99"] <= times["max"]
