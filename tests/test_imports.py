@@ -135,7 +135,7 @@ def test_the_rule_refuses(part, source):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("circlet", {"numba", "click", "rich", "PIL"}),
+        ("circlet", {"numba", "click", "rich", "PIL", "circlet.targets.forms"}),
         (
             "circlet.cli.commands.run",
             {"numba", "rich", "PIL", "soundfile", "circlet.cli.commands.test"},

@@ -19,8 +19,9 @@ from circlet.passes import LOAD_PASSES, PLAN_PASSES
 from circlet.runtime.executor import Executor, Library
 from circlet.runtime.observers import Observer
 from circlet.runtime.stopwatch import Stopwatch
-from circlet.settings import DEFAULT_LIMITS, Limits, Settings
+from circlet.settings import DEFAULT_LIMITS, DEFAULT_TARGET, Limits, Settings
 from circlet.signatures import Signature
+from circlet.targets import check_target
 from circlet.tracing import TensorKey, Tracer
 from circlet.values import as_state, dequantize, quantize, to_stored, to_type
 
@@ -35,6 +36,7 @@ class Interpreter:
         model: str | os.PathLike[str] | bytes | bytearray | memoryview,
         threads: int = 1,
         *,
+        target: str = DEFAULT_TARGET,
         custom_operators: Mapping[str, CustomFunction] | None = None,
         resizable: bool = False,
         limits: Limits = DEFAULT_LIMITS,
@@ -43,12 +45,12 @@ class Interpreter:
             raise InputError(f"threads is {threads!r}, expected a whole number from 1")
         if not isinstance(limits, Limits):
             raise InputError(f"limits is {limits!r}, expected a circlet.Limits")
+        self._settings = Settings(threads, limits, bool(resizable), check_target(target))
         self.model = load_model(model, limits)
         main = self.model.subgraphs[0]
         self.inputs = self._input_specs(0)
         self.outputs = [main.tensors[index] for index in main.outputs]
         kernels = find_kernels(self.model) | custom_kernels(custom_operators or {})
-        self._settings = Settings(threads, limits, bool(resizable))
         self._custom_operators = dict(custom_operators or {})
         library = Library(kernels, internal_kernel, LOAD_PASSES, PLAN_PASSES)
         self._executor = _reporting_memory(Executor, self.model, library, self._settings)
@@ -81,11 +83,13 @@ class Interpreter:
             "custom_operators": self._custom_operators,
             "resizable": settings.resizable,
             "limits": limits,
+            "target": settings.target,
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         Interpreter.__init__(
             *(self, saved["model"], saved["threads"]),
+            target=saved.get("target", DEFAULT_TARGET),
             custom_operators=saved["custom_operators"],
             resizable=saved.get("resizable", True),  # as all were in 0.1.0
             limits=Limits(**saved.get("limits", {})),
@@ -106,6 +110,11 @@ class Interpreter:
     def threads(self) -> int:
         """Those that a run may use: no more than there are processors."""
         return self._executor.environment.threads
+
+    @property
+    def target(self) -> str:
+        """The runtime whose results it gives."""
+        return self._settings.target
 
     @property
     def limits(self) -> Limits:

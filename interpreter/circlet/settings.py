@@ -47,9 +47,11 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
+DEFAULT_TARGET = "tflite-micro"
 
 
 class Settings(NamedTuple):
     threads: int = 1
     limits: Limits = DEFAULT_LIMITS
     resizable: bool = False
+    target: str = DEFAULT_TARGET  # the runtime whose results are wanted

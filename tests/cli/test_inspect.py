@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from circlet.model import BUILTIN_NAMES
-from circlet.targets import TARGETS
+from circlet.targets import TARGETS, find_target
 from circlet.workbench.inspection import inspect_model
 from graph_samples import accumulator_model, add, apply, counted_loop, handle
 from locations import DIGITS
@@ -146,7 +146,7 @@ def test_tflite_micro_lacks_hybrid_layers():
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_targets_spell_builtins_as_the_schema_does(name):
-    assert set(TARGETS[name].builtins) <= set(BUILTIN_NAMES.values())
+    assert set(find_target(name).builtins) <= set(BUILTIN_NAMES.values())
 
 
 @pytest.mark.parametrize("names", [("NEG", "FlexReluGrad"), ("FlexReluGrad", "NEG")])

@@ -3,14 +3,14 @@
 import json
 
 from circlet.model import load_model
-from circlet.targets import TARGETS
+from circlet.targets import find_target
 from circlet.workbench.costs import Shapes
 from circlet.workbench.targets import forms_of
 
 
 def faults(source, target):
     forms = [op for graph in load_model(source).subgraphs for op in forms_of(Shapes(graph, {}))]
-    return [fault.reason for op in forms for fault in TARGETS[target].faults(op)]
+    return [fault.reason for op in forms for fault in find_target(target).faults(op)]
 
 
 def test_measured_cases_are_faults_only_where_the_target_was_wrong(shared):

@@ -13,6 +13,8 @@ from circlet.graph.state import State
 from circlet.graph.tensor import Tensor
 from circlet.model import Model, Subgraph
 from circlet.settings import Settings
+from circlet.targets import find_arithmetic
+from circlet.targets.arithmetic import Arithmetic
 
 Result = TypeVar("Result")
 
@@ -52,6 +54,10 @@ class Context:
         if not tensor.is_constant:
             raise ValueNotKnown
         return tensor.array
+
+    def arithmetic(self, op: Node, source: Tensor, other: Tensor) -> Arithmetic:
+        """How the target computes this. `other` is a layer's weights, or else the result."""
+        return find_arithmetic(self.settings.target, op.name, source.type, other.type)
 
     def is_fixed(self, tensor: Tensor) -> bool:
         """Whether it is the same constant in every plan, unlike one made from shapes."""

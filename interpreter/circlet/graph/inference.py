@@ -10,6 +10,7 @@ from circlet.graph.context import Context, Environment, ValueNotKnown
 from circlet.graph.ir import Graph, Node
 from circlet.graph.tensor import Tensor, View
 from circlet.model import Shape
+from circlet.settings import DEFAULT_TARGET
 
 Evaluate = Callable[[Environment, Node], None]  # runs a node now, and places its outputs
 
@@ -149,6 +150,12 @@ class Inference(Context):
                 self._walk_callee(callee, arguments, unchecked)
         return region
 
+    def _refuse_faults(self, node: Node) -> None:
+        if self.settings.target != DEFAULT_TARGET:
+            from circlet.graph.faults import refuse_faults  # a default run imports no table
+
+            refuse_faults(node, self.settings.target)
+
     def _walk_callee(
         self, callee: Graph, arguments: Sequence[Tensor], unchecked: set[int] | None = None
     ) -> Graph:
@@ -205,6 +212,7 @@ class Inference(Context):
 
     def _configure(self, node: Node) -> None:
         self.configure(node)
+        self._refuse_faults(node)
         for tensor in node.outputs:
             if tensor.is_dynamic or 0 not in tensor.shape:
                 return

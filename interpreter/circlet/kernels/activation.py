@@ -30,8 +30,13 @@ def float_limits(activation: str = "NONE") -> np.ndarray:
     return np.array(real_range(activation), np.float32)
 
 
-def stored_range(output: Tensor, activation: str) -> tuple[float, float]:
-    """The activation's bounds among the output's own values, quantised or not."""
+def stored_range(
+    output: Tensor, activation: str, is_symmetric: bool = False
+) -> tuple[float, float]:
+    """The activation's bounds among the output's own values, quantised or not.
+
+    A symmetric range leaves out the lowest stored value.
+    """
     low, high = real_range(activation)
     if output.dtype.kind not in "iu":
         return low, high
@@ -40,12 +45,15 @@ def stored_range(output: Tensor, activation: str) -> tuple[float, float]:
             steps = round_away(float_limits(activation) / np.float32(output.scale))
         low, high = (step + output.zero_point for step in steps.tolist())
     limits = np.iinfo(output.dtype)
-    return int(max(low, limits.min)), int(min(high, limits.max))
+    lowest = min(-limits.max, high) if is_symmetric and limits.min else limits.min
+    return int(max(low, lowest)), int(min(high, limits.max))
 
 
-def quantized_limits(output: Tensor, activation: str = "NONE") -> tuple[int, int, int]:
+def quantized_limits(
+    output: Tensor, activation: str = "NONE", is_symmetric: bool = False
+) -> tuple[int, int, int]:
     """The zero point, and the lowest and highest stored value."""
-    zero_point, (low, high) = output.zero_point, stored_range(output, activation)
+    zero_point, (low, high) = output.zero_point, stored_range(output, activation, is_symmetric)
     return zero_point, int(low), int(high)
 
 

@@ -1,19 +1,38 @@
-"""The runtimes that circlet stands in for: what each lacks, and what it gets wrong."""
+"""The runtimes that circlet stands in for: how each computes, what it lacks and gets wrong.
+
+A table is imported when it is first asked for, and a run under the default needs none.
+"""
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from circlet.errors import InputError
-from circlet.targets.cmsis_nn import CMSIS_NN
-from circlet.targets.forms import NO_OPERAND, Form, Operand
-from circlet.targets.luci import LUCI
-from circlet.targets.luci_micro import LUCI_MICRO
-from circlet.targets.rules import Finding, Target
-from circlet.targets.tflite_micro import TFLITE_MICRO
+from circlet.settings import DEFAULT_TARGET
+from circlet.targets.arithmetic import DEFAULT_CLAUSES, Arithmetic
 
-__all__ = ["NO_OPERAND", "TARGETS", "Finding", "Form", "Operand", "Target", "find_target"]
+if TYPE_CHECKING:
+    from circlet.targets.rules import Target
 
-TARGETS = {target.name: target for target in (TFLITE_MICRO, CMSIS_NN, LUCI, LUCI_MICRO)}
+TARGETS = (DEFAULT_TARGET, "cmsis-nn", "luci", "luci-micro")
 
 
-def find_target(name: str) -> Target:
-    if name not in TARGETS:
+def check_target(name: str) -> str:
+    if not isinstance(name, str) or name not in TARGETS:
         raise InputError(f"the target is {name!r}, expected one of {', '.join(TARGETS)}")
-    return TARGETS[name]
+    return name
+
+
+def find_target(name: str) -> "Target":
+    module = check_target(name).replace("-", "_")
+    return getattr(import_module(f"{__name__}.{module}"), module.upper())
+
+
+@cache
+def find_arithmetic(target: str, operator: str, source_type: str, other_type: str) -> Arithmetic:
+    own = () if target == DEFAULT_TARGET else import_module(f"{__name__}.differences").OWN[target]
+    types, arithmetic = {source_type, f"{source_type}:{other_type}"}, Arithmetic()
+    for clause in (*DEFAULT_CLAUSES, *own):
+        if operator in clause.operators and types.intersection(clause.types):
+            arithmetic = arithmetic._replace(**clause.changes)
+    return arithmetic

@@ -14,7 +14,7 @@ from circlet.kernels import find_kernels
 from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.support import find_unsupported
-from circlet.targets import TARGETS
+from circlet.targets import find_target
 from circlet.workbench.costs import Shapes, count_macs
 from circlet.workbench.micro.arena import Arena, plan_arena
 from circlet.workbench.targets import find_lacks
@@ -138,7 +138,7 @@ def inspect_model(
         macs=sum(operator.macs for operator in operators),
         weight_bytes=_total_size(spec for each in model.subgraphs for spec in each.tensors),
         unsupported=refusals.get(0, []),
-        targets=[TargetInfo(name, TARGETS[name].source, own) for name, own in lacks.items()],
+        targets=[TargetInfo(name, find_target(name).source, own) for name, own in lacks.items()],
         tflite_micro_arena_bytes=arena.size if arena else None,
         tflite_micro_arena_is_lower_bound=bool(arena and arena.unknown),
         tflite_micro_arena_not_modelled=arena.unknown if arena else [],

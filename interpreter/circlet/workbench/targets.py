@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from circlet.model import ABSENT, Model, Operator, Subgraph
-from circlet.targets import NO_OPERAND, Form, Operand, find_target
+from circlet.targets import find_target
+from circlet.targets.forms import NO_OPERAND, Form, Operand
 from circlet.workbench.costs import Shapes
 
 _NEVER_HYBRID_IN_MICRO = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SVDF")

@@ -20,9 +20,7 @@ from circlet.native.routines.expression import Term, scalar
 from circlet.native.routines.linear_sum import Plane, fit_linear_sum
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.runtime import Context, Node, Recorder, register
-
-_BYTE_SHIFT = 20  # the fraction bits that 8-bit operands get in a sum
-
+from circlet.targets.arithmetic import Arithmetic
 
 # The name of each one's function, and of its options.
 _OPERATIONS = {
@@ -40,7 +38,10 @@ def configure_kernel_arithmetic(op: Node, context: Context) -> None:
     activation = _activation(op)
     real_range(activation)
     if is_quantized(op):
-        op.formula = context.remember(op, _is_large_byte_sum(op), lambda: _quantized(op))
+        arithmetic = context.arithmetic(op, left, op.output)
+        op.formula = context.remember(
+            op, _is_large_byte_sum(op), lambda: _quantized(op, arithmetic)
+        )
     elif left.type not in COMPLEX:
         name = _OPERATIONS[op.name][0]
         op.formula = context.remember(op, name, lambda: operation(op, name, activation))
@@ -57,22 +58,22 @@ def _activation(op: Node) -> str:
     return op.options.fused_activation_function if _OPERATIONS[op.name][1] else "NONE"
 
 
-def _quantized(op: Node) -> Formula:
+def _quantized(op: Node, arithmetic: Arithmetic) -> Formula:
     (left, right), name = op.inputs, _OPERATIONS[op.name][0]
-    limits, is_wide = quantized_limits(op.output, _activation(op)), left.type == "int16"
+    limits = quantized_limits(op.output, _activation(op), arithmetic.is_symmetric)
     if op.name == "MUL":
         shift, ratios = 0, [left.scale * right.scale / op.output.scale]
         if _is_narrowing(op) and ratios == [2.0**-23]:
             return formula_of(op, lambda *_: _product_of_fractions(op))
     elif op.name == "SQUARED_DIFFERENCE":
-        shift = 0 if is_wide else 7
+        shift = 0 if left.type == "int16" else 7
         ratios = sum_ratios(op, shift, power=2)
     else:
-        shift = 15 if is_wide else _BYTE_SHIFT
+        shift = arithmetic.sum_shift
         ratios = sum_ratios(op, shift)
         if ratios[0] >= 1:  # the peers abort
             return operation(op, name, _activation(op))
-        if _is_large_byte_sum(op) and (linear := _as_linear_sum(op)):
+        if _is_large_byte_sum(op) and (linear := _as_linear_sum(op, limits, shift)):
             return linear
     zero_points = [left.zero_point, right.zero_point]
     return rescaled(name, op.output.dtype, limits, zero_points, ratios, shift)
@@ -83,16 +84,16 @@ def _is_large_byte_sum(op: Node) -> bool:
     return op.name in ("ADD", "SUB") and op.output.dtype.itemsize == 1 and op.output.size >= 2048
 
 
-def _as_linear_sum(op: Node) -> Formula | None:
+def _as_linear_sum(op: Node, limits: tuple[int, int, int], shift: int) -> Formula | None:
     (left, right), sign = op.inputs, 1 if op.name == "ADD" else -1
-    result_ratio, *ratios = sum_ratios(op, _BYTE_SHIFT)
+    result_ratio, *ratios = sum_ratios(op, shift)
     if result_ratio < 2**-31:  # its multiplier may be 0
         return None
-    zero_point, low, high = quantized_limits(op.output, _activation(op))
+    zero_point, low, high = limits
 
     def exact(*operands: np.ndarray) -> np.ndarray:
         steps = np.array(operands) - [[left.zero_point], [right.zero_point]]
-        first, second = rescale(steps << _BYTE_SHIFT, np.array(ratios)[:, None])
+        first, second = rescale(steps << shift, np.array(ratios)[:, None])
         return rescale(first + sign * second, result_ratio) + zero_point
 
     slopes = left.scale / op.output.scale, sign * right.scale / op.output.scale

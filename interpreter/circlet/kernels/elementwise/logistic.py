@@ -28,7 +28,7 @@ from circlet.native.rounding import (
     split_multiplier,
 )
 from circlet.native.routines.elementwise import Formula
-from circlet.runtime import Context, Node, register
+from circlet.runtime import Context, Node, Tensor, register
 
 
 class _Sigmoid(NamedTuple):
@@ -72,6 +72,8 @@ def _table(op: Node, context: Context, sigmoid: _Sigmoid) -> Formula:
     """tflite-micro's rules each assume one quantisation of the output."""
     source, output = op.inputs[0], op.output
     scale, offset = source.scale, source.zero_point
+    if context.arithmetic(op, source, output).curve == "truncated float":
+        return tabulate(op, context, lambda x: _truncated(sigmoid.real, x - offset, scale, output))
     power, zero_point = (-15, 0) if output.type == "int16" else sigmoid.int8_output
     is_usual = is_power_of_two(output.scale, power) and output.zero_point == zero_point
     if output.type == "uint8" or not is_usual:
@@ -80,6 +82,11 @@ def _table(op: Node, context: Context, sigmoid: _Sigmoid) -> Formula:
         return tabulate(op, context, lambda x: _saturating(sigmoid.int8, x - offset, scale))
     powers = sigmoid.int16_powers
     return tabulate(op, context, lambda x: sigmoid.int16(positions(x - offset, scale, powers)))
+
+
+def _truncated(function: Curve, steps: np.ndarray, scale: float, output: Tensor) -> np.ndarray:
+    real = function(steps.astype(np.float32) * np.float32(scale))
+    return np.trunc(real / np.float32(output.scale) + np.float32(output.zero_point))
 
 
 def _saturating(function: Curve, steps: np.ndarray, scale: float) -> np.ndarray:

@@ -31,7 +31,8 @@ def configure_kernel_quantize(op: Node, context: Context) -> None:
     require_type(output, (*QUANTIZED, *PACKED_BITS))
     output.quantization.broadcast(output.shape)
     if output.quantization.is_per_tensor:
-        op.formula = quantizer(output, output.scale, output.zero_point)
+        quotient_type = context.arithmetic(op, source, output).quantizing_type
+        op.formula = quantizer(output, output.scale, output.zero_point, quotient_type)
 
 
 def execute_kernel_quantize(op: Node, recorder: Recorder) -> None:

@@ -29,10 +29,12 @@ def requantizer(op: Node, context: Context, limits: tuple[int, int, int]) -> For
     return rescaled("identity", output.dtype, limits, [offset], [ratio])
 
 
-def quantizer(output: Tensor, scale: float, zero_point: int) -> Formula:
+def quantizer(
+    output: Tensor, scale: float, zero_point: int, quotient_type: str = "float32"
+) -> Formula:
     """From float32."""
     parameters = zero_point, *integer_range(output.type), _bits(scale)
-    return Formula(Quantize(output.dtype.name), np.array(parameters, np.int32))
+    return Formula(Quantize(output.dtype.name, quotient_type), np.array(parameters, np.int32))
 
 
 def dequantizer(source: Tensor) -> Formula:

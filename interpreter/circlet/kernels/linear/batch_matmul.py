@@ -127,8 +127,7 @@ def _configure(
     check_formats(left, right, None, columns)
     if left.dtype.kind != "f":
         require(is_by_channel(right, layout.axis), f"the scales of {right} are not by column")
-    rule = "wide" if left.type == "int16" else "twice"
-    layer = describe_row_layer(op, context, left, layout, "NONE", rule, is_asymmetric)
+    layer = describe_row_layer(op, context, left, layout, "NONE", is_asymmetric)
     _prepare(op, layer, is_left_adjoint)
 
 

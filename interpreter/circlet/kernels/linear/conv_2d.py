@@ -5,7 +5,7 @@ import numpy as np
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
 from circlet.kernels.linear.absorbed import accept_neighbours, with_epilogue
-from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
+from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats
 from circlet.kernels.linear.weighted_sum import WeightLayout, apply_layer, describe_layer
 from circlet.kernels.window import slide_2d, with_padding
 from circlet.runtime import Context, Node, Recorder, register
@@ -25,7 +25,7 @@ def configure_kernel_conv_2d(op: Node, context: Context) -> None:
     # No option says how a hybrid convolution quantises its input; this is LiteRT's choice.
     is_asymmetric = groups > 1 or (weights.is_quantized and np.ptp(weights.quantization.scales) > 0)
     layout = WeightLayout(weights, bias, weights.shape)
-    _configure(op, context, layout, takes_wide_rule(op, bias), bool(is_asymmetric))
+    _configure(op, context, layout, bool(is_asymmetric))
 
 
 def configure_kernel_depthwise_conv_2d(op: Node, context: Context) -> None:
@@ -42,7 +42,7 @@ def configure_kernel_depthwise_conv_2d(op: Node, context: Context) -> None:
     check_formats(source, weights, bias, channels)
     shape = channels, height, width, 1
     layout = WeightLayout(weights, bias, shape, 3, lambda values: np.moveaxis(values, 3, 0))
-    _configure(op, context, layout, is_wide=source.type == "int16", is_asymmetric=True)
+    _configure(op, context, layout, is_asymmetric=True)
 
 
 def execute_kernel_conv_2d(op: Node, recorder: Recorder) -> None:
@@ -52,15 +52,13 @@ def execute_kernel_conv_2d(op: Node, recorder: Recorder) -> None:
     finish_activation(recorder, op.output, op.options.fused_activation_function)
 
 
-def _configure(
-    op: Node, context: Context, layout: WeightLayout, is_wide: bool, is_asymmetric: bool
-) -> None:
+def _configure(op: Node, context: Context, layout: WeightLayout, is_asymmetric: bool) -> None:
     source = op.inputs[0]
     require_same_type(source, op.output)
     down, across = slide_2d(source.shape, layout.shape[1:3], op.options)
     op.output.shape = source.shape[0], down.outputs, across.outputs, layout.shape[0]
-    activation, rule = op.options.fused_activation_function, "wide" if is_wide else "twice"
-    layer = describe_layer(op, context, source, layout, activation, rule, is_asymmetric)
+    activation = op.options.fused_activation_function
+    layer = describe_layer(op, context, source, layout, activation, is_asymmetric)
     op.prepared = layer, (down, across)
     accept_neighbours(op, context, layer, has_windows=True)
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circlet.budget import Budget
 from circlet.kernels.activation import float_limits, quantized_limits
 from circlet.kernels.checks import require, require_type
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.native.rounding import split_multiplier
 from circlet.native.routines.epilogue import Epilogue
 from circlet.native.routines.rescale import cheapest_form
-from circlet.runtime import Node, Tensor
+from circlet.runtime import Context, Node, Tensor
+from circlet.targets.arithmetic import Sums
 
 _NARROW = ("int8", "int4", "int2", "uint8", "uint4")
 _HALVES = ("float16", "bfloat16")
@@ -48,12 +48,6 @@ def is_by_channel(weights: Tensor, axis: int) -> bool:
     """Whether one scale serves each whole sum, when the output channels are at `axis`."""
     quantization = weights.quantization
     return not quantization.block_size and (quantization.is_per_tensor or quantization.axis == axis)
-
-
-def takes_wide_rule(op: Node, bias: Tensor | None) -> bool:
-    """Whether int16 activations take the 64-bit rule, in the operators that have a choice."""
-    bias_type = op.options.quantized_bias_type if bias is None else bias.type
-    return op.output.type == "int16" and (bias_type != "int32" or op.inputs[1].type == "int16")
 
 
 def describe_weights(
@@ -105,18 +99,25 @@ def quantized_scaling(
 
 
 def layer_scaling(
-    budget: Budget,
+    op: Node,
+    context: Context,
     source: Tensor,
     weights: Tensor,
-    output: Tensor,
+    bias: Tensor | None,
     channels: int,
     activation: str,
-    rule: str,
 ) -> Scaling:
     if source.dtype.kind == "f":
         return float_scaling(activation)
-    budget.check_temporary("the channels' multipliers", (channels,), np.float64)
-    scales = np.broadcast_to(weights.quantization.scales.astype(np.float64), channels)
-    ratios = source.scale * scales / output.scale
-    limits = quantized_limits(output, activation)
+    context.budget.check_temporary("the channels' multipliers", (channels,), np.float64)
+    output, arithmetic = op.output, context.arithmetic(op, source, weights)
+    quantization = weights.quantization
+    ratio = arithmetic.ratio if quantization.is_per_tensor else arithmetic.ratio_by_channel
+    ratios = ratio(source.scale, np.broadcast_to(quantization.scales, channels), output.scale)
+    if not arithmetic.applies_activation:
+        activation = "NONE"
+    limits = quantized_limits(output, activation, arithmetic.is_symmetric)
+    rule = arithmetic.rounding(
+        Sums(bias.type if bias else None, quantization.is_per_tensor, op.options)
+    )
     return quantized_scaling(rule, ratios, source.zero_point, output.type, limits)

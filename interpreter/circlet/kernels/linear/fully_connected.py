@@ -9,7 +9,7 @@ from circlet.errors import DeclarationError, UnsupportedError
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_type
 from circlet.kernels.linear.absorbed import accept_neighbours, with_epilogue
-from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
+from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats
 from circlet.kernels.linear.weighted_sum import WeightLayout, apply_to_rows, describe_row_layer
 from circlet.model import Shape
 from circlet.runtime import Context, Node, Recorder, Tensor, register
@@ -29,9 +29,9 @@ def configure_kernel_fully_connected(op: Node, context: Context) -> None:
     _configure_workspace(op)
     is_per_tensor = weights.is_quantized and weights.quantization.is_per_tensor
     layout = WeightLayout(weights, bias, (channels, 1, 1, depth), 0, _unshuffler(op), is_per_tensor)
-    activation, rule = op.options.fused_activation_function, _rounding_rule(op, is_per_tensor)
+    activation = op.options.fused_activation_function
     is_asymmetric = op.options.asymmetric_quantize_inputs
-    layer = describe_row_layer(op, context, source, layout, activation, rule, is_asymmetric)
+    layer = describe_row_layer(op, context, source, layout, activation, is_asymmetric)
     op.prepared = layer
     accept_neighbours(op, context, layer, has_windows=False)
 
@@ -64,14 +64,6 @@ def _configure_workspace(op: Node) -> None:
             raise DeclarationError("the number of outputs is 2, expected 1")
         require_type(workspace, ["uint8"])
         workspace.shape = op.inputs[0].shape
-
-
-def _rounding_rule(op: Node, is_per_tensor: bool) -> str:
-    is_shuffled = op.options.weights_format == _SHUFFLED_BYTES
-    if op.inputs[0].type == "uint8" and is_per_tensor and not is_shuffled:
-        return "real"
-    is_wide = op.inputs[0].type == "int16" and takes_wide_rule(op, op.optional_input(2))
-    return "wide" if is_wide else "twice"
 
 
 def _unshuffler(op: Node) -> Callable[[np.ndarray], np.ndarray]:

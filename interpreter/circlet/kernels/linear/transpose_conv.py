@@ -2,7 +2,7 @@
 
 from circlet.kernels.activation import finish_activation
 from circlet.kernels.checks import require, require_rank, require_same_type
-from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats, takes_wide_rule
+from circlet.kernels.linear.formats import SOURCE_TYPES, check_formats
 from circlet.kernels.linear.transposed import configure_transposed, convolve_transposed
 from circlet.kernels.linear.weighted_sum import WeightLayout, describe_layer
 from circlet.runtime import Context, Node, Recorder, register
@@ -21,11 +21,8 @@ def configure_kernel_transpose_conv(op: Node, context: Context) -> None:
     # This operator alone takes an int16 bias in tflite-micro.
     is_short = bias is not None and bias.type == source.type == "int16" and bias.size == channels
     check_formats(source, weights, None if is_short else bias, channels)
-    # tflite-micro always sums int16 in 64 bits, but misreads an int32 bias: LiteRT decides that.
-    is_wide = source.type == "int16" if bias is None else takes_wide_rule(op, bias)
-    options, rule = op.options, "wide" if is_wide else "twice"
-    layout = WeightLayout(weights, bias, weights.shape)
-    layer = describe_layer(op, context, source, layout, options.fused_activation_function, rule)
+    options, layout = op.options, WeightLayout(weights, bias, weights.shape)
+    layer = describe_layer(op, context, source, layout, options.fused_activation_function)
     strides = options.stride_h, options.stride_w
     op.prepared = (
         layer,

@@ -49,17 +49,15 @@ def describe_layer(
     source: Tensor,
     layout: WeightLayout,
     activation: str,
-    rule: str = "twice",
     is_asymmetric: bool = True,
 ) -> Layer:
-    """`rule` is for an integer source, and `is_asymmetric` for a hybrid layer's."""
+    """`is_asymmetric` is for a hybrid layer's source."""
     tensor, bias, shape, axis, arrange, keeps_zero_point = layout
     if source.dtype.kind == "f" and tensor.dtype.kind != "f":
-        return _with_float_source(context, layout, activation, is_asymmetric)
+        is_hybrid = _is_hybrid(op, context, source, tensor)
+        return _with_float_source(layout, activation, is_hybrid, is_asymmetric)
     weights = describe_weights(tensor, bias, shape, arrange, keeps_zero_point)
-    scaling = layer_scaling(
-        context.budget, source, tensor, op.output, tensor.shape[axis], activation, rule
-    )
+    scaling = layer_scaling(op, context, source, tensor, bias, tensor.shape[axis], activation)
     factors = tuple(np.resize(factor, shape[0]) for factor in scaling.factors)
     if weights.zero_points.size > 1:  # like the factors, they start again with each batch
         weights = weights._replace(zero_points=np.resize(weights.zero_points, shape[0]))
@@ -76,21 +74,23 @@ def describe_row_layer(
     source: Tensor,
     layout: WeightLayout,
     activation: str,
-    rule: str,
     is_asymmetric: bool,
 ) -> Layer:
     """`describe_layer` for `apply_to_rows`, where narrow weights need not be widened."""
     tensor, bias, shape, _, arrange, _ = layout
     is_mixed = source.dtype.kind == "f" and tensor.dtype.kind != "f" and source.size > 0
-    coding = _coding(layout, context.model.format, is_asymmetric) if is_mixed else None
+    is_hybrid = is_mixed and _is_hybrid(op, context, source, tensor)
+    coding = _coding(layout, context.model.format, is_hybrid, is_asymmetric) if is_mixed else None
     if coding is None:
-        return describe_layer(op, context, source, layout, activation, rule, is_asymmetric)
+        return describe_layer(op, context, source, layout, activation, is_asymmetric)
     dtype = np.dtype(np.int8) if coding.grid else tensor.dtype
     weights = describe_weights(tensor, bias, shape, lambda values: arrange(values.view(dtype)))
     return Layer(weights._replace(dtype=dtype, coding=coding), float_scaling(activation))
 
 
-def _coding(layout: WeightLayout, file_format: str, is_asymmetric: bool) -> Coding | None:
+def _coding(
+    layout: WeightLayout, file_format: str, is_hybrid: bool, is_asymmetric: bool
+) -> Coding | None:
     """None unless each scale serves a whole sum, or whole stretches of one."""
     tensor, channels = layout.weights, layout.shape[0]
     quantization, is_in_order = tensor.quantization, layout.arrange is np.asarray
@@ -99,12 +99,12 @@ def _coding(layout: WeightLayout, file_format: str, is_asymmetric: bool) -> Codi
         is_plain = tensor.shape == tensor.spec.shape and layout.axis == tensor.rank - 2
         if quantization.block_size % STRETCH or not (is_plain and is_in_order):
             return None
-        is_hybrid = file_format == "tflite" and tensor.dtype.kind == "i" and not zero_points.any()
-        grid = "stretch" if is_hybrid else None
+        is_signed = tensor.dtype.kind == "i" and not zero_points.any()
+        grid = "stretch" if is_hybrid and is_signed and file_format == "tflite" else None
     elif is_by_channel(tensor, layout.axis):
         quantization.broadcast(tensor.shape)  # refuses run-time weights that outgrow their scales
         scales, zero_points = np.resize(scales, channels), np.resize(zero_points, channels)
-        grid = row_grid(is_asymmetric) if _is_hybrid(tensor, file_format) else None
+        grid = row_grid(is_asymmetric) if is_hybrid else None
     else:
         return None
     packed = tensor.spec.packed if is_in_order and tensor.is_constant else None
@@ -112,7 +112,7 @@ def _coding(layout: WeightLayout, file_format: str, is_asymmetric: bool) -> Codi
 
 
 def _with_float_source(
-    context: Context, layout: WeightLayout, activation: str, is_asymmetric: bool
+    layout: WeightLayout, activation: str, is_hybrid: bool, is_asymmetric: bool
 ) -> Layer:
     tensor, bias, shape, axis, arrange, _ = layout
     quantization, zero_points = tensor.quantization, np.zeros(1, np.int64)
@@ -122,17 +122,19 @@ def _with_float_source(
         weights = describe_weights(tensor, bias, shape, lambda values: arrange(convert(values)))
         return weights._replace(dtype=dtype, zero_points=zero_points)
 
-    if is_by_channel(tensor, axis) and _is_hybrid(tensor, context.model.format):
+    if is_by_channel(tensor, axis) and is_hybrid:
         weights = described(lambda values: values.view(np.int8), np.dtype(np.int8))
         scales = np.resize(quantization.scales, shape[0])
         return Layer(weights, Hybrid(scales, activation, is_asymmetric))
     return Layer(described(quantization.real_values, _FLOAT32), float_scaling(activation))
 
 
-def _is_hybrid(weights: Tensor, file_format: str) -> bool:
+def _is_hybrid(op: Node, context: Context, source: Tensor, weights: Tensor) -> bool:
     """As against weights that are only stored small, and are dequantised to compute in float."""
+    if not context.arithmetic(op, source, weights).is_hybrid:
+        return False
     is_symmetric = not weights.quantization.zero_points.any()
-    if file_format == "circle":
+    if context.model.format == "circle":
         return weights.type == "int8" and is_symmetric
     # The first hybrid models call their int8 weights uint8.
     return weights.dtype.kind == "i" or (weights.type == "uint8" and is_symmetric)

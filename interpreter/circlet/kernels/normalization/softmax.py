@@ -32,7 +32,7 @@ from circlet.native.routine import Call
 from circlet.native.routines.elementwise import Formula
 from circlet.native.routines.expression import Term, compose, scalar
 from circlet.native.routines.quantized_functions import Interpolate
-from circlet.native.routines.softmax import LONG_ROW, ByteSoftmax, FloatSoftmax
+from circlet.native.routines.softmax import LONG_ROW, ByteSoftmax, FloatSoftmax, RoundedByteSoftmax
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 # The output's scale and zero point that the fixed-point arithmetic is made for, by (input, output).
@@ -54,6 +54,9 @@ def configure_kernel_softmax(op: Node, context: Context) -> None:
     require(math.isfinite(beta), f"beta is {beta}, expected a finite number")
     if source.type == "float32":
         op.prepared = FloatSoftmax(), beta
+    elif _takes_float_table(op, context, beta):
+        routine = RoundedByteSoftmax(source.type, output.type, _byte_method(source, output))
+        op.prepared = routine, _float_powers(source.scale, beta), output.scale
     elif source.type not in QUANTIZED or not _suits_fixed_point(source, output, beta):
         op.prepared = in_reals(op, lambda x: _softmax(x, beta))
     elif source.type == "int16":
@@ -73,6 +76,13 @@ def execute_kernel_softmax(op: Node, recorder: Recorder) -> None:
     recorder.launch(Call(routine, record, source.size // length, source.size * 2))
 
 
+def _takes_float_table(op: Node, context: Context, beta: float) -> bool:
+    source, output = op.inputs[0], op.output
+    if context.arithmetic(op, source, output).curve != "rounded float":
+        return False
+    return beta >= 0 and output.zero_point == np.iinfo(output.dtype).min
+
+
 def _suits_fixed_point(source: Tensor, output: Tensor, beta: float) -> bool:
     is_usual = is_quantized_as(output, *_USUAL_QUANTIZATION[source.type, output.type])
     return source.scale * beta >= 0 and is_usual
@@ -80,11 +90,20 @@ def _suits_fixed_point(source: Tensor, output: Tensor, beta: float) -> bool:
 
 def _of_bytes(source: Tensor, output: Tensor, beta: float) -> tuple[object, ...]:
     """The routine, then the rest of its record."""
-    method = "table" if output.dtype.itemsize == 1 else "plain"
-    routine = ByteSoftmax(
-        source.type, output.type, "blocks" if source.shape[-1] < LONG_ROW else method
-    )
+    routine = ByteSoftmax(source.type, output.type, _byte_method(source, output))
     return routine, *_byte_tables(source.scale * beta)
+
+
+def _byte_method(source: Tensor, output: Tensor) -> str:
+    if source.shape[-1] < LONG_ROW:
+        return "blocks"
+    return "table" if output.dtype.itemsize == 1 else "plain"
+
+
+def _float_powers(scale: float, beta: float) -> np.ndarray:
+    factor = max(-np.float32(scale) * np.float32(beta), np.finfo(np.float32).min)
+    exponents = factor * np.arange(255, -1, -1, dtype=np.float32)
+    return np.exp(exponents.astype(np.float64)).astype(np.float32)
 
 
 @functools.lru_cache(64)

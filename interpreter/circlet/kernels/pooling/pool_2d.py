@@ -22,8 +22,9 @@ def configure_kernel_pool_2d(op: Node, context: Context) -> None:
     require_rank(source, 4)
     down, across = slide_2d(source.shape, (options.filter_height, options.filter_width), options)
     op.output.shape = source.shape[0], down.outputs, across.outputs, source.shape[3]
-    limits = np.array(stored_range(op.output, options.fused_activation_function), source.dtype)
-    op.prepared = (down, across), limits
+    is_symmetric = context.arithmetic(op, source, op.output).is_symmetric
+    limits = stored_range(op.output, options.fused_activation_function, is_symmetric)
+    op.prepared = (down, across), np.array(limits, source.dtype)
     if op.name == "MAX_POOL_2D" and options.padding == "VALID":
         op.accepts = frozenset({"padding"})
 

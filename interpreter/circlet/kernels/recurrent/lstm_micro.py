@@ -17,6 +17,7 @@ from circlet.native.routines.epilogue import pack_rows
 from circlet.native.routines.integer_lstm import IntegerLstm
 from circlet.native.routines.rescale import uniform_constants
 from circlet.runtime import Node, Recorder, Tensor
+from circlet.targets.arithmetic import Arithmetic, Sums
 
 
 def check_integer_types(cell: Cell) -> None:
@@ -31,7 +32,7 @@ def check_integer_types(cell: Cell) -> None:
 
 def micro_lstm(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     batch = op.prepared.batch
-    hidden, state = lstm_states(op, recorder, cell)
+    hidden, state = _first_states(op, recorder, cell)
     scale = cell.cell_state.scale
     forms, rows = uniform_constants([2.0**-15, 2.0**-30 / scale, 2.0**-30 / cell.hidden.scale])
     clip, shift = op.options.cell_clip, round(math.log2(scale)) + 12
@@ -58,13 +59,30 @@ def micro_lstm(op: Node, recorder: Recorder, cell: Cell) -> Recurrence:
     return Recurrence(driven, step, hidden)
 
 
+def _first_states(op: Node, recorder: Recorder, cell: Cell) -> tuple[np.ndarray, np.ndarray]:
+    """A target that starts each run afresh leaves the state tensors alone."""
+    first = _arithmetic(op, recorder).first_output
+    if first == "carried":
+        return lstm_states(op, recorder, cell)
+    shape = op.prepared.batch, cell.units
+    hidden, state = recorder.scratch(shape, cell.hidden.dtype), recorder.scratch(shape, np.int16)
+    value = cell.hidden.zero_point if first == "zero point" else 0
+    recorder.copy(hidden, np.array(value, hidden.dtype))
+    recorder.copy(state, np.zeros((), state.dtype))
+    return hidden, state
+
+
+def _arithmetic(op: Node, recorder: Recorder) -> Arithmetic:
+    return recorder.arithmetic(op, *op.inputs[:2])
+
+
 def _sums(
     op: Node, recorder: Recorder, source: Tensor, rows: np.ndarray, matrices: Gates, biases: Gates
 ) -> np.ndarray:
     """As int16 with 12 fraction bits."""
     weights = stacked(matrices.values(), biases.values(), source)
     ratios = source.scale * row_scales(matrices.values()).astype(np.float64) * 2**12
-    rule = "twice" if source.type == "int8" else "wide"
+    rule = _arithmetic(op, recorder).rounding(Sums(None, False, op.options))
     scaling = quantized_scaling(rule, ratios, source.zero_point, "int16", INT16_LIMITS)
     sums = recorder.scratch((len(rows), weights.shape[0]), np.int16)
     multiply(op, recorder, rows, sums, weights, scaling)

@@ -30,6 +30,7 @@ from circlet.native.routines.float_cells import ActivatedSum
 from circlet.native.routines.quantized_functions import rescaled
 from circlet.native.routines.svdf import TimeFilters
 from circlet.runtime import Context, Node, Recorder, register
+from circlet.targets.arithmetic import Sums
 
 
 def configure_kernel_svdf(op: Node, context: Context) -> None:
@@ -77,13 +78,16 @@ def _execute_float(op: Node, recorder: Recorder) -> None:
 def _execute_integer(op: Node, recorder: Recorder) -> None:
     """As on the device, the state's zero point is added after the clamp, and no activation."""
     (source, feature_weights, time_weights, *_, state), output = op.inputs, op.output
-    ratios = source.scale * row_scales([feature_weights]).astype(np.float64) / state.scale
-    limits = 0, np.iinfo(state.dtype).min, np.iinfo(state.dtype).max
-    scaling = quantized_scaling("twice", ratios, source.zero_point, state.type, limits)
-    features = recorder.scratch((source.shape[0], len(ratios)), state.dtype)
+    arithmetic = recorder.arithmetic(op, source, feature_weights)
+    ratios = arithmetic.ratio(source.scale, row_scales([feature_weights]), state.scale)
+    dtype = "int16" if arithmetic.new_state == "wrapped" else state.type
+    limits = 0, np.iinfo(dtype).min, np.iinfo(dtype).max
+    rule = arithmetic.rounding(Sums(None, False, op.options))
+    scaling = quantized_scaling(rule, ratios, source.zero_point, dtype, limits)
+    features = recorder.scratch((source.shape[0], len(ratios)), dtype)
     multiply(op, recorder, source.array, features, stacked([feature_weights]), scaling)
     terms = _filter(op, recorder, features, time_weights.array, state.zero_point)
-    ratio = state.scale * time_weights.scale / output.scale
+    ratio = arithmetic.ratio(state.scale, time_weights.scale, output.scale)
     function, parameters = rescaled("add", output.dtype, quantized_limits(output), [0, 0], [ratio])
     recorder.map(function, output.array, terms, parameters)
 
@@ -98,7 +102,8 @@ def _filter(
     lanes = min(max(1 << (rank * memory - 1).bit_length(), 4), instruction_set().code.lanes)
     record = TimeFilters.Record(features, state, weights, sums, units, rank, memory, zero_point)
     cost = 10 * sums.size + state.size // 4
-    recorder.launch(Call(TimeFilters(state.dtype.name, lanes), record, batch, cost))
+    routine = TimeFilters(state.dtype.name, features.dtype.name, lanes)
+    recorder.launch(Call(routine, record, batch, cost))
     return [sums, np.zeros(units, sums.dtype) if bias is None else bias.array]
 
 

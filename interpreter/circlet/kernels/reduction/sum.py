@@ -13,7 +13,8 @@ from circlet.kernels.reduction.runs import reduce
 from circlet.native.rounding import INT32_MAX, split_multiplier
 from circlet.native.routines.reducers import FloatMean, IntegerMean, RescaledSum, Sum
 from circlet.native.routines.wide_reducers import WideSum
-from circlet.runtime import Node, Recorder, register
+from circlet.runtime import Node, Recorder, Tensor, register
+from circlet.targets.arithmetic import in_float32
 
 
 def execute_kernel_sum(op: Node, recorder: Recorder) -> None:
@@ -34,12 +35,33 @@ def execute_kernel_sum(op: Node, recorder: Recorder) -> None:
 
 def _sum_quantized(op: Node, recorder: Recorder, runs: np.ndarray, divisor: int) -> None:
     source, output, length = op.inputs[0], op.output, runs.shape[1]
-    factor = _divided_multiplier(source.scale / output.scale, divisor)
-    limits, offset = np.iinfo(source.dtype), source.zero_point
+    offset, zero_point, method = source.zero_point, output.zero_point, _method(op, recorder)
+    if method == "divided ratio":
+        offset, (factor, zero_point) = 0, _divided_ratio(source, output, divisor)
+    else:
+        divisor = 1 if method == "divided result" else divisor
+        factor = _divided_multiplier(source.scale / output.scale, divisor)
+    limits = np.iinfo(source.dtype)
     fits = length * max(limits.max - offset, offset - limits.min) <= INT32_MAX
+    fits = fits and zero_point >= limits.min - 2**14  # narrowing adds it in 16 bits
     reducer: type[RescaledSum | WideSum] = RescaledSum if fits else WideSum
-    parameters = reducer.parameters(offset, *factor, output.zero_point)
-    reduce(recorder, reducer(source.type), output.array, runs, parameters)
+    parameters = reducer.parameters(offset, *factor, zero_point)
+    variant = reducer(source.type, method == "divided result")
+    reduce(recorder, variant, output.array, runs, parameters)
+
+
+def _method(op: Node, recorder: Recorder) -> str:
+    source = op.inputs[0]
+    is_over_image = source.rank == 4 and op.prepared == [1, 2] and op.options.keep_dims
+    arithmetic = recorder.arithmetic(op, source, op.output)
+    return arithmetic.image_mean if is_over_image else "divided multiplier"
+
+
+def _divided_ratio(source: Tensor, output: Tensor, divisor: int) -> tuple[tuple[int, int], int]:
+    """The factor for a sum of stored values, and what is added after it. Both are from float32."""
+    ratio = in_float32(source.scale, 1, divisor * output.scale)
+    excess = np.float32(in_float32(source.scale, source.zero_point, output.scale)) + 0.5
+    return _divided_multiplier(ratio, 1), output.zero_point - int(min(float(excess), 2**30))
 
 
 def _divided_multiplier(ratio: float, divisor: int) -> tuple[int, int]:

@@ -59,13 +59,15 @@ class Quantize(Function):
     """Parameters, 32 bits each: zero point, low, high, and the scale as a float."""
 
     dtype: str
+    quotient_dtype: str = "float32"
     cost = 10
 
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         zero_point, low, high, scale = (parameters.of(np.int32)[i] for i in range(4))
 
         def quantize(real: Value) -> Value:
-            steps = round_to_int32(code, real / scale.view(np.float32))
+            divisor = scale.view(np.float32).to(self.quotient_dtype)
+            steps = round_to_int32(code, real.to(self.quotient_dtype) / divisor)
             return code.narrow([steps], zero_point, low, high, self.dtype)
 
         return quantize

@@ -8,7 +8,7 @@ from circlet.native.codegen.backends import instruction_set
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.half import from_stored, to_stored
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.routines.epilogue import pack_rows
+from circlet.native.routines.epilogue import pack_rows, round_to_int32
 from circlet.native.routines.ranking import merit
 from circlet.native.routines.rescale import Rescaler, rescale_constants
 from circlet.native.variant import Variant
@@ -81,6 +81,8 @@ class Product(Reducer):
 class RescaledSum(Reducer):
     """In 32 bits, then through `rescale_twice`."""
 
+    is_divided: bool = False  # then through `symmetric_mean`
+
     @property
     def state_dtype(self) -> np.dtype:
         return np.dtype(np.int32)
@@ -103,9 +105,17 @@ class RescaledSum(Reducer):
         def finish(totals: Value) -> Value:
             starts = range(0, totals.lanes, code.lanes)
             vectors = [rescale(totals.part(start, code.lanes) - excess) for start in starts]
+            if self.is_divided:
+                vectors = [symmetric_mean(code, vector, length, self.dtype) for vector in vectors]
             return code.narrow(vectors, zero_point, low, high, self.dtype)
 
         return finish
+
+
+def symmetric_mean(code: Code, totals: Value, length: Value, dtype: str) -> Value:
+    """As int32, with halves away from zero, and without the lowest value of `dtype`."""
+    means = round_to_int32(code, totals.to(np.float64) / length.to(np.float64))
+    return code.at_least(means, -np.iinfo(dtype).max)
 
 
 class Extreme(Reducer):

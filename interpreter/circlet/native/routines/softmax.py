@@ -1,7 +1,7 @@
 """Softmax along rows. An item is a row."""
 
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from circlet.native.codegen.fixed_point import one_over_one_plus
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import INT32_MAX
 from circlet.native.routine import Address, Integer, Real, Routine
+from circlet.native.routines.epilogue import round_small
 from circlet.native.routines.float_functions import decay
 
 LONG_ROW = 96  # bytes, at least, that pay for a table; no vector is wider
@@ -172,3 +173,36 @@ class ByteSoftmax(Routine):
                     peaks.value = code.maximum(peaks.value, (source + start).load(_PEAK_LANES))
                 peak.value = code.reduce(peaks.value, code.maximum)
         return peak.value
+
+
+class RoundedByteSoftmax(ByteSoftmax):
+    """In float32, whose bits travel as the integers of `ByteSoftmax` do."""
+
+    class Record(NamedTuple):
+        source: Address
+        target: Address
+        length: Integer
+        powers: Address  # float32, in the same order
+        scale: Real  # of the results
+
+    def _total(
+        self, code: Code, record: Any, source: Pointer, first: Value, kept: Pointer | None = None
+    ) -> Value:
+        """One by one, since the order decides the last bit."""
+        powers = record.powers.of(np.float32) + first
+        total = code.variable(code.constant(0, np.float32))
+        with code.loop(0, record.length) as place:
+            power = powers[source[place]]
+            if kept:
+                kept[place] = power.view(np.int32)
+            total.value += power
+        return (total.value * record.scale.to(np.float32)).view(np.int32).to(np.int64)
+
+    def _divider(self, total: Value) -> tuple[Value, Value]:
+        factor = (1.0 / total.to(np.int32).view(np.float32)).view(np.int32).to(np.int64)
+        return factor, factor
+
+    def _share(self, code: Code, power: Value, factor: Value, shift: Value) -> Value:
+        real = power.view(np.float32) * factor.to(np.int32).view(np.float32)
+        steps = round_small(code, code.select(real > 0, code.at_most(real, 255.0), 0.0))
+        return (steps + np.iinfo(self.target_dtype).min).to(self.target_dtype)

@@ -15,7 +15,8 @@ class TimeFilters(Routine):
     An item is a row of the batch.
     """
 
-    dtype: str  # of the features, state and weights; sums are float32 or int32
+    dtype: str  # of the state and weights; sums are float32 or int32
+    feature_dtype: str  # wider ones wrap
     lanes: int  # memories are often shorter than a whole vector
 
     class Record(NamedTuple):
@@ -47,7 +48,7 @@ class TimeFilters(Routine):
 
         code.sweep(filters * record.memory - 1, lanes, shift)
         with code.loop(0, filters) as number:
-            feature = record.features.of(self.dtype)[row * filters + number]
+            feature = record.features.of(self.feature_dtype)[row * filters + number].to(self.dtype)
             state[(number + 1) * record.memory - 1] = feature + record.zero_point.to(self.dtype)
 
     def _weigh(self, code: Code, record: Record, state: Pointer, weights: Pointer) -> Value:

@@ -8,7 +8,7 @@ import numpy as np
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import INT32_MAX, multiply_high, wide_factors, wrap_32
-from circlet.native.routines.reducers import Reducer
+from circlet.native.routines.reducers import Reducer, symmetric_mean
 
 
 class _Wide(Reducer):
@@ -25,6 +25,8 @@ class _Wide(Reducer):
 
 class WideSum(_Wide):
     """Through `rescale_twice`. A total that would wrap the device's 32 bits gets its true value."""
+
+    is_divided: bool = False  # then through `symmetric_mean`
 
     @staticmethod
     def parameters(
@@ -46,8 +48,15 @@ class WideSum(_Wide):
             high = multiply_high(wrap_32(totals << left), multiplier)
             is_lowered = (high < 0) & (right > 0)
             rescaled = (high + (1 << right >> 1) - is_lowered.to(np.int64)) >> right
-            real = code.clamp(totals.to(np.float64) * ratio.view(np.float64), -INT32_MAX, INT32_MAX)
-            true = code.apply("round", real).to(np.int32).to(np.int64)
+            real = totals.to(np.float64) * ratio.view(np.float64)
+            if self.is_divided:
+                rescaled, true = (
+                    symmetric_mean(code, each, length, self.dtype).to(np.int64)
+                    for each in (rescaled.to(np.int32), real)
+                )
+            else:
+                true = code.apply("round", code.clamp(real, -INT32_MAX, INT32_MAX))
+                true = true.to(np.int32).to(np.int64)
             fits = (totals >= -bound) & (totals < bound)
             return self._stored(code, parameters, code.select(fits, rescaled, true))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from circlet.errors import ModelError
 from circlet.model import Operator, Shape, read_flexbuffer_map
-from circlet.targets import TARGETS
+from circlet.targets import find_target
 
 _WORD = 4  # an int, an int32 or a float
 _POINTER = 8
@@ -27,7 +27,7 @@ def scratch_sizes(
     operator: Operator, inputs: Sequence[Operand], outputs: Sequence[Operand]
 ) -> list[int] | None:
     """In bytes, or None where that is not known."""
-    if not TARGETS["tflite-micro"].has(operator) or operator.name in _DEPENDS_ON_BUILD:
+    if not find_target("tflite-micro").has(operator) or operator.name in _DEPENDS_ON_BUILD:
         return None
     try:
         return _sizes(operator, inputs, outputs)
