@@ -42,7 +42,7 @@ def run_litert(model: bytes, runs: Runs, kernels: str = "BUILTIN_REF") -> list[l
 
 
 def micro_runner(model: bytes) -> Runner:
-    runtime = _import_peer("tflite_micro.python.tflite_micro.runtime", "tflite-micro")
+    runtime = import_micro()
     outputs = range(schema.Model.GetRootAs(model).Subgraphs(0).OutputsLength())
     with _refusals("tflite-micro"):
         interpreter = _open_micro(runtime, model)
@@ -62,6 +62,10 @@ def micro_runner(model: bytes) -> Runner:
 def litert_runner(model: bytes, inputs: Sequence[np.ndarray], kernels: str, threads: int) -> Runner:
     """For the shapes of `inputs` alone, so that a timed run does nothing else."""
     return _litert_for_shapes(_open_litert(model, kernels, threads), inputs)
+
+
+def import_micro() -> ModuleType:
+    return _import_peer("tflite_micro.python.tflite_micro.runtime", "tflite-micro")
 
 
 def import_litert() -> ModuleType:

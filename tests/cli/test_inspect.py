@@ -164,3 +164,21 @@ def test_which_signatures_can_run(cli, names):
     shown = cli("inspect", "model.tflite").stdout
     assert "can run 'infer', but not 'train'" in shown
     assert "train      custom operator 'FlexReluGrad'" in shown
+
+
+def test_ram_decides_the_exit_status(cli):
+    command = "inspect", DIGITS / "digits.tflite", "--target", "cmsis-nn", "--cpu", "cortex-m55"
+    [target] = json.loads(cli(*command, "--ram", "64k", "--json").stdout)["targets"]
+    need = target["arena_peak_bytes"]
+    assert f"{need:,} bytes on a cortex-m55" in cli(*command, "--ram", str(need)).stdout
+    assert "needs 16 bytes more" in cli(*command, "--ram", str(need - 16), status=1).stderr
+    assert "more than 1,536" in cli(*command, "--ram", "1.5 KiB", status=1).stderr
+    assert "no size" in cli(*command, "--ram", "lots", status=2).stderr
+    assert "need --target" in cli(*command[:2], "--ram", "64k", status=2).stderr
+
+
+def test_ram_fails_for_a_model_that_cannot_run(cli):
+    Path("model.tflite").write_bytes(dense("int8", scale=1.0))
+    command = "inspect", "model.tflite", "--target", "tflite-micro"
+    assert "with int8 weights  use float32" in cli(*command).stdout
+    assert "cannot run" in cli(*command, "--ram", "1M", status=1).stderr

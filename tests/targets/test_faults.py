@@ -4,12 +4,13 @@ import json
 
 from circlet.model import load_model
 from circlet.targets import find_target
-from circlet.workbench.costs import Shapes
-from circlet.workbench.targets import forms_of
+from circlet.targets.forms import Operand, forms_of
 
 
 def faults(source, target):
-    forms = [op for graph in load_model(source).subgraphs for op in forms_of(Shapes(graph, {}))]
+    model = load_model(source)
+    [graph] = model.subgraphs
+    forms = forms_of(model, graph, [Operand(spec, spec.shape) for spec in graph.tensors])
     return [fault.reason for op in forms for fault in find_target(target).faults(op)]
 
 

@@ -11,6 +11,8 @@ from circlet.model import load_model
 from circlet.workbench.costs import Shapes
 from circlet.workbench.inspection import inspect_model
 from circlet.workbench.micro.arena import plan_arena
+from circlet.workbench.micro.builds import HOST
+from circlet.workbench.micro.lifetimes import Lifetimes
 from graph_samples import accumulator_model, add, apply, branch, counted_loop, join
 from locations import FIXTURES
 from model_builder import ModelBuilder, serialize
@@ -18,7 +20,7 @@ from model_builder import ModelBuilder, serialize
 
 def planned(source):
     model = load_model(source)
-    return plan_arena(model, [Shapes(subgraph, {}) for subgraph in model.subgraphs])
+    return plan_arena(Lifetimes(model, [Shapes(each, {}) for each in model.subgraphs], HOST))
 
 
 @pytest.fixture

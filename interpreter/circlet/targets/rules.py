@@ -1,12 +1,15 @@
-"""A target, and the words in which its table is written."""
+"""A target, and the kinds of rule in its table."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from circlet.errors import ModelError
 from circlet.model import Operator
 from circlet.targets.forms import Form
 
+# What a rule raises on an operator that lacks an input, a dimension or an option.
+MALFORMED = (ModelError, LookupError, TypeError, ValueError, ArithmeticError)
 Test = Callable[[Form], object]
 
 
@@ -15,11 +18,15 @@ class Finding(NamedTuple):
 
     reason: str
     remedy: str
-    stops: bool  # the model does not run; otherwise it gives other results than circlet
-    is_fault: bool  # circlet refuses the form under this target
+    lack: str = ""  # names a form that it does not have: it stops there, or gives nonsense
+    stops: bool = False
 
 
-Rule = Callable[[Form], Finding | None]
+class Rule(NamedTuple):
+    check: Callable[[Form], Finding | None]
+    is_fault: bool = False  # a measured wrong result or crash, which circlet refuses to imitate
+
+
 Table = Mapping[str, tuple[Rule, ...]]
 
 
@@ -29,36 +36,77 @@ class Target:
     source: str
     builtins: Table  # each operator that it has, with the forms that it lacks or gets wrong
     customs: Table
+    common: tuple[Rule, ...] = ()  # for every operator
 
     def has(self, operator: Operator) -> bool:
         return operator.name in self._table(operator)
 
-    def examine(self, form: Form) -> Iterator[Finding]:
-        """Nothing for an operator that it lacks altogether."""
-        rules = self._table(form.operator).get(form.name, ())
-        return filter(None, (rule(form) for rule in rules))
+    def examine(self, form: Form) -> list[Finding]:
+        """What stops the operator, or else where its results are not circlet's."""
+        if not self.has(form.operator):
+            remedy = "supply a kernel for it" if form.operator.is_custom else "export without it"
+            return [lacking(form.name, remedy)]
+        found: list[Finding] = []
+        try:
+            found.extend(self._findings(form, only_faults=False))
+        except MALFORMED:
+            if not any(each.stops for each in found):
+                return [lacking(f"{form.name} with malformed operands", "export the model again")]
+        return [each for each in found if each.stops] or found
 
     def faults(self, form: Form) -> list[Finding]:
-        """The wrong results and crashes that circlet never imitates. The form must be valid."""
-        return [finding for finding in self.examine(form) if finding.is_fault]
+        """The form must be valid."""
+        return list(self._findings(form, only_faults=True))
+
+    def _findings(self, form: Form, only_faults: bool) -> Iterator[Finding]:
+        for rule in (*self._table(form.operator).get(form.name, ()), *self.common):
+            if (rule.is_fault or not only_faults) and (finding := rule.check(form)):
+                yield finding
 
     def _table(self, operator: Operator) -> Table:
         return self.customs if operator.is_custom else self.builtins
 
 
-def _rule(*, stops: bool, is_fault: bool) -> Callable[[Test, str, str], Rule]:
-    def make(test: Test, reason: str, remedy: str) -> Rule:
-        finding = Finding(reason, remedy, stops, is_fault)
-        return lambda form: finding if test(form) else None
-
-    return make
+def lacking(lack: str, remedy: str) -> Finding:
+    return Finding(f"lacks {lack}", remedy, lack, stops=True)
 
 
-refuses = _rule(stops=True, is_fault=False)
-crashes = _rule(stops=True, is_fault=True)
-miscomputes = _rule(stops=False, is_fault=True)
-departs = _rule(stops=False, is_fault=False)  # circlet runs the form, and gives the right value
+def garbling(lack: str, remedy: str) -> Finding:
+    return Finding(f"gives nonsense, and no error, for {lack}", remedy, lack)
+
+
+def refuses(test: Test, form: str, remedy: str) -> Rule:
+    """`form` follows the operator's name, as in "with more than 10 inputs"."""
+    return Rule(lambda op: lacking(f"{op.name} {form}", remedy) if test(op) else None)
+
+
+def crashes(test: Test, form: str, remedy: str) -> Rule:
+    def check(op: Form) -> Finding | None:
+        lack = f"{op.name} {form}"
+        return Finding(f"crashes in {lack}", remedy, lack, stops=True) if test(op) else None
+
+    return Rule(check, is_fault=True)
+
+
+def garbles(test: Test, form: str, remedy: str) -> Rule:
+    """It has no such kernel, but fails to notice."""
+    return Rule(lambda op: garbling(f"{op.name} {form}", remedy) if test(op) else None)
+
+
+def departs(test: Test, reason: str, remedy: str) -> Rule:
+    """circlet runs the form, and gives the right value."""
+    return Rule(lambda op: Finding(reason, remedy) if test(op) else None)
+
+
+def miscomputes(test: Test, reason: str, remedy: str) -> Rule:
+    return departs(test, reason, remedy)._replace(is_fault=True)
 
 
 def each(names: str, *rules: Rule) -> Table:
     return dict.fromkeys(names.split(), rules)
+
+
+def when(types: str, rule: Rule, at: int = 0) -> Rule:
+    """The rule, only where an operand has one of these types."""
+    names = types.split()
+    return rule._replace(check=lambda op: rule.check(op) if op[at].type in names else None)

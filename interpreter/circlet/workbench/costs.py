@@ -37,6 +37,9 @@ class Shapes:
     def __getitem__(self, index: int) -> Shape:
         return self._planned.get(index, self.subgraph.tensors[index].shape)
 
+    def planned(self, index: int) -> Shape | None:
+        return self._planned.get(index)
+
     def at(self, indices: tuple[int, ...], position: int) -> Shape:
         """Of an operator's input or output. A missing one, as in a faulty model, is empty."""
         index = indices[position] if position < len(indices) else ABSENT

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 
 from circlet.arguments import checked
 from circlet.data.formats.arrays import type_name
-from circlet.errors import CircletError
+from circlet.errors import CircletError, ModelError
 from circlet.graph.calls import entry_points
 from circlet.interpreter import Interpreter
 from circlet.kernels import find_kernels
 from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.support import find_unsupported
-from circlet.targets import find_target
 from circlet.workbench.costs import Shapes, count_macs
 from circlet.workbench.micro.arena import Arena, plan_arena
-from circlet.workbench.targets import find_lacks
+from circlet.workbench.micro.builds import CPUS, HOST
+from circlet.workbench.micro.lifetimes import Lifetimes
+from circlet.workbench.verdict import TargetInfo, judge
 
 logger = logging.getLogger("circlet.inspect")
 _LONGEST_TEXT = 200  # of a metadata entry that is shown
@@ -70,13 +71,6 @@ class MetadataInfo:
 
 
 @dataclass(frozen=True)
-class TargetInfo:
-    name: str
-    source: str
-    lacks: dict[str, list[tuple[int, int]]]  # with the (subgraph, operator) places
-
-
-@dataclass(frozen=True)
 class ArenaUse:
     subgraph: int
     operator: int | None  # None at the subgraph's start
@@ -111,12 +105,13 @@ class Inspection:
 
 @checked
 def inspect_model(
-    source: str | os.PathLike[str] | bytes | bytearray | memoryview, targets: Iterable[str] = ()
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    targets: Iterable[str] = (),
+    cpu: str = CPUS[0],
 ) -> Inspection:
-    """`targets` are the other runtimes to check, by their names in `TARGETS`."""
+    """`targets` are the other runtimes to check, by their names in `TARGETS`, on that `cpu`."""
     model = load_model(source, keeps_faults=True)
-    lacks = {name: find_lacks(model, name) for name in targets}
-    net, refusals = _try_loading(model)
+    net, refusals, flaw = _try_loading(model)
     shapes = [
         Shapes(each, net.planned_shapes(each.index) if net else {}) for each in model.subgraphs
     ]
@@ -138,7 +133,7 @@ def inspect_model(
         macs=sum(operator.macs for operator in operators),
         weight_bytes=_total_size(spec for each in model.subgraphs for spec in each.tensors),
         unsupported=refusals.get(0, []),
-        targets=[TargetInfo(name, find_target(name).source, own) for name, own in lacks.items()],
+        targets=[judge(model, shapes, name, cpu, flaw) for name in dict.fromkeys(targets)],
         tflite_micro_arena_bytes=arena.size if arena else None,
         tflite_micro_arena_is_lower_bound=bool(arena and arena.unknown),
         tflite_micro_arena_not_modelled=arena.unknown if arena else [],
@@ -156,8 +151,8 @@ def optimized_graphs(source: str | os.PathLike[str] | bytes) -> str:
     return "\n\n".join(map(net.optimized_graph, runnable))
 
 
-def _try_loading(model: Model) -> tuple[Interpreter | None, Mapping[int, list[str]]]:
-    """Also gives the reasons of each entry point that cannot run."""
+def _try_loading(model: Model) -> tuple[Interpreter | None, Mapping[int, list[str]], str]:
+    """Also gives the reasons of each entry point that cannot run, and why the model is invalid."""
     try:
         net = Interpreter(model.content)
     except CircletError as error:
@@ -165,8 +160,9 @@ def _try_loading(model: Model) -> tuple[Interpreter | None, Mapping[int, list[st
             *_faults(model),
             *find_unsupported(model, find_kernels(model), entry_points(model)),
         ]
-        return None, dict.fromkeys(entry_points(model), reasons or [str(error)])
-    return net, net.with_executor(lambda executor: executor.refusals)
+        flaw = str(error) if isinstance(error, ModelError) else ""
+        return None, dict.fromkeys(entry_points(model), reasons or [str(error)]), flaw
+    return net, net.with_executor(lambda executor: executor.refusals), ""
 
 
 def _faults(model: Model) -> Iterator[str]:
@@ -177,7 +173,7 @@ def _faults(model: Model) -> Iterator[str]:
 
 def _try_planning(model: Model, shapes: Sequence[Shapes]) -> Arena | None:
     try:
-        return plan_arena(model, shapes)
+        return plan_arena(Lifetimes(model, shapes, HOST))
     except CircletError as error:
         logger.warning("tflite-micro's arena is unknown: %s", error)
         return None

@@ -1,1 +1,1 @@
-"""A model of the memory that tflite-micro plans, with its reference kernels."""
+"""A model of the memory that tflite-micro plans."""

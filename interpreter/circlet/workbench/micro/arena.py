@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circlet.model import Model, Operator
-from circlet.workbench.costs import Shapes
+from circlet.model import Operator
 from circlet.workbench.micro.lifetimes import NEVER, Buffer, Lifetimes
 
 
@@ -23,19 +22,23 @@ class Arena(NamedTuple):
     moments: list[Moment]
 
 
-def plan_arena(model: Model, shapes: Sequence[Shapes]) -> Arena:
-    lifetimes = Lifetimes(model, shapes)
+def plan_arena(lifetimes: Lifetimes) -> Arena:
     buffers = lifetimes.buffers
-    fixed = {buffer: buffer.offset for buffer in buffers if buffer.offset is not None}
+    fixed = _fixed(buffers)
     unused, *live = _live_bytes(buffers, fixed, len(lifetimes.moments))
     # A greedy plan of the known buffers is no lower bound: one more can make it smaller.
-    size = max(unused, *live, _end(fixed)) if lifetimes.unknown else _end(_place(buffers, fixed))
+    size = max(unused, *live, _end(fixed)) if lifetimes.unknown else _end(place_buffers(buffers))
     moments = [Moment(*moment, used) for moment, used in zip(lifetimes.moments, live, strict=True)]
     return Arena(size, list(lifetimes.unknown), moments)
 
 
-def _place(buffers: Sequence[Buffer], fixed: dict[Buffer, int]) -> dict[Buffer, int]:
+def _fixed(buffers: Sequence[Buffer]) -> dict[Buffer, int]:
+    return {buffer: buffer.offset for buffer in buffers if buffer.offset is not None}
+
+
+def place_buffers(buffers: Sequence[Buffer]) -> dict[Buffer, int]:
     """Largest first and, among equals, last first; each in the lowest gap that is free for it."""
+    fixed = _fixed(buffers)
     free = [buffer for buffer in reversed(buffers) if buffer not in fixed]
     order = [*fixed, *sorted(free, key=lambda buffer: -buffer.size)]
     firsts, lasts = np.array([(each.first, each.last) for each in order]).reshape(-1, 2).T

@@ -6,28 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from circlet.errors import ModelError, UnsupportedError
-from circlet.model import ABSENT, Model, Operator, Subgraph
-from circlet.model.element_types import stored_bytes
+from circlet.model import Model, Operator, Subgraph
 from circlet.model.flow import called_subgraphs
 from circlet.model.lookup_tables import COMPRESSION_ENTRY
 from circlet.settings import DEFAULT_LIMITS
+from circlet.targets.forms import Form, Operand
 from circlet.workbench.costs import Shapes
-from circlet.workbench.micro.scratch import Operand, scratch_sizes
+from circlet.workbench.micro.builds import Build, align
+from circlet.workbench.micro.scratch import scratch_sizes
+from circlet.workbench.micro.tensors import Declared, outputs_of, size_in_bytes, width
 
 NEVER = -1  # tensors that nothing uses get memory too, and are all alive at this time
-_ALIGNMENT = 16
 _MOST_MOMENTS = 100_000  # a subgraph is walked anew for each call, which can multiply
 _OFFLINE_PLAN = "OfflineMemoryAllocation"
 _CALLERS = ("IF", "WHILE", "CALL_ONCE")
-# Their kernels correct the output's declared shape. All others trust it.
-_RESHAPERS = (
-    "DEPTH_TO_SPACE",
-    "EMBEDDING_LOOKUP",
-    "GATHER",
-    "GATHER_ND",
-    "L2_POOL_2D",
-    "SPACE_TO_DEPTH",
-)
 
 
 @dataclass(eq=False)
@@ -41,26 +33,28 @@ class Buffer:
 class Lifetimes:
     """Time counts moments: the start of a subgraph, or an operator."""
 
-    def __init__(self, model: Model, shapes: Sequence[Shapes]) -> None:
+    def __init__(self, model: Model, shapes: Sequence[Shapes], build: Build) -> None:
         self.moments: list[tuple[int, Operator | None]] = []  # with their subgraphs
         self.unknown: dict[str, None] = {}  # what needs memory that is not modelled, in order
         if COMPRESSION_ENTRY in model.metadata:  # each kernel expands its weights into scratch
             self.unknown["compressed weights"] = None
         self._model = model
-        self._operands = list(map(_operands, shapes))
-        self._tensors = self._tensor_buffers()
+        self.graphs = [Declared(model, each) for each in shapes]
+        self.variables: list[Operand] = []  # those in the tail
+        self.tensors = self._tensor_buffers()
         self._scratch = {
-            operator: self._scratch_buffers(operator, self._operands[subgraph.index])
-            for subgraph in model.subgraphs
-            for operator in subgraph.operators
+            op.operator: self._scratch_buffers(op, build)
+            for graph in self.graphs
+            for op in graph.forms
         }
+        self.scratch_count = sum(map(len, self._scratch.values()))
         self._walk(model.subgraphs[0], 0)
 
     @property
     def buffers(self) -> list[Buffer]:
         """In tflite-micro's order, which decides between equal sizes."""
         scratch = (buffer for own in self._scratch.values() for buffer in own)
-        return [*self._tensors.values(), *(each for each in scratch if each.first != NEVER)]
+        return [*self.tensors.values(), *(each for each in scratch if each.first != NEVER)]
 
     def _tensor_buffers(self) -> dict[tuple[int, int], Buffer]:
         housed = list(map(_housed, self._model.subgraphs))
@@ -69,26 +63,26 @@ class Lifetimes:
         for (graph, spec), offset in zip(
             specs, _offline_plan(self._model, len(specs)), strict=True
         ):
-            operand = self._operands[graph][spec.index]
-            if not operand.width:
+            operand = self.graphs[graph].operands[spec.index]
+            if not width(operand):
                 self.unknown[f"{spec.type} tensors"] = None
             # Variables lie in the arena's persistent part, unless an offline plan places them.
             is_planned = offset is not None if spec.is_variable else spec.index not in housed[graph]
-            if is_planned and (size := operand.size * operand.width):
-                buffers[graph, spec.index] = Buffer(_align(size), offset)
+            if spec.is_variable and not is_planned:
+                self.variables.append(operand)
+            if is_planned and (size := size_in_bytes(operand)):
+                buffers[graph, spec.index] = Buffer(align(size), offset)
         return buffers
 
-    def _scratch_buffers(self, operator: Operator, operands: Sequence[Operand]) -> list[Buffer]:
-        absent = Operand("", (0,), 0)
-        inputs = [absent if index == ABSENT else operands[index] for index in operator.inputs]
-        sizes = scratch_sizes(operator, inputs, [operands[index] for index in operator.outputs])
+    def _scratch_buffers(self, op: Form, build: Build) -> list[Buffer]:
+        sizes = scratch_sizes(op, build)
         if sizes is None:
-            self.unknown[operator.name] = None
-        return [Buffer(_align(size)) for size in sizes or () if size > 0]
+            self.unknown[op.name] = None
+        return [Buffer(align(max(size, 0))) for size in sizes or ()]
 
     def _walk(self, subgraph: Subgraph, depth: int) -> None:
         def buffers(indices: Iterable[int]) -> list[Buffer]:
-            return list(filter(None, (self._tensors.get((subgraph.index, i)) for i in indices)))
+            return list(filter(None, (self.tensors.get((subgraph.index, i)) for i in indices)))
 
         if depth > DEFAULT_LIMITS.call_depth or len(self.moments) > _MOST_MOMENTS:
             raise UnsupportedError("the subgraphs call each other too deeply or too often")
@@ -119,22 +113,7 @@ def _housed(subgraph: Subgraph) -> set[int]:
     constants = {
         spec.index for spec in subgraph.tensors if spec.stored and not spec.stored.is_appended
     }
-    return constants | _outputs_of(subgraph, ["VAR_HANDLE"])
-
-
-def _outputs_of(subgraph: Subgraph, names: Sequence[str]) -> set[int]:
-    return {index for each in subgraph.operators if each.name in names for index in each.outputs}
-
-
-def _operands(shapes: Shapes) -> list[Operand]:
-    graph = shapes.subgraph
-    reshaped = _outputs_of(graph, _RESHAPERS)
-    operands = []
-    for spec in graph.tensors:
-        shape = shapes[spec.index] if spec.index in reshaped else spec.shape
-        width = 0 if spec.dtype == object else stored_bytes(spec.type, 1)
-        operands.append(Operand(spec.type, shape, 4 if spec.type == "resource" else width))
-    return operands
+    return constants | outputs_of(subgraph, ["VAR_HANDLE"])
 
 
 def _offline_plan(model: Model, count: int) -> list[int | None]:
@@ -147,7 +126,3 @@ def _offline_plan(model: Model, count: int) -> list[int | None]:
     if words[2:3] != [count] or len(offsets) < count or min(offsets, default=0) < -1:
         raise ModelError(f"{_OFFLINE_PLAN} does not hold an offset for each of {count} tensors")
     return [None if offset == -1 else offset for offset in offsets]
-
-
-def _align(size: int) -> int:
-    return -(-size // _ALIGNMENT) * _ALIGNMENT

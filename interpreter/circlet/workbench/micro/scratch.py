@@ -1,81 +1,64 @@
-"""The working memory that tflite-micro's reference kernels ask for, in their order."""
+"""The working memory that tflite-micro's kernels ask for, in their order."""
 
-from collections.abc import Sequence
-from math import prod
-from typing import NamedTuple
-
-from circlet.errors import ModelError
-from circlet.model import Operator, Shape, read_flexbuffer_map
 from circlet.targets import find_target
+from circlet.targets.forms import Form
+from circlet.targets.rules import MALFORMED
+from circlet.workbench.micro.builds import WORD, Build
+from circlet.workbench.micro.cmsis_nn import cmsis_nn_scratch
+from circlet.workbench.micro.tensors import width
 
-_WORD = 4  # an int, an int32 or a float
-_POINTER = 8
 _DEPENDS_ON_BUILD = ("ethos-u", "TFLM_DECODE")
 
 
-class Operand(NamedTuple):
-    type: str
-    shape: Shape
-    width: int  # of an element, in bytes; 0 for a type that tflite-micro lacks
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
-
-
-def scratch_sizes(
-    operator: Operator, inputs: Sequence[Operand], outputs: Sequence[Operand]
-) -> list[int] | None:
+def scratch_sizes(op: Form, build: Build) -> list[int] | None:
     """In bytes, or None where that is not known."""
-    if not find_target("tflite-micro").has(operator) or operator.name in _DEPENDS_ON_BUILD:
+    if not find_target("tflite-micro").has(op.operator) or op.name in _DEPENDS_ON_BUILD:
         return None
     try:
-        return _sizes(operator, inputs, outputs)
-    except (ModelError, LookupError, AttributeError, TypeError, ValueError, ArithmeticError):
-        return None  # a faulty operator, which lacks an input, a dimension or an option
+        own = cmsis_nn_scratch(op, build.has_mve) if build.has_cmsis_nn else None
+        return _portable(op, build) if own is None else own
+    except MALFORMED:
+        return None
 
 
-def _sizes(operator: Operator, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> list[int]:
-    match operator.name:
-        case "CONV_2D" | "DEPTHWISE_CONV_2D" | "FULLY_CONNECTED" if inputs[1].type == "int4":
-            return [inputs[1].size]  # unpacked
+def _portable(op: Form, build: Build) -> list[int]:
+    match op.name:
+        case "CONV_2D" | "DEPTHWISE_CONV_2D" | "FULLY_CONNECTED" if op.inputs[1].type == "int4":
+            return [op[1].size]  # unpacked
         case "TRANSPOSE_CONV":
-            return _transpose_conv(inputs, outputs[0])
+            return _transpose_conv(op)
         case "ADD_N":
-            return [_POINTER * len(inputs)]
+            return [build.pointer * len(op.inputs)]
         case "MIRROR_PAD":
-            return [_WORD * len(inputs[0].shape)] * 2
-        case "MEAN" | "SUM" if inputs[0].type in ("int8", "int16"):
-            return [_WORD * outputs[0].size, *_reduction(inputs)]
+            return [WORD * op[0].rank] * 2
+        case "MEAN" | "SUM" if op[0].type in ("int8", "int16"):
+            return [WORD * op.output.size, *_reduction(op)]
         case "MEAN" | "SUM" | "REDUCE_MAX" | "REDUCE_MIN" | "REDUCE_ALL":
-            return _reduction(inputs)
+            return _reduction(op)
         case "SVDF":
-            filters = _WORD * inputs[0].shape[0] * inputs[1].shape[0]
-            return [filters, _WORD * outputs[0].size] if inputs[0].type == "int8" else [filters]
+            filters = WORD * op[0].shape[0] * op.inputs[1].shape[0]
+            return [filters, WORD * op.output.size] if op[0].type == "int8" else [filters]
         case "UNIDIRECTIONAL_SEQUENCE_LSTM":
-            return [inputs[18].size * inputs[19].width] * 4  # shaped and typed as the two states
+            return [op[18].size * width(op.inputs[19])] * 4  # shaped and typed as the two states
         case "SignalRfft":
-            length = read_flexbuffer_map(operator.custom_options)["fft_length"]
-            return [int(length) * inputs[0].width]
+            return [int(op.option("fft_length", None)) * width(op[0])]
         case "TFLite_Detection_PostProcess":
-            return _detection(operator, inputs)
+            return _detection(op)
     return []
 
 
-def _reduction(inputs: Sequence[Operand]) -> list[int]:
-    return [_WORD * len(inputs[0].shape), _WORD * inputs[1].size]
+def _reduction(op: Form) -> list[int]:
+    return [WORD * op[0].rank, WORD * op.inputs[1].size]
 
 
-def _transpose_conv(inputs: Sequence[Operand], output: Operand) -> list[int]:
-    if inputs[2].type == "int16":
-        widened = [8 * bias.size for bias in inputs[3:] if bias.type == "int16"]
-        return [8 * output.size, *widened]
-    return [_WORD * output.size] if inputs[2].type == "int8" else []
+def _transpose_conv(op: Form) -> list[int]:
+    if op[2].type == "int16":
+        return [8 * op.output.size, *([8 * op[3].size] if op[3].type == "int16" else [])]
+    return [WORD * op.output.size] if op[2].type == "int8" else []
 
 
-def _detection(operator: Operator, inputs: Sequence[Operand]) -> list[int]:
-    options = read_flexbuffer_map(operator.custom_options)
-    most, classes = int(options["max_detections"]), int(options["num_classes"])
-    boxes, scores = inputs[0].shape[1], inputs[1].shape[2]
+def _detection(op: Form) -> list[int]:
+    most, classes = (int(op.option(name, None)) for name in ("max_detections", "num_classes"))
+    boxes, scores = op[0].shape[1], op[1].shape[2]
     words_a_box = (4, scores, 1, 1, most, most, 1, most, max(classes, most), min(boxes, most))
-    return [boxes, *(_WORD * boxes * words for words in words_a_box)]
+    return [boxes, *(WORD * boxes * words for words in words_a_box)]

@@ -8,6 +8,7 @@ from circlet.workbench.pages.charts import line_chart
 from circlet.workbench.pages.markup import Markup
 from circlet.workbench.pages.page import facts, heading, paragraph, write_page
 from circlet.workbench.pages.sections import Section, filled_tables, place
+from circlet.workbench.verdict import Issue, TargetInfo
 
 _TENSOR = ("Type", "Shape", "Scale", "Zero point")
 _PLACES_SHOWN = 8
@@ -30,7 +31,7 @@ def summary(found: Inspection) -> dict[str, str]:
         "circlet": _verdict(found),
     }
     for target in found.targets:
-        lines[target.name] = f"lacks {', '.join(target.lacks) or 'none of its operators'}"
+        lines[target.name] = _target_verdict(target)
     return {name: text for name, text in lines.items() if text}
 
 
@@ -41,8 +42,8 @@ def problems(found: Inspection) -> Iterator[Section]:
     reasons = [[key, why] for key, lacks in _refused_alone(found).items() for why in lacks]
     yield Section("Unsupported signatures", ["Signature", "Why circlet cannot run it"], reasons)
     for target in found.targets:
-        rows = [[name, _places(places)] for name, places in target.lacks.items()]
-        yield Section(f"Not in {target.name}", [f"Not in {target.name}", "Operators"], rows)
+        yield _issues(f"Why {target.name} cannot run it", target.obstacles)
+        yield _issues(f"Where {target.name} differs from circlet", target.differences)
 
 
 def contents(found: Inspection) -> Iterator[Section]:
@@ -74,6 +75,28 @@ def _refused_alone(found: Inspection) -> dict[str, list[str]]:
     """The signatures that cannot run, unless nothing can."""
     refused = {key: each.unsupported for key, each in found.signatures.items() if each.unsupported}
     return {} if found.unsupported and len(refused) == len(found.signatures) else refused
+
+
+def _target_verdict(target: TargetInfo) -> str:
+    if not target.can_run:
+        return "cannot run it"
+    verdict = "can run it"
+    if target.arena_peak_bytes is not None:
+        verdict += f", in an arena of {target.arena_peak_bytes:,} bytes on a {target.cpu}"
+    if target.lacks:
+        return f"{verdict}, but its results are wrong"
+    return f"{verdict}, but its results can differ" if target.differences else verdict
+
+
+def _issues(title: str, issues: Iterable[Issue]) -> Section:
+    """Operators with the same trouble share a row."""
+    places: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
+    for each in issues:
+        own = places.setdefault((each.operator or "", each.reason, each.remedy), [])
+        if each.index is not None:
+            own.append((each.subgraph, each.index))
+    rows = [[_places(own), *key] for key, own in places.items()]
+    return Section(title, ["#", "Operator", title, "Remedy"], rows)
 
 
 def _macs(found: Inspection) -> str:
