@@ -24,6 +24,7 @@ def test_columns_are_picked_and_ordered(values, error):
     assert values(save_echo([2, 3]), log, *AXES) == [[[9, 0, 0], [0, 0, 9]]]
     assert values(save_echo([3]), log, *AXES, "--stream") == [[[9, 0, 0], [0, 0, 9]]]
     assert values("echo.tflite", log, *AXES, "--each") == [[[9, 0, 0], [0, 0, 9]]]
+    assert values("echo.tflite", log, "--columns", "accz, ACCY,4", "--each")[0][0] == [0, 0, 9]
     assert "no single column 'accQ'" in error("echo.tflite", log, "--columns", "accX,accQ")
     assert "--columns is for tables" in error("echo.tflite", save_array([1, 2, 3]), *AXES)
 

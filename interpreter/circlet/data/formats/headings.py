@@ -1,6 +1,7 @@
 """What a heading says of its column: that it tells the time, counts rows or holds the answers."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,6 +35,11 @@ def may_name_order(heading: str) -> bool:
 
 def names_answer(heading: str) -> bool:
     return heading.lower() in (*CLASS_NAMES, "target", "targets")
+
+
+def loosely(name: str) -> str:
+    """Regardless of case, and of underscores for spaces."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def rises(values: Sequence[float]) -> bool:

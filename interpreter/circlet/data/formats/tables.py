@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.data.formats.access import reading
-from circlet.data.formats.headings import names_answer, names_order, rises_evenly
+from circlet.data.formats.headings import loosely, names_answer, names_order, rises_evenly
 from circlet.data.formats.lines import find_delimiter, table_lines
 from circlet.errors import InputError
 
@@ -104,8 +104,10 @@ class Table:
 
     def find(self, key: str) -> list[int]:
         """The positions of a heading, a number from 1, a span such as 2-65, or a list of them."""
-        if len(named := [k for k in range(self.width) if key in self.names(k)]) == 1:
-            return named
+        for spell in (str, loosely):
+            named = [k for k in range(self.width) if spell(key) in map(spell, self.names(k))]
+            if len(named) == 1:
+                return named
         if span := _SPAN.fullmatch(key):
             first, last = int(span[1]), int(span[2] or span[1])
             if 1 <= first <= last <= self.width:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from circlet.data.formats.columns import Column, listed_column
+from circlet.data.formats.headings import loosely
 from circlet.data.formats.tables import is_number, parse_number
 from circlet.data.roles import DataSet, is_one_hot
 from circlet.data.shapes import long_axes
@@ -221,14 +221,14 @@ def _from_names(
         logger.info("without --labels, the classes are numbered in sorted order from %r", order[0])
         return np.array(_look_up(names, order))[places], order
     else:
-        odd, found = int(counts.argmin()), len(set(map(_loosely, names)))
+        odd, found = int(counts.argmin()), len(set(map(loosely, names)))
         problem = f"is one of {found} names for {count} classes: give their order with --labels"
     raise InputError(f"{data.name_of(firsts[odd])}: its class {names[odd]!r} {problem}")
 
 
 def _sorted_order(names: Sequence[str], counts: np.ndarray, count: int) -> list[str]:
     """The commonest spelling of each class, if there is one for each of the model's."""
-    spellings = {_loosely(names[k]): names[k] for k in counts.argsort(kind="stable").tolist()}
+    spellings = {loosely(names[k]): names[k] for k in counts.argsort(kind="stable").tolist()}
     is_complete = len(spellings) == count and "" not in spellings
     return sorted(spellings.values()) if is_complete else []
 
@@ -240,14 +240,10 @@ def _is_whole(name: str) -> bool:
 
 def _look_up(names: Sequence[str], labels: Sequence[str]) -> list[int | None]:
     """As spelt, or else regardless of case and of underscores for spaces, as in folders' names."""
-    exact, loose = _unique_places(labels), _unique_places(list(map(_loosely, labels)))
-    return [exact.get(name, loose.get(_loosely(name))) for name in names]
+    exact, loose = _unique_places(labels), _unique_places(list(map(loosely, labels)))
+    return [exact.get(name, loose.get(loosely(name))) for name in names]
 
 
 def _unique_places(names: Sequence[str]) -> dict[str, int]:
     counts = Counter(names)
     return {name: place for place, name in enumerate(names) if name and counts[name] == 1}
-
-
-def _loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
