@@ -69,3 +69,7 @@ def test_gates(cli):
     assert "0.984444 is below --min-accuracy 0.99" in result.stderr
     assert "no such figure" in cli("eval", INT8, HELD_OUT, "--min-auc", 0, status=1).stderr
     cli("eval", INT8, HELD_OUT, "--min-accuracy", 90, status=2)
+
+
+def test_missing_data_is_called_so(cli):
+    assert "photos: there is no such file" in cli("eval", INT8, "photos", status=1).stderr

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,7 +52,7 @@ def test_long_recordings_are_cut_one_by_one(judge):
 
 
 def test_windows_in_which_the_label_changes_are_left_out(judge, monkeypatch):
-    log = save_log("log.csv", ["wave"] * 7 + ["rest"] * 2 + ["wave"] + ["lift"] * 2000)
+    log = save_log("log.csv", ["wave"] * 7 + ["lift"] * 2 + ["wave"] + ["lift"] * 2000)
     accuracy, notes = judge(log, *AXES, "--hop", 2)
     assert accuracy["confusion"] == [[2, 0], [0, 999]]
     assert "3 windows are left out" in notes
@@ -71,3 +72,19 @@ def test_windows_span_the_blocks_that_are_read(values, hop):
     log = save("log.csv", "a,b\n" + "\n".join(f"{a},{b}" for a, b in rows))
     wanted = [rows[start : start + 5].tolist() for start in range(0, 2996, hop)]
     assert values(save_echo([5, 2]), log, "--each", "--hop", hop) == [wanted]
+
+
+def test_spellings_of_a_label_are_one_and_a_mistyped_one_is_not_dropped(judge, cli):
+    rows = "a,b,c,label\n5,0,0,wave\n5,0,0,Wave\n5,0,0,{}\n5,0,0,wave\n"
+    assert judge(save("log.csv", rows.format("WAVE")), "--hop", 1)[0]["correct"] == 1
+    arguments = "gestures.tflite", save("log.csv", rows.format("wvae") + "5,0,0,wave\n" * 4)
+    assert "'wvae' of line 4 fills no" in cli("eval", *arguments, "--hop", 1, status=1).stderr
+
+
+def test_recordings_whose_columns_differ_in_order(values, error, cli):
+    Path("logs").mkdir()
+    save("logs/a.csv", "time,x,y\n0,1,2\n"), save("logs/b.csv", "time,x,y\n0,3,4\n")
+    assert cli("run", save_echo([2]), "logs").stderr.count("'time' left out") == 1
+    save("logs/b.csv", "y,x\n4,3\n")
+    assert "b.csv: its columns are in another order" in error("echo.tflite", "logs")
+    assert values("echo.tflite", "logs", "--columns", "x,y") == [[[1, 2], [3, 4]]]

@@ -6,6 +6,7 @@ import pytest
 import soundfile
 
 from circlet import InputError, Interpreter
+from circlet.data.formats.sound import read_wav
 from circlet.data.options import InputOptions
 from circlet.workbench import run_files
 from run_samples import save, save_array, save_echo, save_wav
@@ -125,3 +126,11 @@ def test_a_rate_needs_sound(cli, error):
 def test_a_slow_rate_does_not_fill_the_memory(error):
     sound = save_floats(np.zeros(100), rate=1)
     assert "1 Hz, too low to resample" in error(save_echo([4]), sound, "--rate", 16000)
+
+
+def test_the_length_after_resampling_is_known_beforehand(cli):
+    generator = np.random.default_rng(0)
+    for own in (8000, 11025, 22050, 32000, 44100, 48000):
+        for length in generator.integers(1, 3000, 12).tolist():
+            sound = read_wav(Path(save_floats(np.zeros(length), own)))
+            assert sound.length(16000) == sum(map(len, sound.blocks(16000)))

@@ -136,3 +136,15 @@ def test_a_probability_against_white_on_black(overlap):
 def test_masks_in_doubt(cli, name, pixels, message):
     save_street("data/images/a.png", FOUND), save_image(f"data/masks/{name}", pixels)
     assert message in cli("eval", save_segmenter(), "data", *UNIT, status=1).stderr
+
+
+def test_classes_first_behind_channels_last(scene):
+    def planar(graph, x):
+        return [apply(graph, "TRANSPOSE", [x, graph.constant([0, 3, 1, 2])], [1, 3, 2, 8])]
+
+    arguments = save_model("m.tflite", [1, 2, 8, 3], planar), save_street("x.png", FOUND)
+    assert [16 * each["share"] for each in scene(*arguments, "--kind", "mask")["shares"]] == [
+        10,
+        5,
+        1,
+    ]

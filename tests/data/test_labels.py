@@ -65,3 +65,8 @@ def test_gaps(read):
 def test_refusals(read, text, encoding, message):
     with pytest.raises(InputError, match=message):
         read(text, encoding)
+
+
+def test_a_spreadsheets_indices_and_spaces(tmp_path):
+    (tmp_path / "labels.csv").write_text("index,name\n1.0,b\n0.0,a\xa0a\n", "utf-8")
+    assert read_labels(tmp_path / "labels.csv") == ["a a", "b"]

@@ -58,6 +58,19 @@ def reporting() -> Iterator[None]:
 class _Notes(logging.Handler):
     has_compiled = False
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        """What a reader says of each file in a folder is said of the first."""
+        if record.name != "circlet.inputs" or record.levelno != logging.INFO:
+            return True
+        remark = record.getMessage().partition(": ")[2].partition(";")[0]
+        is_new = remark not in self._said
+        self._said.add(remark)
+        return is_new
+
     def emit(self, record: logging.LogRecord) -> None:
         if record.name != "circlet.compile":
             kind = "Warning" if record.levelno >= logging.WARNING else "Note"

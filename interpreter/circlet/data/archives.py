@@ -37,7 +37,7 @@ class Archive:
 
     def take(self, key: str) -> Column:
         if key not in self.columns:
-            raise self.error(f"there is no array {key!r}")
+            raise self.error(f"it has no key {key!r}")
         self.unused.pop(key, None)
         return self.columns[key]
 

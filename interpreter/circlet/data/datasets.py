@@ -14,7 +14,7 @@ import numpy as np
 
 from circlet.data.archives import Archive, open_archive
 from circlet.data.formats.columns import Column, iterated_column, listed_column
-from circlet.data.formats.features import without_order
+from circlet.data.formats.features import check_column_order, without_order
 from circlet.data.formats.folders import list_files, list_samples, match_masks
 from circlet.data.formats.literals import is_typed
 from circlet.data.formats.sheets import Sheet
@@ -138,6 +138,9 @@ def _open_sources(
     mode: Mode,
     random_count: int,
 ) -> DataSet:
+    for source in sources:
+        if isinstance(source, os.PathLike) and not os.path.lexists(source):
+            raise InputError(f"{describe(source)}: there is no such file")
     check_options_apply(sources, inputs, options)
     has_media = bool({"picture", "sound"} & set(map(format_of, sources)))
     if mode is Mode.RUN and options.hop:
@@ -225,6 +228,8 @@ def _open_folder(
         path, masks = path / "images", path / "masks"
     files, classes = list_samples(path)
     check_options_apply(files, inputs, options)
+    if not options.columns and inputs[0].dtype != object:
+        check_column_order(path / name for name in files if format_of(name) == "table")
     if keys.expected and "/" not in files[0]:  # a dot in their names may be chance
         classes = None
     if options.hop:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from circlet.data.meanings import Meaning, Values
-from circlet.data.readers import from_bytes
+from circlet.data.readers import read_item
 from circlet.data.roles import may_be_stored_elsewhere
 from circlet.data.shapes import sample_shape
 from circlet.data.storing import from_written
@@ -15,9 +15,9 @@ from circlet.values import dequantize, to_type
 def real_expected(value: np.ndarray | bytes | Values, spec: TensorSpec, raw: bool) -> np.ndarray:
     """Of one sample."""
     what = f"the expected output {spec.name!r}"
-    value = from_bytes(value, spec) if type(value) is bytes else value
-    array = value.array[0, ...] if isinstance(value, Values) else np.asarray(value)
-    if isinstance(value, Values) and value.meaning is Meaning.WRITTEN:
+    values = read_item(value, spec)
+    array = values.array[0, ...]
+    if values.meaning is Meaning.WRITTEN:
         array = from_written(array, spec, raw)
     if spec.dtype == object:
         return to_type(array, spec, what)

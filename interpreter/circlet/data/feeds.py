@@ -13,7 +13,7 @@ from circlet.data.frontends import open_series
 from circlet.data.meanings import Meaning, Values
 from circlet.data.options import InputOptions
 from circlet.data.pixels import has_channels_first
-from circlet.data.readers import from_bytes, read_source
+from circlet.data.readers import read_item, read_source
 from circlet.data.roles import Batch, DataSet
 from circlet.data.shapes import batched, may_be_picture, sample_shape, without_batch
 from circlet.data.sources import Source, describe
@@ -79,10 +79,8 @@ class Feed:
         return fits
 
     def _read(self, item: Any) -> Values:
-        if isinstance(item, Values | np.ndarray):
-            return item if isinstance(item, Values) else Values.one(item, Meaning.TYPED)
-        if isinstance(item, bytes):
-            return from_bytes(item, self.spec)
+        if not isinstance(item, Source):
+            return read_item(item, self.spec)
         reader = open_series if self.options.frontend else read_source
         if isinstance(read := reader(item, self.spec, self.options), Values):
             return read

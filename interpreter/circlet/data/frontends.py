@@ -54,7 +54,7 @@ def with_frontend(series: Series, spec: TensorSpec, options: InputOptions) -> Se
     def blocks() -> Iterator[np.ndarray]:
         net.reset()
         fits: list[Fit] = []
-        rest = iter(frames)
+        rest, left = iter(frames), frames.count
         while block := [frame.array for frame in itertools.islice(rest, size)]:
             stored, real = store(
                 Values(np.concatenate(block), series.meaning), own_spec, own_options
@@ -62,11 +62,12 @@ def with_frontend(series: Series, spec: TensorSpec, options: InputOptions) -> Se
             if own_spec.quantization and real is not None:
                 fits = add_up([*fits, Fit.of(real, batched(own_spec))])
                 fits[0].check()
+            if not (left := left - len(block)):
+                judge(fits)
             features = np.array([net.run(frame)[0] for frame in stored])
             if features[0].size != math.prod(row):
                 raise InputError(f"the front end gives {features[0].size} values, not {list(row)}")
             yield dequantize(features, batched(output)).reshape(-1, *row)
-        judge(fits)
 
     meaning = _meaning(output, spec)
     return Series(frames.count, row, meaning, blocks, series.rate / frames.hop, length / frames.hop)
@@ -80,9 +81,9 @@ def _rows_needed(frontend: Frontend, spec: TensorSpec) -> int:
             f"the front end gives {list(output.shape)} values for a frame, "
             f"which do not make up input {spec.name!r} {list(spec.shape_signature)}"
         )
-    if frontend.hop is None and (rows > 1 or not math.prod(output.shape)):
+    if frontend.hop is None and (rows > 1 or -1 in spec.shape_signature[1:]):
         raise InputError(
-            f"input {spec.name!r} takes {rows} frames of the front end: "
+            f"input {spec.name!r} takes several frames of the front end: "
             "give the step from one to the next, as in training, with --frontend-hop"
         )
     return rows

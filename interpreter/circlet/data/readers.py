@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from circlet.data.archives import Archive
 from circlet.data.formats.access import read_text
 from circlet.data.formats.arrays import read_npy, read_npz
 from circlet.data.formats.c_arrays import read_c_array
+from circlet.data.formats.columns import check_sample_size
 from circlet.data.formats.features import find_features
-from circlet.data.formats.hdf5 import HDF5_SUFFIXES, hdf5_columns, read_hdf5
+from circlet.data.formats.hdf5 import ONE_GROUP
 from circlet.data.formats.literals import literal_array, parse_typed, read_json
-from circlet.data.formats.numpy_files import npz_columns
 from circlet.data.formats.raw import read_raw
 from circlet.data.formats.tables import Table
 from circlet.data.meanings import Meaning, Series, Values
@@ -47,6 +48,8 @@ def read_source(
             return open_table(Table(path), key, spec, is_series)
         case Member(path, key) if format_of(path) == "source":
             return _read_c_array(path, key, spec, options.raw)
+        case Member(path, key) if format_of(path) == "json":
+            return _read_json(path, key, spec)
         case Member(path, key):
             return _read_member(path, key, spec, is_series)
         case Path() as path:
@@ -68,7 +71,12 @@ def open_table(
     )
 
 
-def from_bytes(content: bytes, spec: TensorSpec) -> Values:
+def read_item(content: Values | np.ndarray | bytes, spec: TensorSpec) -> Values:
+    """One sample, as a data set's column lists it."""
+    if isinstance(content, Values):
+        return content
+    if type(content) is not bytes:
+        return Values.one(np.asarray(content), Meaning.TYPED)
     size = math.prod(spec.shape) * spec.dtype.itemsize
     if len(content) != size or spec.dtype == object:
         raise InputError(
@@ -85,9 +93,7 @@ def _read_file(
         case "array":
             return Values.one(read_npy(path), Meaning.TYPED)
         case "json":
-            value = read_json(path)
-            with located(str(path)):
-                return _from_literal(value, spec)
+            return _read_json(path, None, spec)
         case "table" if spec.dtype == object and path.suffix.lower() == ".txt":
             return _read_strings(path, spec)
         case "table":
@@ -116,38 +122,35 @@ def _read_c_array(path: Path, name: str, spec: TensorSpec, raw: bool) -> Series:
     return Series.of(numbers, Meaning.WRITTEN)
 
 
-def _read_member(path: Path, key: str, spec: TensorSpec, is_series: bool) -> Values | Series:
-    suffix = path.suffix.lower()
-    if suffix != ".json" and not is_series:
-        _check_before_unpacking(path, key, spec)
-    members: Any
-    if suffix in HDF5_SUFFIXES:
-        members = {} if (stored := read_hdf5(path, key)) is None else {key: stored}
-    else:
-        members = read_json(path) if suffix == ".json" else read_npz(path, key)
-    with located(str(path)):
-        if not isinstance(members, dict) or key not in members:
-            raise InputError(f"it has no key {key!r}")
-        if suffix == ".json":
-            return _from_literal(members[key], spec)
-        if type(member := members[key]) is bytes:
-            return from_bytes(member, spec)
-        return Values.one(np.asarray(member), Meaning.TYPED)
-
-
-def _check_before_unpacking(path: Path, key: str, spec: TensorSpec) -> None:
+def _read_member(path: Path, key: str, spec: TensorSpec, is_series: bool) -> Values:
     """A small archive may hold gigabytes, which an input of another shape would only refuse."""
-    columns = npz_columns(path) if path.suffix.lower() == ".npz" else hdf5_columns(path)
-    for column in (each for each in columns if each.name == key):
-        shape = (column.count, *column.shape)
-        size = math.prod(shape) * column.dtype.itemsize
-        samples = (column.shape, shape, column.shape[1:])
-        is_unfit = all(sample_shape(sample, spec) is None for sample in samples)
-        if is_unfit and size > max(_CHEAP_BYTES, 2 * path.stat().st_size):
-            raise InputError(
-                f"{path}: {key!r} has shape {list(shape)}, "
-                f"but input {spec.name!r} takes {list(spec.shape_signature)}"
-            )
+    column, is_sample = Archive(path).take(key), key.startswith(f"{ONE_GROUP}/")
+    shape = (column.count, *column.shape)
+    samples = (column.shape, shape, column.shape[1:])
+    is_unfit = not is_series and all(sample_shape(sample, spec) is None for sample in samples)
+    size = math.prod(shape) * column.dtype.itemsize
+    if is_unfit and size > max(_CHEAP_BYTES, 2 * path.stat().st_size):
+        raise InputError(
+            f"{path}: {key!r} has shape {list(shape)}, "
+            f"but input {spec.name!r} takes {list(spec.shape_signature)}"
+        )
+    if path.suffix.lower() == ".npz":  # it alone may hold an array with no axis, or no values
+        return Values.one(read_npz(path, key)[key], Meaning.TYPED)
+    if column.count > 1 if is_sample else not column.count:
+        raise InputError(f"{path}: it has {column.count} samples, expected one; see --each")
+    check_sample_size(path, key, shape, column.dtype)
+    [values] = column.batches(column.count)
+    member: Any = values[0] if is_sample else values
+    with located(str(path)):
+        return read_item(member, spec)
+
+
+def _read_json(path: Path, key: str | None, spec: TensorSpec) -> Values | Series:
+    value = read_json(path)
+    with located(str(path)):
+        if key is not None and (not isinstance(value, dict) or key not in value):
+            raise InputError(f"it has no key {key!r}")
+        return _from_literal(value if key is None else value[key], spec)
 
 
 def _read_typed(text: str, spec: TensorSpec) -> Values | Series:

@@ -2,16 +2,15 @@
 
 import itertools
 import logging
-from array import array
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from circlet.data.formats.columns import iterated_column, listed_column
-from circlet.data.formats.headings import CLASS_NAMES
-from circlet.data.formats.tables import Table
+from circlet.data.formats.headings import CLASS_NAMES, loosely
+from circlet.data.formats.tables import Table, is_number, parse_number
 from circlet.data.frontends import open_series, reading_for, with_frontend
 from circlet.data.options import InputOptions
 from circlet.data.readers import open_table
@@ -90,37 +89,44 @@ def open_log(
     with located(str(path)):
         cut = Windows(with_frontend(series._replace(rate=1), spec, options), spec, options.hop)
     step, length = round(cut.clock.hop), round(cut.clock.length)  # in the table's own rows
-    starts = np.arange(cut.count) * step
-    lines, changes, names = _read_marks(table, answers if wants_classes else [])
-    runs, last_runs = (np.searchsorted(changes, starts + k, "right") - 1 for k in (0, length - 1))
-    kept = runs == last_runs
-    if not kept.any():
-        raise InputError(f"{path}: the class changes within each window of {length} rows")
-    if not kept.all():
-        logger.info(
-            "%s: %d windows are left out, since the class changes in them", path, sum(~kept)
-        )
-    firsts = np.asarray(lines)[starts[kept]]
-    column = iterated_column(
-        f"windows of {length} rows", len(firsts), spec.shape, partial(itertools.compress, cut, kept)
-    )
+    starts, kept, classes = np.arange(cut.count) * step, np.ones(cut.count, bool), None
+    lines = np.fromiter((row.line for row in table.rows()), int)
+    if answers and wants_classes:
+        names, kept = _label_windows(table, answers[0], starts, length, lines)
+        classes = listed_column(_heading(table, answers[0]), names)
+    firsts, items = lines[starts[kept]], partial(itertools.compress, cut, kept)
     return DataSet(
-        [column],
-        listed_column(_heading(table, *answers), np.array(names)[runs[kept]]) if names else None,
+        [iterated_column(f"windows of {length} rows", len(firsts), spec.shape, items)],
+        classes,
         name_of=lambda index: f"the window from line {firsts[index]}",
         clock=cut.clock._replace(unit="rows"),
     )
 
 
-def _read_marks(table: Table, answers: Sequence[int]) -> tuple[array, list[int], list[str]]:
-    """Each row's line, the rows at which a class begins, and those classes."""
-    lines, changes, names = array("q"), [], [""]
-    for line, cells in table.rows():
-        for name in (cells[k] for k in answers if not lines or cells[k] != names[-1]):
-            changes.append(len(lines))
-            names.append(name)
-        lines.append(line)
-    return lines, changes, names[1:]
+def _label_windows(
+    table: Table, position: int, starts: np.ndarray, length: int, lines: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The classes of the windows that have only one, and which windows those are."""
+
+    @cache
+    def class_of(cell: str) -> object:
+        return parse_number(cell) if is_number(cell) else loosely(cell)
+
+    cells = enumerate(row.cells[position] for row in table.rows())
+    stretches = [next(rows) for _, rows in itertools.groupby(cells, lambda row: class_of(row[1]))]
+    begins, names = map(np.array, zip(*stretches, strict=True))
+    first, last = (np.searchsorted(begins, starts + k, "right") - 1 for k in (0, length - 1))
+    kept = first == last
+    found = set(map(class_of, names[first[kept]].tolist()))
+    for row, name in stretches:
+        if class_of(name) not in found:  # it is mistyped, or would go unjudged
+            raise InputError(
+                f"{table.path}: the class {name!r} of line {lines[row]} fills no window of "
+                f"{length} rows; correct it, remove its lines, or give a smaller --hop"
+            )
+    if left := np.count_nonzero(~kept):
+        logger.info("%s: %d windows are left out, since their class changes", table.path, left)
+    return names[first[kept]], kept
 
 
 def _heading(table: Table, position: int) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from circlet.data.formats.arrays import npz_keys
 from circlet.data.formats.c_arrays import C_SUFFIXES, c_array_keys
-from circlet.data.formats.hdf5 import HDF5_SUFFIXES, ONE_GROUP, hdf5_keys
+from circlet.data.formats.hdf5 import HDF5_SUFFIXES, ONE_GROUP
 from circlet.data.formats.literals import is_typed, read_json
 from circlet.data.formats.tables import TABLE_SUFFIXES
+from circlet.data.roles import ARCHIVES
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
@@ -132,10 +132,8 @@ def _expand(argument: str | Source, specs: Sequence[TensorSpec]) -> list[tuple[i
 
 def _keys(path: Path) -> list[str] | None:
     """None unless the file holds arrays by name."""
-    if path.suffix.lower() == ".npz":
-        return npz_keys(path)
-    if path.suffix.lower() in HDF5_SUFFIXES:
-        return hdf5_keys(path)
+    if format_of(path) == "archive":
+        return [column.name for column in ARCHIVES[path.suffix.lower()](path)]
     if path.suffix.lower() in C_SUFFIXES:
         return c_array_keys(path)
     if path.suffix.lower() == ".json" and isinstance(value := read_json(path), dict):

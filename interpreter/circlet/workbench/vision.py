@@ -142,23 +142,25 @@ def find_segmenter(
 ) -> Segmenter | None:
     """Among the outputs that are keys of `labels`. Logits need labels, or the user's word."""
     graph = entry.net.model.subgraphs[entry.subgraph]
-    kinds, pictures = tensor_kinds(graph), list(filter(may_be_picture, entry.inputs))
-    is_planar = any(spec.shape[-1] not in (1, 3, 4) for spec in pictures)
+    kinds = tensor_kinds(graph)
+    picture = next((s.shape for s in entry.inputs if len(s.shape) == 4 and may_be_picture(s)), None)
+    if not is_told and (picture is None or len(entry.outputs) > 1):
+        return None
     found = []
     for k, names in labels.items():
         spec = entry.outputs[k]
         kind, axes = kinds[spec.index], len(long_axes(_lengths(spec)))
         if axes == 3 and kind in (Kind.NUMBERS, Kind.SCORES):
-            axis = -3 if is_planar and kind is Kind.NUMBERS else -1
-            if is_told or (pictures and (kind is Kind.SCORES or spec.shape[axis] == len(names))):
+            axis = _class_axis(spec.shape, picture) if kind is Kind.NUMBERS and picture else -1
+            if is_told or kind is Kind.SCORES or spec.shape[axis] == len(names):
                 found.append(Segmenter(spec, k, axis, spec.shape[axis]))
         elif axes == 2 and kind is Kind.INDICES:
-            if is_told or (pictures and len(spec.shape) > 2):
-                found.append(Segmenter(spec, k, None, _count_candidates(graph, spec)))
+            if (count := _count_candidates(graph, spec)) or is_told:
+                found.append(Segmenter(spec, k, None, 2 if spec.type == "bool" else count))
         elif axes == 2 and is_told and kind is Kind.NUMBERS:
             is_whole = spec.dtype.kind in "iu" and not spec.quantization
             found.append(Segmenter(spec, k, None, 0 if is_whole else 2))
-    if len(found) != 1 and not is_told:
+    if not found and not is_told:
         return None
     segmenter = found[_only(range(len(found)), entry, "mask")]
     if (names := labels[segmenter.position]) and segmenter.classes not in (0, len(names)):
@@ -174,9 +176,28 @@ def _lengths(spec: TensorSpec) -> Shape:
     return (*spec.shape[:1], *spec.shape_signature[1:])
 
 
+def _class_axis(shape: Shape, picture: Shape) -> int:
+    """The one whose removal leaves the picture's proportions, or else that of its channels."""
+    is_planar = picture[-1] not in (1, 3, 4)
+    height, width = picture[2:] if is_planar else picture[1:3]
+    sides = {-1: shape[-3:-1], -3: shape[-2:]}
+    order = (-3, -1) if is_planar else (-1, -3)
+    return min(order, key=lambda k: abs(math.log(sides[k][0] * width / sides[k][1] / height)))
+
+
+def _origin(graph: Subgraph, index: int) -> int:
+    """The tensor before any conversions."""
+    for operator in reversed(graph.operators):
+        if operator.name in CONVERSIONS and index in operator.outputs:
+            index = operator.inputs[0]
+    return index
+
+
 def _count_candidates(graph: Subgraph, spec: TensorSpec) -> int:
+    """Of the ARG_MAX that made it, if one did."""
+    origin = _origin(graph, spec.index)
     for operator in graph.operators:
-        if operator.name == "ARG_MAX" and spec.index in operator.outputs:
+        if operator.name == "ARG_MAX" and origin in operator.outputs:
             return math.prod(graph.tensors[operator.inputs[0]].shape) // math.prod(spec.shape)
     return 0
 
@@ -192,10 +213,7 @@ def _only(found: Sequence[int], entry: EntryPoint, kind: str) -> int:
 
 def _find_detector(graph: Subgraph, outputs: Sequence[TensorSpec]) -> tuple[list[int], int] | None:
     """The positions of its results among the outputs, and its number of classes."""
-    sources = {op.outputs[0]: op.inputs[0] for op in graph.operators if op.name in CONVERSIONS}
-    origins = [spec.index for spec in outputs]
-    while any(index in sources for index in origins):
-        origins = [sources.get(index, index) for index in origins]
+    origins = [_origin(graph, spec.index) for spec in outputs]
     for op in graph.operators:
         if op.name in _DETECTORS and set(op.outputs) <= set(origins):
             options = read_custom_options(op.name, op.custom_options)

@@ -28,11 +28,6 @@ def write_npy(path: Path, array: np.ndarray) -> None:
         np.lib.format.write_array(writer, _storable(path.name, array), allow_pickle=False)
 
 
-def npz_keys(path: Path) -> list[str]:
-    with reading(path, "an .npz file"), zipfile.ZipFile(path) as archive:
-        return [name.removesuffix(".npy") for name in archive.namelist()]
-
-
 def read_npz(path: Path, only: str | None = None) -> dict[str, np.ndarray]:
     """All arrays, or only the one with this key if it is there."""
     with reading(path, "an .npz file"), zipfile.ZipFile(path) as archive:

@@ -2,9 +2,11 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from circlet.data.formats.headings import (
+    loosely,
     may_name_order,
     names_answer,
     names_order,
@@ -27,6 +29,21 @@ def find_features(
     positions = table.find(key) if key else _choose_columns(table, lengths, answers)
     table.settle_header(None if is_series else lambda rows: _fills(rows * len(positions), lengths))
     return positions
+
+
+def check_column_order(paths: Iterable[Path]) -> None:
+    """Of the tables in one data set, whose columns are each taken in the file's order."""
+    first: tuple[Path, list[str]] | None = None
+    for path in paths:
+        headings = list(map(loosely, Table(path).headings))
+        other, wanted = first = first or (path, headings)
+        if not wanted:
+            return
+        if [h for h in headings if h in wanted] != [h for h in wanted if h in headings]:
+            raise InputError(
+                f"{path}: its columns are in another order than those of {other}: "
+                "give the model's order with --columns"
+            )
 
 
 def without_order(table: Table, positions: Sequence[int], remedy: str) -> list[int]:

@@ -36,22 +36,6 @@ def hdf5_columns(path: Path) -> list[Column]:
     return columns
 
 
-def hdf5_keys(path: Path) -> list[str]:
-    return [column.name for column in hdf5_columns(path)]
-
-
-def read_hdf5(path: Path, key: str) -> np.ndarray | bytes | None:
-    """The whole array with this key, if it is there. ONE's raw data has no type."""
-    if (column := next((each for each in hdf5_columns(path) if each.name == key), None)) is None:
-        return None
-    is_of_one = key.startswith(f"{ONE_GROUP}/")
-    if column.count > 1 if is_of_one else not column.count:
-        raise InputError(f"{path}: it has {column.count} samples, expected one; see --each")
-    check_sample_size(path, key, (column.count, *column.shape), column.dtype)
-    [values] = column.batches(column.count)
-    return values[0] if is_of_one else np.asarray(values)
-
-
 def read_samples(path: Path) -> list[list[np.ndarray]]:
     """Of ONE's layouts, by sample and then by position."""
     columns = [each for each in hdf5_columns(path) if each.name.startswith(f"{ONE_GROUP}/")]

@@ -10,7 +10,9 @@ from circlet.arguments import checked
 from circlet.data.formats.access import read_text, reading
 from circlet.errors import InputError
 
-_INDEXED = re.compile(r'"?(?P<index>\d{1,6})"?(?P<separator>\s*[,;:=|]\s*|[.)]?\s+)(?P<name>.+)')
+_INDEXED = re.compile(
+    r'"?(?P<index>\d{1,6})(\.0+(?="?[,;]))?"?(?P<separator>\s*[,;:=|]\s*|[.)]?\s+)(?P<name>.+)'
+)
 # Spreadsheets pad rows with their separator, and write an empty row as separators alone.
 _PADDING = re.compile(r"(?<=[^,;\s])[,;\s]+$|^[,;\s]{2,}$")
 _INDEX_HEADING = re.compile(r"((class|label)[ _]?)?(index|idx|id|number)", re.IGNORECASE)
@@ -21,7 +23,9 @@ _NAME_HEADING = re.compile(r"((class|label|display)[ _]?)?name|label|class", re.
 def read_labels(path: str | PathLike) -> list[str]:
     """The names in class order. A class that an indexed file leaves out has an empty name."""
     path = Path(path)
-    lines = [_PADDING.sub("", line.strip()) for line in read_text(path).split("\n")]
+    lines = [
+        _PADDING.sub("", line.strip()) for line in read_text(path).replace("\xa0", " ").split("\n")
+    ]
     lines = [line for line in lines if line]
     if not lines:
         raise InputError(f"{path}: there are no labels in it")
