@@ -124,6 +124,7 @@ def test_only_commands_that_stream_recommend_it(cli):
     ]:
         message = cli(*arguments, status=1).stderr
         assert "it has 4 values" in message and ("--stream" in message) == has_stream
+        assert ("--hop" in message) == ("data" in arguments)
 
 
 def test_a_number_that_is_a_file_too(error):

@@ -80,3 +80,9 @@ def test_record_and_bench(cli, data):
 def test_eval_takes_the_inputs_of_one_run(cli):
     arguments = save_echo([1, 2]), "-1,2", "--expected", save("y.csv", "a,b\n-1,5\n"), "--json"
     assert json.loads(cli("eval", *arguments).stdout)["outputs"][0]["errors"]["mae"] == 1.5
+
+
+def test_a_column_that_is_taken_for_the_answers_is_named(cli):
+    result = cli("run", save_echo([1, 1]), save("x.csv", "x,y\n1,2\n3,4\n"), "-o", "out.csv")
+    assert "column 2 is left out" in result.stderr
+    assert table()[1:] == [["line 2", "1.0"], ["line 3", "3.0"]]

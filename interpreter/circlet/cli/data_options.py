@@ -11,6 +11,7 @@ import click
 
 from circlet.data.formats.folders import list_files
 from circlet.data.roles import Keys
+from circlet.data.shapes import TooLongError
 from circlet.data.sources import Source, assign_inputs
 from circlet.errors import InputError
 from circlet.model import TensorSpec
@@ -45,7 +46,10 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     def gather(
         features: tuple[str, ...], classes: str | None, expected: tuple[str, ...], **rest: Any
     ) -> None:
-        command(keys=Keys(features, classes, expected), **rest)
+        try:
+            command(keys=Keys(features, classes, expected), **rest)
+        except TooLongError as error:
+            raise InputError(f"{error}; --hop N cuts recordings into windows") from None
 
     return gather
 

@@ -1,6 +1,7 @@
 """Which columns of a CSV file are inputs, classes and expected outputs."""
 
 import itertools
+import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,8 @@ from circlet.data.roles import (
 )
 from circlet.errors import InputError
 from circlet.model import TensorSpec
+
+logger = logging.getLogger("circlet.inputs")
 
 _LOG_HINT = "; if a sample spans several rows, --hop N cuts the log into windows"
 
@@ -49,6 +52,10 @@ def open_sheet(
         target, is_class = _find_target(sheet, rest, outputs)
         (classes if is_class else expected).append(target)
         rest.remove(target)
+        if not outputs:
+            logger.info(
+                "%s: column %d is left out as the answers; else see --columns", path, target + 1
+            )
     rest = [k for k in rest if not names_answer(_heading(sheet, k))]
     if not features and len(rest) != size:
         kind = NoSamplesError if keys == Keys() else InputError
