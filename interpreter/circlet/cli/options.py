@@ -13,6 +13,8 @@ from circlet.data.pixels import Normalization
 from circlet.data.shapes import TooLongError
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
+from circlet.settings import DEFAULT_TARGET
+from circlet.targets import TARGETS
 from circlet.workbench.stream import Stream
 
 Numbers = tuple[float, ...]
@@ -25,6 +27,13 @@ each_option = click.option(
 resizable_option = click.option(
     "--resizable", is_flag=True, help="Allow other sizes on axes that the model fixes."
 )
+
+
+def target_option(
+    help: str = f"The runtime whose results to give (default {DEFAULT_TARGET}).", **details: Any
+) -> Callable[[Any], Any]:
+    details = {"default": DEFAULT_TARGET} | details
+    return click.option("--target", type=click.Choice(TARGETS), help=help, **details)
 
 
 class TakesNumbers(click.Command):
@@ -119,12 +128,14 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         if frontend_hop and not frontend:
             raise click.UsageError("--frontend-hop goes with --frontend")
+        target = rest.get("target", DEFAULT_TARGET)
+        target = target if isinstance(target, str) else target[0]  # `diff` has a list
         options = InputOptions(
             *(raw, _normalization(ends, mean, std), layout),
             rate=rate,
             columns=[] if columns is None else [columns],
             hop=hop,
-            frontend=Frontend(Interpreter(frontend), frontend_hop) if frontend else None,
+            frontend=frontend and Frontend(Interpreter(frontend, target=target), frontend_hop),
         )
         command(options=options, **rest)
 

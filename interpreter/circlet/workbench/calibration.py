@@ -24,6 +24,7 @@ from circlet.model.writer import write_model
 from circlet.native.routines.extremes import LOWEST, widen_call
 from circlet.runtime.probes import Probe, ProbedRuns
 from circlet.runtime.recorder import Recorder
+from circlet.settings import DEFAULT_TARGET
 from circlet.units import Fit
 from circlet.workbench.batch_runner import BatchRunner
 from circlet.workbench.progress import Report
@@ -99,6 +100,7 @@ def calibrate(
     options: InputOptions | None = None,
     *,
     mode: Percentiles | MovingAverage | None = None,
+    target: str = DEFAULT_TARGET,
     seed: int | None = None,
     keys: Keys | None = None,
     limit: int | None = None,
@@ -110,7 +112,7 @@ def calibrate(
     sources = [Path(data)] if isinstance(data, str | os.PathLike) else data
     if not sources and seed is None:
         raise InputError("give a data set, the inputs, or --random")
-    net = Interpreter(model)
+    net = Interpreter(model, target=target)
     check_model_destination(output, net.model, [model, *sources])
     if not net.inputs or not (places := _activations(net.model)):
         raise InputError("there is nothing to calibrate: that takes inputs and float32 activations")

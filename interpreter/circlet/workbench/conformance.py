@@ -12,28 +12,38 @@ from circlet.data.formats.arrays import type_name
 from circlet.data.formats.cases import Case, CaseResult, find_cases, read_case
 from circlet.errors import CircletError
 from circlet.interpreter import Interpreter
+from circlet.targets import check_target
 from circlet.workbench.progress import Report
 
 
 @checked
 def check_cases(
-    roots: str | PathLike | Iterable[str | PathLike], report: Report | None = None
+    roots: str | PathLike | Iterable[str | PathLike],
+    report: Report | None = None,
+    *,
+    target: str | None = None,
 ) -> list[CaseResult]:
-    """Checks every case at or below the roots. `report(done, total)` follows the progress."""
+    """Checks every case at or below the roots. `report(done, total)` follows the progress.
+
+    A `target` takes the place of each case's own.
+    """
+    if target is not None:
+        check_target(target)
     folders = find_cases(map(Path, [roots] if isinstance(roots, str | PathLike) else roots))
     results: list[CaseResult] = []
     for folder in folders:
         if report:
             report(len(results), len(folders))
         start = time.perf_counter()
-        results.append(CaseResult(folder, check_case(folder), time.perf_counter() - start))
+        results.append(CaseResult(folder, check_case(folder, target), time.perf_counter() - start))
     return results
 
 
-def check_case(folder: Path) -> str | None:
+def check_case(folder: Path, target: str | None = None) -> str | None:
     """Why the case fails, or None if it passes."""
     try:
-        return _check(read_case(folder))
+        case = read_case(folder)
+        return _check(case, target or case.target)
     except CircletError as error:
         return str(error)
     except Exception as error:  # a fault of circlet's own fails this case, not the ones after it
@@ -68,10 +78,10 @@ def find_difference(
     )
 
 
-def _check(case: Case) -> str | None:
+def _check(case: Case, target: str) -> str | None:
     try:
         # Stored results vouch for their inputs' shapes, whatever the model declares.
-        net = Interpreter(case.model, resizable=not case.expects_error)
+        net = Interpreter(case.model, target=target, resizable=not case.expects_error)
         results = [net.run(*inputs) for inputs in case.inputs]
     except CircletError as error:
         return None if case.expects_error else str(error)

@@ -13,6 +13,7 @@ from circlet.data.options import InputOptions
 from circlet.data.sources import Source
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
+from circlet.settings import DEFAULT_TARGET
 from circlet.workbench.conformance import check_case, float_slack
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.progress import Report
@@ -30,12 +31,13 @@ def record_case(
     stream: Stream | None = None,
     each: bool = False,
     tolerance: float | None = None,
+    target: str = DEFAULT_TARGET,
     resizable: bool = False,
     report: Report | None = None,
 ) -> Case:
     """Takes inputs as `run_files` does. Each frame or sample becomes a run of the case."""
     check_new_folder(folder := Path(folder))
-    entry = EntryPoint(Interpreter(model, resizable=resizable))
+    entry = EntryPoint(Interpreter(model, target=target, resizable=resizable))
     options = entry.options(options)
     data = open_runs(entry, inputs, options, stream, each, seed)
     runs: list[Run] = []
@@ -46,6 +48,7 @@ def record_case(
     by_output = zip(*(run.outputs for run in runs), strict=True)
     tolerances = [_slack(frames) if tolerance is None else tolerance for frames in by_output]
     details = {"rtol": 0, "atol_per_output": tolerances, "oracle": "circlet record"}
+    details["target"] = target
     with whole_folder(folder) as draft:
         write_case(draft, entry.net.model, runs, details)
         if failure := check_case(draft):

@@ -11,6 +11,7 @@ from circlet.cli.options import (
     json_option,
     random_options,
     resizable_option,
+    target_option,
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
@@ -40,6 +41,7 @@ from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
 @random_options
 @input_options
 @resizable_option
+@target_option()
 @json_option
 def command(
     model: Path,
@@ -52,6 +54,7 @@ def command(
     seed: int | None,
     options: InputOptions,
     resizable: bool,
+    target: str,
     as_json: bool,
 ) -> None:
     """Time a model, and each of its operators.
@@ -63,7 +66,7 @@ def command(
     Example:
       circlet bench model.tflite --threads 2 --html times.html
     """
-    entry = EntryPoint(Interpreter(model, threads, resizable=resizable), signature)
+    entry = EntryPoint(Interpreter(model, threads, target=target, resizable=resizable), signature)
     net, specs = entry.net, entry.inputs
     seed = seed if inputs else seed or 0
     check_page(html, data_files([model], inputs, specs))

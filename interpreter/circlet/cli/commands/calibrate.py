@@ -4,7 +4,14 @@ from typing import Any
 import click
 
 from circlet.cli.data_options import features_option, limit_option, worker_options
-from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, random_options
+from circlet.cli.options import (
+    PATH,
+    TakesNumbers,
+    input_options,
+    json_option,
+    random_options,
+    target_option,
+)
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import print_report
 from circlet.data.options import InputOptions
@@ -33,6 +40,7 @@ _MODES: dict[str, tuple[Any, dict[str, str]]] = {
 @worker_options
 @random_options
 @input_options
+@target_option()
 @json_option
 def command(
     model: Path,
@@ -45,6 +53,7 @@ def command(
     dask: str | None,
     seed: int | None,
     options: InputOptions,
+    target: str,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -64,6 +73,7 @@ def command(
         result = calibrate(
             *(model, data, output, options),
             mode=kind(**{fields[name]: value for name, value in given.items()}),
+            target=target,
             seed=seed,
             keys=Keys(features),
             limit=limit,

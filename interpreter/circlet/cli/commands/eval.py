@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from circlet.cli.data_options import data_files, data_options
-from circlet.cli.options import PATH, TakesNumbers, input_options, json_option
+from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, target_option
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.data.formats.labels import read_labels
@@ -35,6 +35,7 @@ def _gate(name: str, figure: str) -> Callable[[Any], Any]:
 @html_option
 @data_options
 @input_options
+@target_option()
 @json_option
 def command(
     model: Path,
@@ -52,6 +53,7 @@ def command(
     jobs: int,
     dask: str | None,
     options: InputOptions,
+    target: str,
     as_json: bool,
 ) -> None:
     """Measure accuracy or error over a data set.
@@ -66,7 +68,7 @@ def command(
       circlet eval model.tflite log.csv --columns accX,accY,accZ --hop 25
     """
     names = read_labels(labels) if labels else ()
-    net = Interpreter(model)
+    net = Interpreter(model, target=target)
     check_page(html, data_files([model, labels, masks], data, net.inputs, keys))
     with progress_bar("Evaluating") as report:
         result = evaluate(

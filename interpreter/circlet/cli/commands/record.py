@@ -11,6 +11,7 @@ from circlet.cli.options import (
     random_options,
     resizable_option,
     stream_options,
+    target_option,
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
@@ -31,6 +32,7 @@ from circlet.workbench.stream import Stream
 @random_options
 @stream_options
 @resizable_option
+@target_option()
 @json_option
 def command(
     model: Path,
@@ -42,6 +44,7 @@ def command(
     seed: int | None,
     stream: Stream | None,
     resizable: bool,
+    target: str,
     as_json: bool,
 ) -> None:
     """Save a model with its inputs and results, for `circlet test`.
@@ -59,6 +62,7 @@ def command(
             stream=stream,
             each=each,
             tolerance=atol,
+            target=target,
             resizable=resizable,
             report=report,
         )

@@ -16,6 +16,7 @@ from circlet.cli.options import (
     random_options,
     resizable_option,
     stream_options,
+    target_option,
 )
 from circlet.cli.outputs import print_events, print_outputs, print_scenes, ranked_by
 from circlet.cli.progress import progress_bar
@@ -62,6 +63,7 @@ from circlet.workbench.vision import KINDS, find_in_pictures
 @random_options
 @stream_options
 @resizable_option
+@target_option()
 @json_option
 def command(
     model: Path,
@@ -83,6 +85,7 @@ def command(
     seed: int | None,
     stream: Stream | None,
     resizable: bool,
+    target: str,
     as_json: bool,
 ) -> None:
     """Run a model on files, or on numbers that you type.
@@ -100,7 +103,7 @@ def command(
     if input_prefix is not None and (inputs or seed is not None):
         raise click.UsageError("--input-prefix gives all inputs, so it takes no INPUT or --random")
     names = read_labels(labels) if labels else None
-    entry = EntryPoint(Interpreter(model, resizable=resizable), signature)
+    entry = EntryPoint(Interpreter(model, target=target, resizable=resizable), signature)
     specs = stream.fed(entry) if stream else entry.inputs
     sources: Sequence[str | Source] = inputs
     if input_prefix is not None:

@@ -16,6 +16,8 @@ from circlet.data.formats.hdf5 import read_samples
 from circlet.data.formats.literals import read_json
 from circlet.errors import InputError
 from circlet.model import Model
+from circlet.settings import DEFAULT_TARGET
+from circlet.targets import check_target
 
 MODEL_NAMES = ("model.circle", "model.tflite")
 _PACKAGE_DATA = ("metadata/tc/input.h5", "metadata/tc/expected.h5")
@@ -33,6 +35,10 @@ class Case:
     absolute_tolerances: list[float]  # by output
     expects_error: bool
     details: dict[str, Any]  # all of case.json
+
+    @property
+    def target(self) -> str:
+        return check_target(self.details.get("target", DEFAULT_TARGET))
 
     def __repr__(self) -> str:
         return f"<Case {str(self.model)!r}: {len(self.inputs)} runs>"

@@ -52,7 +52,8 @@ def tables(result: ModelDiff | DeviceDiff, is_whole: bool = False) -> Iterator[S
     headings = ["#", "Layer", "Own dB", "Clipping dB", "Rounding dB", "Data range", "Stored range"]
     layers = (*result.inputs, *result.layers)
     rows = [[*_place(row), *_cause_cells(row.causes)] for row in layers if row.causes]
-    yield Section("Causes", headings, rows if any(row.errors.differing for row in layers) else [])
+    has_causes = any(row.errors.differing for row in layers) and not _is_between_targets(result)
+    yield Section("Causes", headings, rows if has_causes else [])
     yield output_errors(((row.name, row.errors) for row in result.outputs), not is_whole)
 
 
@@ -73,7 +74,12 @@ def _model_summary(result: ModelDiff) -> dict[str, str]:
         if names:
             more = f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
             lines[title] = ", ".join(names[:_LISTED]) + more
-    if worst := result.worst:
+    if _is_between_targets(result):
+        lines["Targets"] = "{} for A, {} for B".format(*result.targets)
+    if _is_between_targets(result) and (first := result.first_difference):
+        counts = f"{first.errors.differing:,} of {first.errors.values:,} values"
+        lines["First to differ"] = f"{_step(first)} {short(first.name)!r}, in {counts}"
+    elif worst := result.worst:
         lines["Loses most"] = f"{_step(worst)} {short(worst.name)!r}, {worst.loss_db:.1f} dB"
         if worst.causes and worst.causes.main:
             lines["Mostly by"] = _explain(worst.causes)
@@ -84,6 +90,10 @@ def _model_summary(result: ModelDiff) -> dict[str, str]:
             *(a.top1 for a in result.accuracies)
         )
     return lines
+
+
+def _is_between_targets(result: ModelDiff) -> bool:
+    return result.targets[0] != result.targets[1]
 
 
 def _explain(causes: Causes) -> str:

@@ -53,6 +53,8 @@ class ModelDiff:
     worst: TensorPair | None  # the input or layer that loses most, unless all are equal
     unpaired: list[str]  # the second model's layers that have no partner
     first_unpaired: list[str]
+    targets: tuple[str, str]
+    first_difference: TensorPair | None  # the earliest input or layer that is not equal
     accuracies: tuple[Accuracy, Accuracy] | None = None  # if the data has classes
 
     def __repr__(self) -> str:
@@ -117,11 +119,14 @@ def diff_models(
             totals[pair].merge(sums)
 
     feeds = [feeds_of(data, *side) for side in zip(specs, both, strict=True)]
-    measure = _Measure((first, second), list(zip(*feeds, strict=True)), order, kinds, scored)
+    targets = first.target, second.target
+    # Some targets forget the state between runs, which only a second run can show.
+    runs = 2 if first.target != second.target and first.save_state() else 1
+    measure = _Measure((first, second), list(zip(*feeds, strict=True)), order, kinds, scored, runs)
     with keeping_state(first), keeping_state(second):
         samples = BatchRunner(limit, jobs, dask, report).run(measure, merge, data, [first, second])
     judge(fits)
-    result = _summarize(samples, *graphs, partners, outputs, totals)
+    result = _summarize(samples, *graphs, partners, outputs, totals, targets)
     if not (scoring and scored):
         return result
     scores = [graph.tensors[index] for graph, index in zip(graphs, scored, strict=True)]
@@ -183,6 +188,7 @@ class _Measure:
     order: list[int]  # of the second model's inputs
     pairs: dict[tuple[int, int], Kind]
     scored: tuple[int, int] | None  # the outputs that tell the class
+    runs: int  # of each sample, from the first state
 
     def __call__(self, batch: Batch) -> _Measured:
         read = list(map(feed_both, self.feeds, batch.columns))
@@ -190,10 +196,13 @@ class _Measure:
         inputs = [both[0] for both in stored], [stored[k][1] for k in np.argsort(self.order)]
         totals, tallies = [_Sums() for _ in self.pairs], (Tally(), Tally())
         for index in range(len(batch.names)):
-            ours, theirs = (self._trace(side, sample_of(inputs[side], index)) for side in (0, 1))
+            traces = (self._traces(side, sample_of(inputs[side], index)) for side in (0, 1))
+            (ours, theirs), *_ = runs = list(zip(*traces, strict=True))
             own = self._isolation.run(sample_of(inputs[1], index), self._exact(ours))
             for pair, sums in zip(self.pairs, totals, strict=True):
-                self._add(sums, pair, own.get(pair[1]), ours[pair[0]], theirs[pair[1]])
+                for run in runs:
+                    alone = own.get(pair[1]) if run is runs[0] else None
+                    self._add(sums, pair, alone, run[0][pair[0]], run[1][pair[1]])
             for side, tensor in enumerate(self.scored or ()):
                 spec, true = self._spec(side, tensor), np.array([batch.columns[-1][index]])
                 with suppress(CircletError):  # a NaN is a finding here, and no reason to stop
@@ -213,9 +222,10 @@ class _Measure:
         specs = {theirs: self._spec(0, ours) for ours, theirs in self.pairs}
         return {k: dequantize(traced[s.index], s) for k, s in specs.items() if is_real(s)}
 
-    def _trace(self, side: int, inputs: Sequence[np.ndarray]) -> dict:
-        self.nets[side].reset()
-        return self.nets[side].trace(*inputs, tensors=[pair[side] for pair in self.pairs])
+    def _traces(self, side: int, inputs: Sequence[np.ndarray]) -> list[dict]:
+        net, tensors = self.nets[side], [pair[side] for pair in self.pairs]
+        net.reset()
+        return [net.trace(*inputs, tensors=tensors) for _ in range(self.runs)]
 
     def _add(
         self, sums: _Sums, pair: tuple[int, int], own: np.ndarray | None, *stored: np.ndarray
@@ -252,6 +262,7 @@ def _summarize(
     partners: dict[int, int],
     outputs: Sequence[tuple[int, int]],
     totals: dict[tuple[int, int], _Sums],
+    targets: tuple[str, str],
 ) -> ModelDiff:
     writers = {index: op for op in second.operators for index in op.outputs}
 
@@ -285,6 +296,8 @@ def _summarize(
         max(lossy, key=lambda row: row.loss_db or 0, default=None),
         _unpaired(second, set(partners)),
         _unpaired(first, {*partners.values(), *(ours for ours, _ in outputs)}),
+        targets,
+        next((row for row in (*inputs, *layers) if row.errors.differing or row.other_shape), None),
     )
 
 
