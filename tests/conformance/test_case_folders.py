@@ -10,7 +10,7 @@ from circlet.native.codegen.backends import available_instruction_sets
 from circlet.workbench.conformance import check_case
 from locations import FIXTURES, SHARED, run_python
 
-SUITES = [FIXTURES, SHARED / "cases", SHARED / "reported"]
+SUITES = [FIXTURES, SHARED / "cases", SHARED / "reported", SHARED / "targets"]
 CASES = find_cases([suite for suite in SUITES if suite.is_dir()])
 WITH_ARENA = [case for case in CASES if b'"tflm_arena_bytes"' in (case / "case.json").read_bytes()]
 INSTRUCTION_SETS = list(dict.fromkeys(isa.name for isa in available_instruction_sets()))
@@ -34,12 +34,12 @@ def test_arena_is_near_tflite_micros(folder):
     assert net.arena_bytes <= 1.25 * case.details["tflm_arena_bytes"] + 1024
 
 
-@pytest.mark.parametrize("suite", ["fixtures", "split-family", "mlperf-tiny"])
+@pytest.mark.parametrize(
+    "suite", ["fixtures", "cases/split-family", "cases/mlperf-tiny", "targets"]
+)
 @pytest.mark.parametrize("isa", INSTRUCTION_SETS)
 def test_instruction_set(request, isa, suite):
-    folder = (
-        FIXTURES if suite == "fixtures" else request.getfixturevalue("shared") / "cases" / suite
-    )
+    folder = FIXTURES if suite == "fixtures" else request.getfixturevalue("shared") / suite
     result = run_python("-m", "circlet", "test", folder, "--json", CIRCLET_ISA=isa)
     assert result.stdout, result.stderr
     assert [case for case in json.loads(result.stdout)["cases"] if case["failure"]] == []
