@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -q -n 2
 LIST_BACKENDS := from circlet.native.codegen.backends import available_instruction_sets as available; \
 	print(*(isa.code.__name__ for isa in available()))
 MODELS ?= models/digits
-GUARDED := tests/kernels tests/native/test_rounding.py \
+GUARDED := tests/kernels tests/native/test_rounding.py tests/targets/test_arithmetic.py \
 	tests/conformance/test_case_folders.py::test_case
 
 .PHONY: demo bench test lint test-suite test-guard test-install clean

@@ -4,6 +4,7 @@ import pytest
 
 import circlet
 from circlet.native.codegen import backends
+from circlet.runtime import Recorder
 from locations import ROOT, SHARED
 from peers import PeerMissing
 
@@ -63,3 +64,16 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("there is no ../shared")
     return SHARED
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """All that kernels launch."""
+    launched, launch = [], Recorder.launch
+
+    def spy(recorder, call, *arguments, **keywords):
+        launched.append(call)
+        launch(recorder, call, *arguments, **keywords)
+
+    monkeypatch.setattr(Recorder, "launch", spy)
+    return launched

@@ -241,7 +241,7 @@ def test_luci_divides_an_int16_mean_last(rng, shape):
     check(model, [values], "luci", stored(steps, "int16", True))
 
 
-@pytest.mark.parametrize(("scale", "zero_point"), [(0.041, 77), (0.037, 100), (0.0002, 128)])
+@pytest.mark.parametrize(("scale", "zero_point"), [(0.041, 77), (0.037, 100), (0.00021, 128)])
 def test_luci_takes_a_uint8_means_zero_point_off_last(rng, scale, zero_point):
     values = rng.integers(zero_point - 3, zero_point + 4, [2, 3, 5, 200], np.uint8)
     source = Input(values, scale=0.05, zero_point=zero_point)
@@ -257,10 +257,11 @@ def test_other_means_keep_the_default_rule(rng):
     check(model, [source.values], "luci", run(model, "tflite-micro", [source.values])[0], True)
 
 
-@pytest.mark.parametrize("shape", [(20003, 5), (3001, 37), (1000, 101)])
+@pytest.mark.parametrize("shape", [(20003, 5), (3001, 37), (20003, 101)])
 @pytest.mark.parametrize("type", ["int8", "uint8"])
 def test_luci_softmax_is_in_float32(rng, type, shape):
     values, lowest = random_values(rng, shape, type), np.iinfo(type).min
+    values[:, 5:-32] = lowest  # a long row's shares would all be small
     output = Output((), type, scale=2**-8, zero_point=lowest)
     model = single_operator(
         "SOFTMAX", [Input(values, scale=0.11)], [output], "SoftmaxOptions", beta=0.9
@@ -308,12 +309,12 @@ def test_a_table_keeps_the_rules_of_its_operators():
 def test_a_chain_keeps_the_rules_of_its_operators():
     graph, values = ModelBuilder(), f32((np.arange(-33000, 33000, 7) + 0.5) * 0.0013)
     source = graph.input(values.shape)
-    steps, result = (graph.tensor(values.shape, "int16", scale=0.0013) for _ in range(2))
+    steps, result = graph.tensor(values.shape, "int16", scale=0.0013), graph.tensor(values.shape)
     graph.operator("QUANTIZE", [source], [steps])
-    graph.operator("ADD", [steps, steps], [result], "AddOptions")
+    graph.operator("DEQUANTIZE", [steps], [result])
     graph.outputs(result)
     assert "CHAIN" in circlet.Interpreter(graph.build(), target="luci").optimized_graph()
-    expected = stored(2 * away(values / np.float64(f32(0.0013))), "int16", True)
+    expected = stored(away(values / np.float64(f32(0.0013))), "int16") * f32(0.0013)
     check(graph.build(), [values], "luci", expected)
 
 
@@ -340,7 +341,7 @@ def test_luci_micro_starts_an_lstm_from_stored_zeros(rng):
 @pytest.mark.parametrize("type", ["int8", "int16"])
 def test_cmsis_nn_svdf_wraps_an_int8_state_and_has_float32_ratios(rng, type):
     values, taps = random_values(rng, [500, 1], "int8"), random_values(rng, [60, 1], "int8")
-    scales = f32([0.0123457, 0.731, 0.00313, 0.9, 0.0031])
+    scales = f32([0.0123457, 0.337, 0.00313, 0.9, 0.0031])
     ratios = [float(scales[0] * scales[1] / scales[2]), float(scales[2] * scales[3] / scales[4])]
     memory = state([500, 60], type, scale=scales[2])
     operands = [Input(values, scale=scales[0]), Constant(taps, scale=scales[1])]

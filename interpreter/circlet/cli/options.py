@@ -135,7 +135,9 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
             rate=rate,
             columns=[] if columns is None else [columns],
             hop=hop,
-            frontend=frontend and Frontend(Interpreter(frontend, target=target), frontend_hop),
+            frontend=Frontend(Interpreter(frontend, target=target), frontend_hop)
+            if frontend
+            else None,
         )
         command(options=options, **rest)
 

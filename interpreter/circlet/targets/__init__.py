@@ -30,7 +30,7 @@ def find_target(name: str) -> "Target":
 
 @cache
 def find_arithmetic(target: str, operator: str, source_type: str, other_type: str) -> Arithmetic:
-    own = () if target == DEFAULT_TARGET else import_module(f"{__name__}.differences").OWN[target]
+    own = () if target == DEFAULT_TARGET else find_target(target).arithmetic
     types, arithmetic = {source_type, f"{source_type}:{other_type}"}, Arithmetic()
     for clause in (*DEFAULT_CLAUSES, *own):
         if operator in clause.operators and types.intersection(clause.types):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from circlet.targets.arithmetic import computes, in_float32, wide_by_bias
 from circlet.targets.checks import (
     ONE_IMAGE,
     ONE_SCALE,
@@ -47,6 +48,12 @@ def _last_pixel_can_wrap(op: Form) -> bool:
     return bool(weights.sum(axis=1).max() << 15 >= 2**31)
 
 
+_ARITHMETIC = (
+    computes("CONV_2D", "int16:int8", rounding=wide_by_bias),
+    computes("TRANSPOSE_CONV", "int8:int8 int16:int8", applies_activation=False),
+    computes("UNIDIRECTIONAL_SEQUENCE_LSTM", "int8 int16", first_output="zero point"),
+    computes("SVDF", "int8", ratio=in_float32, new_state="wrapped"),
+)
 _OWN: Table = {
     # The wheel, which is newer, has more types for these two.
     "CAST": (operand(OUTPUT, "results", "float32 int8 int16 int32 uint32"),),
@@ -124,5 +131,6 @@ CMSIS_NN = replace(
     name="cmsis-nn",
     source="tensorflow/tflite-micro 90b983c (2026-08-20), with ARM-software/CMSIS-NN 4ab83cc3",
     builtins={name: (*rules, *_OWN.get(name, ())) for name, rules in TFLITE_MICRO.builtins.items()},
+    arithmetic=_ARITHMETIC,
     common=(*TFLITE_MICRO.common, refuses(exceeds_static_rank, "above rank 6", RESHAPE)),
 )

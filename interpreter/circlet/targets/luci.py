@@ -1,5 +1,6 @@
 """ONE's compiler/luci-interpreter, with pal/linux."""
 
+from circlet.targets.arithmetic import LUCI_RATIOS, computes, twice
 from circlet.targets.checks import (
     KEEPS_TYPE,
     NO_ACTIVATION,
@@ -61,6 +62,21 @@ _CONVOLUTION = (
 )
 _PLAIN = "float32 int32 int64"
 
+LAYER_ARITHMETIC = (  # of all builds
+    computes("CONV_2D FULLY_CONNECTED", "int8:int8", is_symmetric=True, **LUCI_RATIOS),
+    computes("FULLY_CONNECTED", "uint8:uint8", rounding=twice, **LUCI_RATIOS),
+)
+_ARITHMETIC = (
+    *LAYER_ARITHMETIC,
+    computes("DEPTHWISE_CONV_2D", "int8:int8", is_symmetric=True, **LUCI_RATIOS),
+    computes("ADD MUL MAX_POOL_2D", "int16:int16", is_symmetric=True),
+    computes("AVERAGE_POOL_2D", "int8 int16", is_symmetric=True),
+    computes("ADD", "int16", sum_shift=12),
+    computes("MEAN", "int16", image_mean="divided result"),
+    computes("MEAN", "uint8", image_mean="divided ratio"),
+    computes("SOFTMAX", "int8:int8 uint8:uint8", curve="rounded float"),
+    computes("QUANTIZE", "float32:int16", quantizing_type="float64"),
+)
 _BUILTINS: Table = {
     **each("EXPAND_DIMS IF RESHAPE SHAPE SQUEEZE WHILE"),
     **each("LOGICAL_AND LOGICAL_NOT LOGICAL_OR", takes("bool")),
@@ -175,5 +191,6 @@ LUCI = Target(
     "Samsung/ONE 4540b0c (2024-08-26), compiler/luci-interpreter; GRU, RMS_NORM, ROPE of 7c5ecc5",
     _BUILTINS,
     customs={},
+    arithmetic=_ARITHMETIC,
     common=(READABLE,),
 )

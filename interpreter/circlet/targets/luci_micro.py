@@ -1,5 +1,6 @@
 """ONE's onert-micro/luci-interpreter: pal/mcu's operators, with pal/cmsisnn's integer layers."""
 
+from circlet.targets.arithmetic import LUCI_RATIOS, computes
 from circlet.targets.checks import (
     KEEPS_TYPE,
     ONE_IMAGE,
@@ -13,7 +14,7 @@ from circlet.targets.checks import (
     takes,
 )
 from circlet.targets.forms import OUTPUT, Form
-from circlet.targets.luci import JOINS, NO_GROUPS, POOLS, by_channel
+from circlet.targets.luci import JOINS, LAYER_ARITHMETIC, NO_GROUPS, POOLS, by_channel
 from circlet.targets.rules import Table, Target, departs, each, miscomputes, refuses, when
 
 
@@ -27,7 +28,7 @@ def _runs_in_place(op: Form) -> bool:
 
 
 _PLAIN = "float32 int32 int64"
-_ARITHMETIC = (
+_ADD_AND_MUL = (
     *(takes(f"{_PLAIN} int8 int16"), ONE_TYPE, symmetric(0, 1, OUTPUT)),
     when(
         "int8 int16",
@@ -39,6 +40,14 @@ _ARITHMETIC = (
     ),
 )
 
+_ARITHMETIC = (
+    *LAYER_ARITHMETIC,
+    computes("FULLY_CONNECTED", "int16:int8", is_symmetric=True, **LUCI_RATIOS),
+    computes("FULLY_CONNECTED", "float32:int8", is_hybrid=False),
+    computes("ADD MUL AVERAGE_POOL_2D MAX_POOL_2D", "int8:int8 int16:int16", is_symmetric=True),
+    computes("LOGISTIC", "int8", curve="truncated float"),
+    computes("UNIDIRECTIONAL_SEQUENCE_LSTM", "int8", first_output="stored zero"),
+)
 _BUILTINS: Table = {
     **each("EXPAND_DIMS RESHAPE SHAPE SQUEEZE WHILE"),
     **each("LOGICAL_AND LOGICAL_NOT LOGICAL_OR", takes("bool")),
@@ -69,9 +78,9 @@ _BUILTINS: Table = {
     "STRIDED_SLICE": (takes("float32 int8 uint8 int32"),),
     "DEQUANTIZE": (takes("int8 uint8 int16"),),
     "QUANTIZE": (pairs(OUTPUT, "results", float32="int8 uint8 int16"),),
-    "MUL": _ARITHMETIC,
+    "MUL": _ADD_AND_MUL,
     "ADD": (
-        *_ARITHMETIC,
+        *_ADD_AND_MUL,
         when(
             "int8 int16",
             refuses(_runs_in_place, "on quantised values in place", "use ONE's later onert-micro"),
@@ -113,5 +122,6 @@ LUCI_MICRO = Target(
     "Samsung/ONE 4540b0c (2024-08-26), onert-micro/luci-interpreter",
     _BUILTINS,
     customs=each("BroadcastTo"),
+    arithmetic=_ARITHMETIC,
     common=(READABLE,),
 )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from circlet.errors import ModelError
 from circlet.model import Operator
+from circlet.targets.arithmetic import Clause
 from circlet.targets.forms import Form
 
 # What a rule raises on an operator that lacks an input, a dimension or an option.
@@ -37,6 +38,7 @@ class Target:
     builtins: Table  # each operator that it has, with the forms that it lacks or gets wrong
     customs: Table
     common: tuple[Rule, ...] = ()  # for every operator
+    arithmetic: tuple[Clause, ...] = ()  # where it is not the default's
 
     def has(self, operator: Operator) -> bool:
         return operator.name in self._table(operator)
