@@ -13,7 +13,7 @@ PACKAGE = ROOT / "interpreter" / "circlet"
 LAYERS = [
     {"__main__"},
     {"cli", "testing"},
-    {"workbench", "litert"},
+    {"workbench", "litert", "micro"},
     {"__init__", "data"},
     {"interpreter"},
     {"custom", "fixed_axes", "samples", "signatures", "tracing"},

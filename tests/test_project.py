@@ -15,6 +15,8 @@ NAMES = [
     "docs/diff.md",
     "docs/eval.md",
     "docs/inspect.md",
+    "docs/micro.md",
+    "docs/targets.md",
 ]
 PAGES = "\n".join((ROOT / name).read_text("utf-8") for name in NAMES)
 COMMANDS = re.findall(r"```console\n\$ (.*?)\n(.*?)```", PAGES, re.DOTALL)
