@@ -134,3 +134,20 @@ def set_item(graph, items, index, item, shape):
     return apply(
         graph, "CONCATENATION", [before, item, after], *options, signature=[-1, *shape[1:]]
     )
+
+
+def tangle(seed):
+    """Tensors of many sizes, some equal, with lifetimes that cross."""
+    rng, graph = np.random.default_rng(seed), ModelBuilder()
+    sizes = {graph.input([size]): size for size in rng.integers(1, 30, 3).tolist()}
+    for _ in range(25):
+        parts = rng.choice(list(sizes)[-7:], rng.integers(1, 4)).tolist()
+        size = sum(sizes[part] for part in parts)
+        if size < 100:
+            sizes[join(graph, parts, [size])] = size
+        else:
+            size = int(rng.integers(1, sizes[parts[0]] + 1))
+            inputs = [parts[0], graph.constant([0]), graph.constant([size])]
+            sizes[apply(graph, "SLICE", inputs, [size])] = size
+    graph.outputs(*rng.choice(list(sizes), 2, replace=False).tolist())
+    return graph

@@ -13,7 +13,7 @@ from circlet.workbench.inspection import inspect_model
 from circlet.workbench.micro.arena import plan_arena
 from circlet.workbench.micro.builds import HOST
 from circlet.workbench.micro.lifetimes import Lifetimes
-from graph_samples import accumulator_model, add, apply, branch, counted_loop, join
+from graph_samples import accumulator_model, add, apply, branch, counted_loop, tangle
 from locations import FIXTURES
 from model_builder import ModelBuilder, serialize
 
@@ -34,23 +34,6 @@ def head(capfd):
         return int(re.search(r"allocation head (\d+)", capfd.readouterr().err)[1])
 
     return measure
-
-
-def tangle(seed):
-    """Tensors of many sizes, some equal, with lifetimes that cross."""
-    rng, graph = np.random.default_rng(seed), ModelBuilder()
-    sizes = {graph.input([size]): size for size in rng.integers(1, 30, 3).tolist()}
-    for _ in range(25):
-        parts = rng.choice(list(sizes)[-7:], rng.integers(1, 4)).tolist()
-        size = sum(sizes[part] for part in parts)
-        if size < 100:
-            sizes[join(graph, parts, [size])] = size
-        else:
-            size = int(rng.integers(1, sizes[parts[0]] + 1))
-            inputs = [parts[0], graph.constant([0]), graph.constant([size])]
-            sizes[apply(graph, "SLICE", inputs, [size])] = size
-    graph.outputs(*rng.choice(list(sizes), 2, replace=False).tolist())
-    return graph
 
 
 def with_offline_plan(graph, offsets):

@@ -17,12 +17,14 @@ class _Commands(click.Group):
     """Imports only the command that is asked for."""
 
     def list_commands(self, context: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(
+            each.name.replace("_", "-") for each in pkgutil.iter_modules(commands.__path__)
+        )
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name not in self.list_commands(context):
             return None
-        return importlib.import_module(f"{commands.__name__}.{name}").command
+        return importlib.import_module(f"{commands.__name__}.{name.replace('-', '_')}").command
 
     def invoke(self, context: click.Context) -> Any:
         try:

@@ -45,13 +45,19 @@ def place_buffers(buffers: Sequence[Buffer]) -> dict[Buffer, int]:
     offsets = dict(fixed)
     for count, buffer in enumerate(order[len(fixed) :], len(fixed)):
         rivals = np.flatnonzero((firsts[:count] <= buffer.last) & (lasts[:count] >= buffer.first))
-        offset = 0
-        for start, size in sorted((offsets[order[k]], order[k].size) for k in rivals):
-            if start - offset >= buffer.size:
-                break
-            offset = max(offset, start + size)
-        offsets[buffer] = offset
+        taken = ((offsets[order[k]], order[k].size) for k in rivals)
+        offsets[buffer] = lowest_gap(taken, buffer.size)
     return offsets
+
+
+def lowest_gap(taken: Iterable[tuple[int, int]], size: int) -> int:
+    """`taken` are offsets with sizes."""
+    offset = 0
+    for start, length in sorted(taken):
+        if start - offset >= size:
+            break
+        offset = max(offset, start + length)
+    return offset
 
 
 def _end(offsets: dict[Buffer, int]) -> int:

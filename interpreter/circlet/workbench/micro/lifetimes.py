@@ -18,7 +18,7 @@ from circlet.workbench.micro.tensors import Declared, outputs_of, size_in_bytes,
 
 NEVER = -1  # tensors that nothing uses get memory too, and are all alive at this time
 _MOST_MOMENTS = 100_000  # a subgraph is walked anew for each call, which can multiply
-_OFFLINE_PLAN = "OfflineMemoryAllocation"
+OFFLINE_PLAN = "OfflineMemoryAllocation"
 _CALLERS = ("IF", "WHILE", "CALL_ONCE")
 
 
@@ -118,11 +118,11 @@ def _housed(subgraph: Subgraph) -> set[int]:
 
 def _offline_plan(model: Model, count: int) -> list[int | None]:
     """An offset for each tensor of every subgraph, after a version, a subgraph and a count."""
-    if _OFFLINE_PLAN not in model.metadata:
+    if OFFLINE_PLAN not in model.metadata:
         return [None] * count
-    data = model.metadata[_OFFLINE_PLAN]
+    data = model.metadata[OFFLINE_PLAN]
     words = np.frombuffer(data, "<i4", len(data) // 4).tolist()
     offsets = words[3 : 3 + count]
     if words[2:3] != [count] or len(offsets) < count or min(offsets, default=0) < -1:
-        raise ModelError(f"{_OFFLINE_PLAN} does not hold an offset for each of {count} tensors")
+        raise ModelError(f"{OFFLINE_PLAN} does not hold an offset for each of {count} tensors")
     return [None if offset == -1 else offset for offset in offsets]

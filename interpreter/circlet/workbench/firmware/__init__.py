@@ -1,0 +1,1 @@
+"""What takes a model to a microcontroller: a memory plan, and C++ sources."""
