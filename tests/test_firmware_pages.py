@@ -11,7 +11,7 @@ from circlet.cli import main
 from locations import DIGITS, ROOT
 
 
-@pytest.mark.parametrize("page", ["calibrate.md"])
+@pytest.mark.parametrize("page", ["calibrate.md", "firmware.md"])
 def test_examples(page, tmp_path, monkeypatch):
     text = (ROOT / "docs" / page).read_text("utf-8")
     shutil.copytree(DIGITS, tmp_path / "models" / "digits")

@@ -12,6 +12,8 @@ if TYPE_CHECKING:  # for editors
     from circlet.workbench.calibration import MovingAverage, Percentiles, calibrate
     from circlet.workbench.conformance import check_cases
     from circlet.workbench.events import find_events
+    from circlet.workbench.firmware.export import export_model
+    from circlet.workbench.firmware.planning import plan_arena
     from circlet.workbench.inspection import inspect_model
     from circlet.workbench.pictures import draw_scene
     from circlet.workbench.predictions import save_predictions
@@ -33,6 +35,8 @@ _EXPORTS = {
     "workbench.calibration": ["MovingAverage", "Percentiles", "calibrate"],
     "workbench.conformance": ["check_cases"],
     "workbench.events": ["find_events"],
+    "workbench.firmware.export": ["export_model"],
+    "workbench.firmware.planning": ["plan_arena"],
     "workbench.inspection": ["inspect_model"],
     "workbench.pictures": ["draw_scene"],
     "workbench.predictions": ["save_predictions"],
@@ -62,9 +66,11 @@ __all__ = [
     "diff_models",
     "draw_scene",
     "evaluate",
+    "export_model",
     "find_events",
     "find_in_pictures",
     "inspect_model",
+    "plan_arena",
     "read_labels",
     "record_case",
     "run_batches",

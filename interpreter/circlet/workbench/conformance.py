@@ -1,7 +1,7 @@
 """Holds a model's results against the stored ones of a case folder."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from circlet.arguments import checked
 from circlet.data.formats.arrays import type_name
-from circlet.data.formats.cases import Case, CaseResult, find_cases, read_case
+from circlet.data.formats.cases import Case, CaseResult, Run, find_cases, read_case
 from circlet.errors import CircletError
 from circlet.interpreter import Interpreter
 from circlet.targets import check_target
@@ -54,6 +54,16 @@ def float_slack(arrays: Iterable[np.ndarray]) -> float:
     """Room for another order of summation: a ten-thousandth of the largest value."""
     sizes = (np.abs(array[np.isfinite(array)]).max(initial=0) for array in arrays)
     return 1e-4 * float(max(sizes))
+
+
+def output_tolerances(runs: Sequence[Run], given: float | None) -> list[float]:
+    """For each output of runs that are to be repeated elsewhere: none for integers, by default."""
+
+    def slack(frames: Sequence[np.ndarray]) -> float:
+        return float(f"{float_slack(frames):.2g}") if frames[0].dtype.kind in "fc" else 0
+
+    by_output = zip(*(run.outputs for run in runs), strict=True)
+    return [slack(frames) if given is None else given for frames in by_output]
 
 
 def find_difference(

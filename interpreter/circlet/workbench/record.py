@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from circlet.arguments import checked
 from circlet.data.formats.access import check_new_folder, whole_folder
 from circlet.data.formats.cases import Case, Run, read_case, write_case
@@ -14,7 +12,7 @@ from circlet.data.sources import Source
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.settings import DEFAULT_TARGET
-from circlet.workbench.conformance import check_case, float_slack
+from circlet.workbench.conformance import check_case, output_tolerances
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.progress import Report
 from circlet.workbench.stream import Stream, open_runs, run_in_order
@@ -45,8 +43,7 @@ def record_case(
         runs.append(run)
         if report:
             report(len(runs), data.count)
-    by_output = zip(*(run.outputs for run in runs), strict=True)
-    tolerances = [_slack(frames) if tolerance is None else tolerance for frames in by_output]
+    tolerances = output_tolerances(runs, tolerance)
     details = {"rtol": 0, "atol_per_output": tolerances, "oracle": "circlet record"}
     details["target"] = target
     with whole_folder(folder) as draft:
@@ -54,7 +51,3 @@ def record_case(
         if failure := check_case(draft):
             raise InputError(f"the case would not pass, so it is not recorded: {failure}")
     return read_case(folder)
-
-
-def _slack(frames: Sequence[np.ndarray]) -> float:
-    return float(f"{float_slack(frames):.2g}") if frames[0].dtype.kind in "fc" else 0

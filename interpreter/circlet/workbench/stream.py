@@ -56,11 +56,14 @@ def open_runs(
     each: bool,
     seed: int | None,
     keys: Keys | None = None,
+    random_count: int = 1,
 ) -> DataSet:
     """One run, the frames of a `stream`, or `each` sample of a data set."""
     if stream is None:
         mode = Mode.SAMPLES if each or keys not in (None, Keys()) else Mode.RUN
-        return open_data(inputs, entry.inputs, options, mode, keys=keys, seed=seed)
+        return open_data(
+            inputs, entry.inputs, options, mode, keys=keys, seed=seed, random_count=random_count
+        )
     options = replace(options, hop=stream.hop or options.hop)
     return open_data(inputs, stream.fed(entry), options, Mode.STREAM, keys=keys, seed=seed)
 
