@@ -8,8 +8,9 @@ from circlet.errors import ModelError
 from circlet.model.identify import FORMATS
 
 _STRING = r'"(?:\\.|[^"\\\n])*+"'
+# What is never closed matches too, so that no text is scanned twice.
 _COMMENT_OR_LITERAL = re.compile(
-    rf"//[^\n]*|/\*.*?(?:\*/|\Z)|(?P<literal>{_STRING}|'(?:\\[^']{{1,4}}|[^'\\\n])')", re.DOTALL
+    rf"//[^\n]*|/\*.*?(?:\*/|\Z)|(?P<literal>{_STRING}?|'(?:\\[^']{{1,4}}|[^'\\\n])')", re.DOTALL
 )
 _PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
 _ATTRIBUTES = rf"(?:\s*+[A-Za-z_]\w*+(?:\s*+{_PARENTHESES})?){{0,8}}"
