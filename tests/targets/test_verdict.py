@@ -118,3 +118,10 @@ def test_targets_part_ways(name, inputs, able):
 def test_no_target_can_run_an_operator_without_inputs(name):
     for operator in find_target(name).builtins.keys() - {"VAR_HANDLE"}:
         assert not verdict(single_operator(operator, [], [Output([1])]), name).can_run, operator
+
+
+def test_a_damaged_constant_gets_a_verdict():
+    graph = ModelBuilder()
+    bounds = [graph.input([1], "int32"), graph.constant([1], shape=[2])]
+    graph.outputs(apply(graph, "SLICE", [graph.input([4]), *bounds], [1]))
+    assert "invalid" in verdict(graph.build()).obstacles[0].reason

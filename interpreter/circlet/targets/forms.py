@@ -42,8 +42,11 @@ class Operand:
 
     @property
     def values(self) -> np.ndarray:
-        """Flat, and empty unless the file holds them."""
-        return self.spec.read().ravel() if self.spec.read else np.zeros(0, np.int64)
+        """Flat, and empty unless the file holds them as sound numbers."""
+        spec = self.spec
+        if not spec.read or spec.fault or spec.dtype == object:
+            return np.zeros(0, np.int64)
+        return spec.read().ravel()
 
     @property
     def scale_count(self) -> int:
