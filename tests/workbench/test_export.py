@@ -142,3 +142,21 @@ def test_refusals_leave_nothing(tmp_path):
     assert not (tmp_path / "out").exists()
     printed = CliRunner().invoke(main, ["export", str(INT8), "-o", str(tmp_path)])
     assert "expected a new or empty folder" in printed.stderr
+
+
+def test_golden_values_are_the_target_s(tmp_path):
+    """CMSIS-NN's TRANSPOSE_CONV ignores a fused activation."""
+    graph = ModelBuilder()
+    weights = graph.constant(np.ones((1, 1, 1, 1), np.int8), scale=1.0)
+    x, y = (
+        graph.input([1, 1, 2, 1], "int8", scale=1.0),
+        graph.tensor([1, 1, 2, 1], "int8", scale=1.0),
+    )
+    options = {"stride_w": 1, "stride_h": 1, "fused_activation_function": "RELU"}
+    inputs = [graph.constant([1, 1, 2, 1]), weights, x]
+    graph.operator("TRANSPOSE_CONV", inputs, [y], "TransposeConvOptions", **options)
+    graph.outputs(y)
+    for target, expected in {"tflite-micro": "0, 7,", "cmsis-nn": "-5, 7,"}.items():
+        export_model(graph.build(), ["-5,7"], tmp_path / target, target=target)
+        golden = (tmp_path / target / "model_golden.cpp").read_text()
+        assert re.search(r"output_0\[1\]\[2\] = \{\s*\{\s*(.*)", golden)[1] == expected
