@@ -129,7 +129,7 @@ class Sample:
         if is_by_peer:
             PEERS[self.form.judge](model, feed(operands), tolerance=tolerance)
         else:
-            assert_gives(model, feed(operands), [self._finish(sums)], tolerance)
+            assert_gives(model, feed(operands), [self._finish(sums, "CONV" in name)], tolerance)
 
     def _centred(self, tensor):
         if tensor.values.dtype.kind == "f":
@@ -138,7 +138,7 @@ class Sample:
         shape = [-1 if axis == self.axis else 1 for axis in range(tensor.values.ndim)]
         return tensor.values.astype(np.int64) - zero_points.reshape(shape)
 
-    def _finish(self, sums):
+    def _finish(self, sums, is_convolution=False):
         bias = self.bias.values if self.bias else 0
         scales = np.float32(self.weights.details.get("scale", 1)).astype(np.float64)
         if self.form.judge == "float":
@@ -147,12 +147,19 @@ class Sample:
             np.float32(self.output.details["scale"]),
             self.output.details["zero_point"],
         )
-        ratios = float(np.float32(self.source.details["scale"])) * scales / float(scale)
+        # Convolutions that only Circle has follow luci.
+        is_symmetric = is_convolution and self.form.weights == "int16"
+        is_luci = is_symmetric or (
+            is_convolution and self.form.source == "uint8" and scales.size > 1
+        )
+        products = float(np.float32(self.source.details["scale"])) * scales
+        ratios = np.float64(np.float32(products) if is_luci else products) / float(scale)
         rule = np.vectorize({"twice": round_twice, "wide": round_wide}[self.form.judge], [np.int64])
         ends = np.float32(RANGES[self.activation]) / scale
         steps = np.clip(rule(sums + bias, ratios), *np.trunc(ends + np.copysign(0.5, ends)))
         limits = np.iinfo(self.output.type)
-        return np.clip(steps + zero_point, limits.min, limits.max).astype(self.output.type)
+        lowest = limits.min + is_symmetric
+        return np.clip(steps + zero_point, lowest, limits.max).astype(self.output.type)
 
 
 def _split(ratio):
