@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from circlet.cli import main
+from comparison import Constant, Input, Output, single_operator
+from job_samples import save_sound
 from model_builder import ModelBuilder
 from recurrent_models import SEQUENCE, integer_inputs, lstm_model
-from run_samples import save
+from run_samples import save, save_echo
 
 LUCI = "--target", "luci-micro"
 BOTH = "--target", "tflite-micro", *LUCI
@@ -84,3 +86,17 @@ def test_diff_holds_a_dump_against_the_target(cli, model):
 def test_diff_needs_two_of_something(cli, model):
     assert "two --target" in cli("diff", model, "--random", status=2).stderr
     assert "one for each" in cli("diff", model, "--random", *BOTH, *LUCI, status=2).stderr
+
+
+def test_a_front_end_runs_on_the_target_too(values):
+    operands = [
+        Input(np.zeros([1, 16], np.int16), scale=2**-15),
+        Constant(np.int16([0]), scale=2**-15),
+    ]
+    frontend = single_operator(
+        "ADD", operands, [Output([1, 16], "int16", scale=2**-17)], "AddOptions"
+    )
+    arguments = save_echo([1, 16]), save_sound("x.wav", (-0.5, 16 / 16000))
+    arguments += "--frontend", save("front.tflite", frontend), "--frontend-hop", 16
+    assert values(*arguments) == [[[-0.25] * 16]]
+    np.testing.assert_allclose(values(*arguments, *LUCI), [[[-32767 * 2**-17] * 16]], 1e-6)
