@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from circlet.data.formats.columns import Column
-from circlet.data.formats.hdf5 import ONE_GROUP
+from circlet.data.formats.hdf5 import ONE_GROUP, hdf5_columns
 from circlet.data.formats.headings import CLASS_NAMES, names_order
+from circlet.data.formats.numpy_files import npy_columns, npz_columns
 from circlet.data.roles import (
-    ARCHIVES,
     INPUT_NAMES,
     TARGET_NAMES,
     DataSet,
@@ -22,16 +22,18 @@ from circlet.data.roles import (
     may_be_stored_elsewhere,
     own_keys,
 )
-from circlet.data.shapes import long_axes, may_be_picture, sample_shape
+from circlet.data.shapes import long_axes, may_be_picture, sample_shape, wrong_shape
 from circlet.errors import InputError
 from circlet.model import TensorSpec
+
+_READERS = {".npz": npz_columns, ".npy": npy_columns, ".h5": hdf5_columns, ".hdf5": hdf5_columns}
 
 
 class Archive:
     def __init__(self, path: Path | str, columns: Sequence[Column] = ()) -> None:
         """With `columns` it is in memory, and `path` is only what messages call it."""
         self.path = path
-        columns = columns or ARCHIVES[Path(path).suffix.lower()](Path(path))
+        columns = columns or _READERS[Path(path).suffix.lower()](Path(path))
         self.columns = {column.name: column for column in columns}
         self.unused = dict(self.columns)
 
@@ -88,13 +90,9 @@ def open_archive(
         raise archive.error(f"it has no samples for the inputs {wanted}", NoSamplesError)
     for column, spec in zip(columns, inputs, strict=True):
         # Before a sample is unpacked. Those of ONE's layout may be bare bytes, of another shape.
-        if math.prod(column.shape) > spec.dtype.itemsize * math.prod(spec.shape) and not _fits(
-            column.shape, spec
-        ):
-            raise InputError(
-                f"{archive.path}: a sample of {column.name!r} has shape {list(column.shape)}, "
-                f"but input {spec.name!r} takes {list(spec.shape_signature)}"
-            )
+        is_large = math.prod(column.shape) > spec.dtype.itemsize * math.prod(spec.shape)
+        if is_large and not _fits(column.shape, spec):
+            raise wrong_shape(f"{archive.path}: a sample of {column.name!r}", column.shape, spec)
     if not outputs:
         return DataSet(columns)
     if keys.classes is not None or keys.expected:

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -12,28 +12,24 @@ from typing import Any
 
 import numpy as np
 
+from circlet.data.answers import with_other_files
 from circlet.data.archives import Archive, open_archive
+from circlet.data.folders import is_list, open_folder, open_list
 from circlet.data.formats.columns import Column, iterated_column, listed_column
-from circlet.data.formats.features import check_column_order, without_order
-from circlet.data.formats.folders import list_files, list_samples, match_masks
 from circlet.data.formats.literals import is_typed
-from circlet.data.formats.sheets import Sheet
-from circlet.data.meanings import Meaning, Values
-from circlet.data.options import InputOptions
-from circlet.data.random_values import random_generator, random_values
-from circlet.data.raw_samples import are_raw, is_list, listed_files, open_raw_samples
-from circlet.data.recordings import open_log, open_recordings, open_stream
+from circlet.data.meanings import Values
+from circlet.data.options import InputOptions, check_options_apply
+from circlet.data.random_values import random_values
+from circlet.data.recordings import open_log, open_stream
 from circlet.data.roles import (
-    TARGET_NAMES,
     DataSet,
     Keys,
     NoSamplesError,
     is_file,
     own_keys,
 )
-from circlet.data.shapes import may_be_picture
-from circlet.data.sheets import open_sheet, sheet_classes, sheet_columns
-from circlet.data.sources import Prefixed, Random, Source, assign_inputs, describe, format_of
+from circlet.data.sheets import open_sheet
+from circlet.data.sources import Random, Source, assign_inputs, describe, format_of
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
@@ -78,7 +74,7 @@ def open_data(
         data = _open_sources(sources, inputs, options, mode, random_count)
     if outputs and keys.masks and data.masks is None:
         raise InputError("--masks goes with a folder of pictures")
-    return _checked(_with_other_files(data, outputs, keys), arguments[0] if arguments else "")
+    return _checked(with_other_files(data, outputs, keys), arguments[0] if arguments else "")
 
 
 def open_arrays(
@@ -102,21 +98,6 @@ def open_arrays(
     columns = list(map(_array_column, [*names, "y"], [*given, answers]))
     _checked(DataSet(columns), "the arrays")
     return open_archive(Archive("the arrays", columns), inputs, outputs, Keys(names))
-
-
-def check_options_apply(
-    sources: Iterable[Source | str], inputs: Sequence[TensorSpec], options: InputOptions
-) -> None:
-    """An option that nothing heeds would leave the user believing that it had worked."""
-    formats, given = set(map(format_of, sources)), options.normalization
-    has_pixels = any(map(may_be_picture, inputs)) and bool(formats - {"sound", "bytes"})
-    is_for_sound = given and given.ends and not options.layout and "sound" in formats
-    if (given or options.layout) and not ("picture" in formats or has_pixels or is_for_sound):
-        raise InputError("--range, --mean, --std and --layout are for pictures, and there is none")
-    if options.rate and "sound" not in formats:
-        raise InputError("--rate is for .wav files, and there is none")
-    if options.columns and "table" not in formats:
-        raise InputError("--columns is for tables, and there is none")
 
 
 def _data_set_in(
@@ -158,10 +139,9 @@ def _open_sources(
 
 
 def _repeat(source: Source, spec: TensorSpec) -> Iterator[Source | Values]:
-    if not isinstance(source, Random):
-        return itertools.repeat(source)
-    generator = random_generator(spec, source.seed)
-    return (Values.one(random_values(spec, generator), Meaning.STORED) for _ in itertools.count())
+    return (
+        random_values(spec, source.seed) if isinstance(source, Random) else itertools.repeat(source)
+    )
 
 
 def _open_data_set(
@@ -175,10 +155,10 @@ def _open_data_set(
     if not inputs:
         raise InputError("the model has no input, so it takes no data set")
     if path.is_dir():
-        data = _open_folder(path, inputs, keys, options)
+        data = open_folder(path, inputs, keys, options)
         return data if outputs else replace(data, classes=None, masks=None)
     if is_list(path, inputs):
-        return _open_list(path, inputs, options)
+        return open_list(path, inputs, options)
     check_options_apply([path], inputs, options)
     if options.columns:
         if keys.inputs:
@@ -192,60 +172,6 @@ def _open_data_set(
     if len(inputs) > 1:
         raise InputError(f"a log suits a model with one input, not {len(inputs)}: see --stream")
     return open_log(path, inputs[0], bool(outputs), keys, options)
-
-
-def _open_list(path: Path, inputs: Sequence[TensorSpec], options: InputOptions) -> DataSet:
-    files = listed_files(path)
-    if are_raw(files[0], inputs):
-        return _open_raw(files, inputs, options)
-    if len(inputs) > 1 or options.hop:
-        raise InputError(f"{path}: a list of such files suits one input, and takes no --hop")
-    check_options_apply(files, inputs, options)
-    column = listed_column("files", [file.absolute() for file in files])
-    return DataSet([column], name_of=lambda k: str(files[k]))
-
-
-def _open_raw(
-    files: Sequence[Path], inputs: Sequence[TensorSpec], options: InputOptions
-) -> DataSet:
-    check_options_apply([Prefixed(files[0])], inputs, options)
-    return open_raw_samples(files, inputs)
-
-
-def _open_folder(
-    path: Path, inputs: Sequence[TensorSpec], keys: Keys, options: InputOptions
-) -> DataSet:
-    first = next(list_files(path), None)
-    is_readable = len(inputs) == 1 and first and format_of(first) == "bytes"  # and may have classes
-    if first and first.parent == path and not is_readable and are_raw(first, inputs):
-        return _open_raw(list(list_files(path)), inputs, options)
-    if len(inputs) > 1:
-        raise InputError(f"a folder suits a model with one input, not {len(inputs)}: use an .npz")
-    if named := own_keys([*keys.inputs, keys.classes, *keys.expected]):
-        raise InputError(f"{path}: a folder has no array or column {named[0]!r}")
-    masks = keys.masks
-    if not masks and (path / "images").is_dir() and (path / "masks").is_dir():
-        path, masks = path / "images", path / "masks"
-    files, classes = list_samples(path)
-    check_options_apply(files, inputs, options)
-    if not options.columns and inputs[0].dtype != object:
-        check_column_order(path / name for name in files if format_of(name) == "table")
-    if keys.expected and "/" not in files[0]:  # a dot in their names may be chance
-        classes = None
-    if options.hop:
-        return open_recordings(path, files, classes, inputs[0], options)
-    data = DataSet([_files_column("files", path, files)], name_of=lambda k: str(path / files[k]))
-    if masks:
-        return replace(
-            data, masks=_files_column(str(masks), Path(masks), match_masks(files, Path(masks)))
-        )
-    source = "folders" if "/" in files[0] else "file names"
-    return replace(data, classes=listed_column(source, np.array(classes))) if classes else data
-
-
-def _files_column(name: str, folder: Path, files: Sequence[str]) -> Column:
-    root = folder.absolute()  # for the workers
-    return iterated_column(name, len(files), (), lambda: (root / file for file in files))
 
 
 def _array_column(name: str, values: Any) -> Column:
@@ -269,42 +195,3 @@ def _checked(data: DataSet, name: object) -> DataSet:
                 f"expected {data.count} as in {data.inputs[0].name!r}"
             )
     return data
-
-
-def _with_other_files(data: DataSet, outputs: Sequence[TensorSpec], keys: Keys) -> DataSet:
-    if outputs and keys.classes and is_file(keys.classes):
-        data = replace(data, classes=_classes_file(Path(keys.classes), data.count))
-    if outputs and (files := [Path(key) for key in keys.expected if is_file(key)]):
-        if len(files) < len(keys.expected):
-            raise InputError("--expected takes either keys or files, not both")
-        specs = [outputs] if len(files) == 1 else [[spec] for spec in outputs]
-        if len(specs) != len(files):
-            raise InputError(f"there are {len(files)} expected files for {len(outputs)} outputs")
-        groups = map(partial(_expected_file, count=data.count), files, specs)
-        data = replace(data, expected=dict(enumerate(itertools.chain(*groups))))
-    return data
-
-
-def _answers_sheet(path: Path, count: int) -> tuple[Sheet, list[int]]:
-    """With all of its columns but for an index beside them."""
-    sheet = Sheet(path, count)
-    positions = list(range(sheet.table.width))
-    return sheet, without_order(sheet.table, positions, "remove or rename it") or positions
-
-
-def _classes_file(path: Path, count: int) -> Column:
-    if format_of(path) == "table":
-        return replace(sheet_classes(*_answers_sheet(path, count)), name=str(path))
-    archive = Archive(path)
-    if len(archive.columns) != 1:
-        raise archive.error("expected one array of classes")
-    return replace(*archive.columns.values(), name=str(path))
-
-
-def _expected_file(path: Path, specs: Sequence[TensorSpec], count: int) -> list[Column]:
-    if format_of(path) == "table":
-        columns = sheet_columns(*_answers_sheet(path, count), specs)
-    elif not (columns := (archive := Archive(path)).take_tensors(specs, TARGET_NAMES)):
-        wanted = ", ".join(f"{spec.name!r} {list(spec.shape_signature)}" for spec in specs)
-        raise archive.error(f"expected one array for each of the outputs {wanted}")
-    return [replace(column, name=f"{path}: {column.name}") for column in columns]

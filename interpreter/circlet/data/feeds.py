@@ -10,16 +10,15 @@ import numpy as np
 
 from circlet.data.formats.columns import Samples, stacked
 from circlet.data.frontends import open_series
-from circlet.data.meanings import Meaning, Values
+from circlet.data.meanings import Meaning, Values, as_values
 from circlet.data.options import InputOptions
-from circlet.data.pixels import has_channels_first
-from circlet.data.readers import read_item, read_source
+from circlet.data.readers import read_source
 from circlet.data.roles import Batch, DataSet
-from circlet.data.shapes import batched, may_be_picture, sample_shape, without_batch
+from circlet.data.shapes import batched, sample_shape, without_batch, wrong_shape
 from circlet.data.sources import Source, describe
-from circlet.data.storing import Stored, add_up, judge, store
+from circlet.data.storing import Stored, add_up, judge, notice_pixels, store
 from circlet.data.windows import whole
-from circlet.errors import CircletError, InputError
+from circlet.errors import CircletError
 from circlet.model import TensorSpec
 from circlet.model.checks import located
 from circlet.units import MANY_VALUES, Fit, check_units
@@ -64,8 +63,7 @@ class Feed:
             parts = [Values(np.concatenate([part.array for part in parts]), parts[0].meaning)]
         is_named = len(samples) == 1 and isinstance(samples[0], Source)
         with located(describe(samples[0])) if is_named else nullcontext():
-            parts = [self._shaped(self._told_pixels(part)) for part in parts]
-            return Fed([store(part, self.spec, self.options) for part in parts], self.spec)
+            return Fed(list(map(self._store, parts)), self.spec)
 
     def fits(self, fed: Fed) -> list[Fit]:
         """Refuses a sample in the wrong units. Small ones are left to be judged all together."""
@@ -80,40 +78,22 @@ class Feed:
 
     def _read(self, item: Any) -> Values:
         if not isinstance(item, Source):
-            return read_item(item, self.spec)
+            return as_values(item, self.spec)
         reader = open_series if self.options.frontend else read_source
         if isinstance(read := reader(item, self.spec, self.options), Values):
             return read
         return whole(read, self.spec if self.is_one_run else without_batch(self.spec), item)
 
-    def _told_pixels(self, values: Values) -> Values:
-        """An array or a table holds pixels if the options say so, or if it has bytes."""
-        (array, meaning), spec, options = values, self.spec, self.options
-        if meaning not in (Meaning.TYPED, Meaning.WRITTEN) or not may_be_picture(spec):
-            return values
-        is_scaled = spec.dtype.kind == "f" or spec.quantization or spec.type == "int8"
-        are_bytes = array.dtype == np.uint8 != spec.dtype and len(spec.shape) == 4 and is_scaled
-        is_told = (options.normalization or options.layout) and not self.has_media
-        if not is_told and (options.raw or not are_bytes):
-            return values
-        if array.dtype != np.uint8 and (
-            array.dtype.kind not in "iuf" or np.any(array != np.clip(np.rint(array), 0, 255))
-        ):
-            raise InputError("--range, --mean and --std take pixels: whole numbers from 0 to 255")
-        is_planar = has_channels_first(spec, options.layout) and array.ndim > 3
-        if is_planar and sample_shape(array.shape[1:], spec) is None:
-            array = np.moveaxis(array, -1, -3)
-        return Values(array, Meaning.PIXELS)
+    def _store(self, values: Values) -> Stored:
+        values = notice_pixels(values, self.spec, self.options, self.has_media)
+        return store(self._shaped(values), self.spec, self.options)
 
     def _shaped(self, values: Values) -> Values:
         own, spec = values.array.shape[1:], self.spec
         if self.is_one_run and (len(own) == len(spec.shape) or not spec.shape):
             return values  # the interpreter knows which batches and sizes the model takes
         if (shape := sample_shape(own, spec)) is None:
-            raise InputError(
-                f"it has shape {list(own)}, "
-                f"but input {spec.name!r} takes {list(spec.shape_signature)}"
-            )
+            raise wrong_shape("it", own, spec)
         return Values(values.array.reshape(len(values.array), *shape), values.meaning)
 
 

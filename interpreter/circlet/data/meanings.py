@@ -1,12 +1,14 @@
 """What readers give: values as the file has them, with what they mean."""
 
+import math
 from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
-from circlet.model import Shape
+from circlet.errors import InputError
+from circlet.model import Shape, TensorSpec
 
 
 class Meaning(Enum):
@@ -41,3 +43,18 @@ class Series(NamedTuple):
     def of(cls, array: np.ndarray, meaning: Meaning) -> "Series":
         rows = np.atleast_1d(np.squeeze(array))
         return cls(len(rows), rows.shape[1:], meaning, lambda: iter([rows]))
+
+
+def as_values(content: Values | np.ndarray | bytes, spec: TensorSpec) -> Values:
+    """One sample, as a data set's column lists it."""
+    if isinstance(content, Values):
+        return content
+    if type(content) is not bytes:
+        return Values.one(np.asarray(content), Meaning.TYPED)
+    size = math.prod(spec.shape) * spec.dtype.itemsize
+    if len(content) != size or spec.dtype == object:
+        raise InputError(
+            f"it has {len(content)} raw bytes, expected {size} for {spec.name!r}, "
+            f"which is {spec.type} {list(spec.shape)}"
+        )
+    return Values.one(np.frombuffer(content, spec.dtype).reshape(spec.shape), Meaning.STORED)

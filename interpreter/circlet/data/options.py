@@ -1,11 +1,13 @@
 """How inputs are read: what the user says, and what the model's metadata says."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from circlet.arguments import check_positive, checked_fields
 from circlet.data.pixels import Normalization, stated_normalization
+from circlet.data.shapes import may_be_picture
+from circlet.data.sources import Source, format_of
 from circlet.errors import InputError, ModelError
 from circlet.interpreter import Interpreter
 from circlet.model import Model, TensorSpec
@@ -71,9 +73,7 @@ class InputOptions:
     def normalization_of(self, spec: TensorSpec) -> Normalization | None:
         if self.normalization:
             return self.normalization
-        return stated_normalization(
-            self._stated(spec, "--range, or --mean and --std"), spec, self.raw
-        )
+        return stated_normalization(self._stated(spec, "--range, or --mean and --std"), spec)
 
     def rate_of(self, spec: TensorSpec) -> int:
         """0 if neither the user nor the model says."""
@@ -84,3 +84,18 @@ class InputOptions:
         if self.has_damaged_metadata:
             raise InputError(f"the model's TFLite metadata is damaged: give {option}")
         return self.annotation(spec)
+
+
+def check_options_apply(
+    sources: Iterable[Source | str], inputs: Sequence[TensorSpec], options: InputOptions
+) -> None:
+    """An option that nothing heeds would leave the user believing that it had worked."""
+    formats, given = set(map(format_of, sources)), options.normalization
+    has_pixels = any(map(may_be_picture, inputs)) and bool(formats - {"sound", "bytes"})
+    is_for_sound = given and given.ends and not options.layout and "sound" in formats
+    if (given or options.layout) and not ("picture" in formats or has_pixels or is_for_sound):
+        raise InputError("--range, --mean, --std and --layout are for pictures, and there is none")
+    if options.rate and "sound" not in formats:
+        raise InputError("--rate is for .wav files, and there is none")
+    if options.columns and "table" not in formats:
+        raise InputError("--columns is for tables, and there is none")

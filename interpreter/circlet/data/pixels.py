@@ -48,19 +48,17 @@ class Normalization:
         return (pixels - np.array(self.mean)) / np.array(self.deviation)
 
 
-def stated_normalization(
-    annotation: Annotation, spec: TensorSpec, raw: bool
-) -> Normalization | None:
+def stated_normalization(annotation: Annotation, spec: TensorSpec) -> Normalization | None:
     """The metadata's, unless the input takes the pixels' own bytes."""
     takes_bytes = spec.type in ("int8", "uint8") and not spec.quantization
-    if not annotation.mean or takes_bytes or (raw and spec.type == "uint8"):
+    if not annotation.mean or takes_bytes:
         return None
     with located("the model's metadata"):
         stated = Normalization(annotation.mean, annotation.deviation)
     # Where quantising only undoes the normalisation, doing both would move pixels by a step.
     pairs = itertools.product(stated.mean, stated.deviation)
     ranges = [(-mean / deviation, (255 - mean) / deviation) for mean, deviation in pairs]
-    is_undone = _has_plain_range(spec) and all(_spans(spec, ends) for ends in ranges)
+    is_undone = has_plain_range(spec) and all(_spans(spec, ends) for ends in ranges)
     return None if is_undone else stated
 
 
@@ -96,17 +94,8 @@ def has_channels_first(spec: TensorSpec, layout: str | None) -> bool:
     return fitting == ["nchw"]
 
 
-def stored_pixels(pixels: np.ndarray, spec: TensorSpec, raw: bool) -> np.ndarray:
-    """Black and white are the ends of an 8-bit type, if that is plainly what the model means."""
-    if not (_has_plain_range(spec) or (raw and spec.type == "uint8")):
-        raise InputError(
-            f"the model does not say how pixels map to its {spec.type} input {spec.name!r}: "
-            "give --range LO,HI (often 0,1 or -1,1 or 0,255), or --mean and --std"
-        )
-    return (np.rint(pixels) + np.iinfo(spec.dtype).min).astype(spec.dtype)
-
-
-def _has_plain_range(spec: TensorSpec) -> bool:
+def has_plain_range(spec: TensorSpec) -> bool:
+    """Whether black and white are plainly the ends of an 8-bit type."""
     if spec.type not in ("int8", "uint8"):
         return False
     return spec.quantization is None or any(_spans(spec, plain) for plain in _PLAIN_RANGES)

@@ -1,18 +1,22 @@
 """Seeded random data for an input."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from circlet.data.meanings import Meaning, Values
 from circlet.model import TensorSpec
 from circlet.model.element_types import integer_range
 
 
-def random_generator(spec: TensorSpec, seed: int) -> np.random.Generator:
-    """Each input has its own, so that its values do not depend on which others are given."""
-    return np.random.default_rng([seed, spec.index])
+def random_values(spec: TensorSpec, seed: int) -> Iterator[Values]:
+    """Samples in the declared shape, which do not depend on what the other inputs are given."""
+    generator = np.random.default_rng([seed, spec.index])
+    while True:
+        yield Values.one(_draw(spec, generator), Meaning.STORED)
 
 
-def random_values(spec: TensorSpec, generator: np.random.Generator) -> np.ndarray:
-    """Stored values in the declared shape."""
+def _draw(spec: TensorSpec, generator: np.random.Generator) -> np.ndarray:
     if spec.dtype == object:
         return np.asarray(generator.choice([b"one", b"two words", b""], spec.shape), object)
     if spec.dtype.kind in "fc":

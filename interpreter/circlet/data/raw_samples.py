@@ -3,35 +3,19 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from circlet.data.formats.access import read_text, reading
+from circlet.data.formats.access import reading
 from circlet.data.formats.columns import iterated_column
-from circlet.data.formats.literals import is_typed
+from circlet.data.options import InputOptions, check_options_apply
 from circlet.data.roles import DataSet
-from circlet.data.sources import format_of
+from circlet.data.sources import Prefixed, format_of
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".pgm", ".ppm")
-
-
-def is_list(path: Path, inputs: Sequence[TensorSpec]) -> bool:
-    """Whether its first line names a file."""
-    is_text = path.suffix.lower() in ("", ".txt", ".lst", ".list") and os.path.isfile(path)
-    if is_text and all(spec.dtype != object for spec in inputs):
-        with suppress(OSError, ValueError), path.open(encoding="utf-8-sig") as file:
-            first = file.read(4096).strip().partition("\n")[0].strip()
-            return not is_typed(first) and os.path.isfile(_located(first, path))
-    return False
-
-
-def listed_files(path: Path) -> list[Path]:
-    lines = map(str.strip, read_text(path).split("\n"))
-    return [_located(line, path) for line in lines if line]
 
 
 def are_raw(first: Path, inputs: Sequence[TensorSpec]) -> bool:
@@ -42,7 +26,10 @@ def are_raw(first: Path, inputs: Sequence[TensorSpec]) -> bool:
         return len(inputs) > 1 or first.stat().st_size == sum(_sizes(inputs))
 
 
-def open_raw_samples(files: Sequence[Path], inputs: Sequence[TensorSpec]) -> DataSet:
+def open_raw_samples(
+    files: Sequence[Path], inputs: Sequence[TensorSpec], options: InputOptions
+) -> DataSet:
+    check_options_apply([Prefixed(files[0])], inputs, options)
     ends = list(accumulate(_sizes(inputs), initial=0))
     columns = [
         iterated_column("files", len(files), spec.shape, partial(_parts, files, ends, position))
@@ -65,8 +52,3 @@ def _parts(files: Sequence[Path], ends: Sequence[int], position: int) -> Iterato
 
 def _sizes(inputs: Sequence[TensorSpec]) -> list[int]:
     return [math.prod(spec.shape) * spec.dtype.itemsize for spec in inputs]
-
-
-def _located(line: str, listing: Path) -> Path:
-    """ONE goes by the working folder. A list that travels with its samples goes by its own."""
-    return Path(line) if os.path.exists(line) else listing.parent / line

@@ -18,11 +18,11 @@ from circlet.data.formats.hdf5 import ONE_GROUP
 from circlet.data.formats.literals import literal_array, parse_typed, read_json
 from circlet.data.formats.raw import read_raw
 from circlet.data.formats.tables import Table
-from circlet.data.meanings import Meaning, Series, Values
+from circlet.data.meanings import Meaning, Series, Values, as_values
 from circlet.data.options import InputOptions
 from circlet.data.pixels import read_picture
-from circlet.data.random_values import random_generator, random_values
-from circlet.data.shapes import long_axes, sample_shape
+from circlet.data.random_values import random_values
+from circlet.data.shapes import long_axes, sample_shape, wrong_shape
 from circlet.data.sounds import open_sound
 from circlet.data.sources import Member, Prefixed, Random, Source, Typed, choose_member, format_of
 from circlet.errors import InputError
@@ -40,7 +40,7 @@ def read_source(
         case Typed(text):
             return _read_typed(text, spec)
         case Random(seed):
-            return Values.one(random_values(spec, random_generator(spec, seed)), Meaning.STORED)
+            return next(random_values(spec, seed))
         case Prefixed(path):
             count = -1 if is_series else math.prod(spec.shape)
             return Series.of(read_raw(path, _raw_type(spec), count), Meaning.STORED)
@@ -71,21 +71,6 @@ def open_table(
     )
 
 
-def read_item(content: Values | np.ndarray | bytes, spec: TensorSpec) -> Values:
-    """One sample, as a data set's column lists it."""
-    if isinstance(content, Values):
-        return content
-    if type(content) is not bytes:
-        return Values.one(np.asarray(content), Meaning.TYPED)
-    size = math.prod(spec.shape) * spec.dtype.itemsize
-    if len(content) != size or spec.dtype == object:
-        raise InputError(
-            f"it has {len(content)} raw bytes, expected {size} for {spec.name!r}, "
-            f"which is {spec.type} {list(spec.shape)}"
-        )
-    return Values.one(np.frombuffer(content, spec.dtype).reshape(spec.shape), Meaning.STORED)
-
-
 def _read_file(
     path: Path, spec: TensorSpec, options: InputOptions, is_series: bool
 ) -> Values | Series:
@@ -102,7 +87,6 @@ def _read_file(
             return Series.of(read_raw(path, _raw_type(spec)), Meaning.STORED)
         case "sound":
             return open_sound(path, spec, options)
-    options.normalization_of(spec)  # bad metadata is told before a bad picture
     return Values.one(read_picture(path, spec, options.layout), Meaning.PIXELS)
 
 
@@ -130,10 +114,7 @@ def _read_member(path: Path, key: str, spec: TensorSpec, is_series: bool) -> Val
     is_unfit = not is_series and all(sample_shape(sample, spec) is None for sample in samples)
     size = math.prod(shape) * column.dtype.itemsize
     if is_unfit and size > max(_CHEAP_BYTES, 2 * path.stat().st_size):
-        raise InputError(
-            f"{path}: {key!r} has shape {list(shape)}, "
-            f"but input {spec.name!r} takes {list(spec.shape_signature)}"
-        )
+        raise wrong_shape(f"{path}: {key!r}", shape, spec)
     if path.suffix.lower() == ".npz":  # it alone may hold an array with no axis, or no values
         return Values.one(read_npz(path, key)[key], Meaning.TYPED)
     if column.count > 1 if is_sample else not column.count:
@@ -142,7 +123,7 @@ def _read_member(path: Path, key: str, spec: TensorSpec, is_series: bool) -> Val
     [values] = column.batches(column.count)
     member: Any = values[0] if is_sample else values
     with located(str(path)):
-        return read_item(member, spec)
+        return as_values(member, spec)
 
 
 def _read_json(path: Path, key: str | None, spec: TensorSpec) -> Values | Series:

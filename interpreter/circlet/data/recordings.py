@@ -93,7 +93,7 @@ def open_log(
     lines = np.fromiter((row.line for row in table.rows()), int)
     if answers and wants_classes:
         names, kept = _label_windows(table, answers[0], starts, length, lines)
-        classes = listed_column(_heading(table, answers[0]), names)
+        classes = listed_column(table.title(answers), names)
     firsts, items = lines[starts[kept]], partial(itertools.compress, cut, kept)
     return DataSet(
         [iterated_column(f"windows of {length} rows", len(firsts), spec.shape, items)],
@@ -127,10 +127,6 @@ def _label_windows(
     if left := np.count_nonzero(~kept):
         logger.info("%s: %d windows are left out, since their class changes", table.path, left)
     return names[first[kept]], kept
-
-
-def _heading(table: Table, position: int) -> str:
-    return f"column {table.headings[position] if table.headings else position + 1}"
 
 
 def _cut(source: Source, spec: TensorSpec, options: InputOptions) -> Windows:

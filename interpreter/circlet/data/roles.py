@@ -1,7 +1,7 @@
 """The parts of a data set, by what they are to a model."""
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -12,17 +12,10 @@ import numpy as np
 
 from circlet.arguments import check_positive, checked_fields
 from circlet.data.formats.columns import Column, Samples, first_samples
-from circlet.data.formats.hdf5 import HDF5_SUFFIXES, hdf5_columns
-from circlet.data.formats.numpy_files import npy_columns, npz_columns
-from circlet.data.formats.tables import TABLE_SUFFIXES
+from circlet.data.formats.suffixes import format_by_suffix
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
-ARCHIVES: Mapping[str, Callable[[Path], list[Column]]] = {
-    ".npz": npz_columns,
-    ".npy": npy_columns,
-    **dict.fromkeys(HDF5_SUFFIXES, hdf5_columns),
-}
 INPUT_NAMES = ("x", "input", "inputs")
 TARGET_NAMES = ("target", "targets", "y")
 
@@ -103,7 +96,7 @@ def for_limit(data: DataSet, limit: int | None) -> DataSet:
 
 
 def is_file(key: str | Path | None) -> bool:
-    return key is not None and Path(key).suffix.lower() in (*ARCHIVES, *TABLE_SUFFIXES)
+    return key is not None and format_by_suffix(key) in ("array", "archive", "table")
 
 
 def own_keys(keys: Sequence[str | None]) -> list[str]:

@@ -35,6 +35,11 @@ def sample_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
     return spec.shape if long_axes(shape) == long_axes(spec.shape) else None
 
 
+def wrong_shape(what: str, shape: Shape, spec: TensorSpec) -> InputError:
+    wanted = list(spec.shape_signature)
+    return InputError(f"{what} has shape {list(shape)}, but input {spec.name!r} takes {wanted}")
+
+
 def may_be_picture(spec: TensorSpec) -> bool:
     return len(spec.shape) in (3, 4) and bool({spec.shape[-1], spec.shape[-3]} & {1, 3, 4})
 

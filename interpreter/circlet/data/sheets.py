@@ -3,15 +3,17 @@
 import itertools
 import logging
 import math
-from collections.abc import Sequence
+from array import array
+from collections.abc import Generator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from circlet.data.formats.columns import Column
+from circlet.data.formats.columns import Column, Samples, listed_column
 from circlet.data.formats.features import without_order
 from circlet.data.formats.headings import CLASS_NAMES, names_answer
-from circlet.data.formats.sheets import Sheet
+from circlet.data.formats.tables import Table, is_number
 from circlet.data.meanings import Meaning, Values
 from circlet.data.roles import (
     TARGET_NAMES,
@@ -22,11 +24,53 @@ from circlet.data.roles import (
     own_keys,
 )
 from circlet.errors import InputError
-from circlet.model import TensorSpec
+from circlet.model import Shape, TensorSpec
 
 logger = logging.getLogger("circlet.inputs")
 
-_LOG_HINT = "; if a sample spans several rows, --hop N cuts the log into windows"
+
+class Sheet:
+    """A table with a sample in each row."""
+
+    def __init__(self, path: Path, count: int | None = None) -> None:
+        """`count` is the number of samples, if another file has told it."""
+        self.table = Table(path)
+        self.table.settle_header(None if count is None else lambda rows: rows == count)
+        self.lines = array("q", (row.line for row in self.table.rows()))  # of each sample
+
+    def heading(self, position: int) -> str:
+        return self.table.headings[position].lower() if self.table.headings else ""
+
+    def holds_text(self, position: int) -> bool:
+        rows = itertools.islice(self.table.rows(), 10)
+        return not any(is_number(row.cells[position]) for row in rows)
+
+    def classes(self, positions: Sequence[int]) -> Column:
+        """Names or numbers in one column, or one-hot rows in several."""
+        name = self.table.title(positions)
+        if len(positions) == 1:
+            return listed_column(name, np.array([r.cells[positions[0]] for r in self.table.rows()]))
+        blocks = partial(self.table.blocks, positions)
+        return Column(name, len(self.lines), (len(positions),), np.dtype(float), blocks)
+
+    def tensors(self, positions: Sequence[int], specs: Sequence[TensorSpec]) -> list[Column]:
+        """Their values lie side by side in a row."""
+        ends = list(itertools.accumulate((math.prod(spec.shape) for spec in specs), initial=0))
+        if len(positions) != ends[-1]:
+            raise InputError(
+                f"{self.table.path}: got {len(positions)} columns for "
+                f"{', '.join(repr(spec.name) for spec in specs)}, expected {ends[-1]}"
+                + _log_hint(len(positions), ends[-1])
+            )
+        spans = zip(specs, itertools.pairwise(ends), strict=True)
+        return [self._tensor(positions[start:end], spec.shape) for spec, (start, end) in spans]
+
+    def _tensor(self, positions: Sequence[int], shape: Shape) -> Column:
+        def batches(size: int) -> Generator[Samples, None, None]:
+            for block in self.table.blocks(positions, size):
+                yield [Values(row.reshape(1, *shape), Meaning.WRITTEN) for row in block]
+
+        return Column(self.table.title(positions), len(self.lines), shape, np.dtype(float), batches)
 
 
 def open_sheet(
@@ -44,7 +88,7 @@ def open_sheet(
     if not (features and (classes or expected)):
         rest = without_order(sheet.table, rest, "name the columns with --input and --classes")
     if not (classes or expected):
-        classes = [k for k in rest if _heading(sheet, k) in CLASS_NAMES]
+        classes = [k for k in rest if sheet.heading(k) in CLASS_NAMES]
         rest = [k for k in rest if k not in classes]
     if len(classes) > 1 and keys.classes is None:
         raise InputError(f"{path}: several columns are headed as classes: choose with --classes")
@@ -56,19 +100,18 @@ def open_sheet(
             logger.info(
                 "%s: column %d is left out as the answers; else see --columns", path, target + 1
             )
-    rest = [k for k in rest if not names_answer(_heading(sheet, k))]
+    rest = [k for k in rest if not names_answer(sheet.heading(k))]
     if not features and len(rest) != size:
         kind = NoSamplesError if keys == Keys() else InputError
         raise kind(
             f"{path}: {len(rest)} columns are left for the model's inputs, expected {size}; "
             "name the columns with --input, --classes or --expected, as a time or index must be"
-            + _LOG_HINT
-            * (0 < len(rest) < size and size % len(rest) == 0)
+            + _log_hint(len(rest), size)
         )
     return DataSet(
-        sheet_columns(sheet, features or rest, inputs),
-        sheet_classes(sheet, classes) if classes and outputs else None,
-        dict(enumerate(sheet_columns(sheet, expected, outputs) if expected and outputs else [])),
+        sheet.tensors(features or rest, inputs),
+        sheet.classes(classes) if classes and outputs else None,
+        dict(enumerate(sheet.tensors(expected, outputs) if expected and outputs else [])),
         lambda index: f"line {sheet.lines[index]}",
     )
 
@@ -80,14 +123,10 @@ def _named_after(sheet: Sheet, inputs: Sequence[TensorSpec]) -> list[int]:
     return [headings.index(spec.name) for spec in inputs] if are_named else []
 
 
-def _heading(sheet: Sheet, position: int) -> str:
-    return sheet.table.headings[position].lower() if sheet.table.headings else ""
-
-
 def _find_target(sheet: Sheet, free: list[int], outputs: Sequence[TensorSpec]) -> tuple[int, bool]:
     """The column that is no input, and whether it holds classes. It is the first or the last."""
     ends = sorted({free[0], free[-1]})
-    targets = [k for k in ends if _heading(sheet, k) in TARGET_NAMES]
+    targets = [k for k in ends if sheet.heading(k) in TARGET_NAMES]
     found = list(filter(sheet.holds_text, ends)) or targets or ends
     if len(found) > 1:
         raise InputError(
@@ -98,29 +137,6 @@ def _find_target(sheet: Sheet, free: list[int], outputs: Sequence[TensorSpec]) -
     return found[0], is_class
 
 
-def sheet_classes(sheet: Sheet, positions: list[int]) -> Column:
-    if len(positions) == 1:
-        return sheet.texts(positions[0])
-    return sheet.numbers(positions, (len(positions),))
-
-
-def sheet_columns(
-    sheet: Sheet, positions: Sequence[int], specs: Sequence[TensorSpec]
-) -> list[Column]:
-    """The tensors' values lie side by side in a row."""
-    ends = list(itertools.accumulate((math.prod(spec.shape) for spec in specs), initial=0))
-    if len(positions) != ends[-1]:
-        raise InputError(
-            f"{sheet.table.path}: got {len(positions)} columns for "
-            f"{', '.join(repr(spec.name) for spec in specs)}, expected {ends[-1]}"
-            + _LOG_HINT
-            * (0 < len(positions) < ends[-1] and ends[-1] % len(positions) == 0)
-        )
-    return [
-        sheet.numbers(positions[start:end], spec.shape, _as_written)
-        for spec, (start, end) in zip(specs, itertools.pairwise(ends), strict=True)
-    ]
-
-
-def _as_written(batch: np.ndarray) -> list[Values]:
-    return [Values(sample[np.newaxis], Meaning.WRITTEN) for sample in batch]
+def _log_hint(count: int, wanted: int) -> str:
+    may_be_log = 0 < count < wanted and wanted % count == 0
+    return "; if a sample spans several rows, --hop N cuts the log into windows" * may_be_log

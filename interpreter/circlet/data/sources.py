@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from circlet.data.formats.c_arrays import C_SUFFIXES, c_array_keys
-from circlet.data.formats.hdf5 import HDF5_SUFFIXES, ONE_GROUP
+from circlet.data.archives import Archive
+from circlet.data.formats.c_arrays import c_array_keys
+from circlet.data.formats.hdf5 import ONE_GROUP
 from circlet.data.formats.literals import is_typed, read_json
-from circlet.data.formats.tables import TABLE_SUFFIXES
-from circlet.data.roles import ARCHIVES
+from circlet.data.formats.suffixes import FORMATS, format_by_suffix
 from circlet.errors import InputError
 from circlet.model import TensorSpec
 
@@ -50,20 +50,16 @@ class Random:
 
 Source = Path | Typed | Member | Prefixed | Random
 
+_KEYED = [end for end, kind in FORMATS.items() if kind in ("archive", "table", "json", "source")]
 _MEMBER = re.compile(
-    r"(.+?\.(?:npz|json|h5|hdf5|csv|tsv|txt|c|cc|cpp|h|hpp|ino)):(.+)", re.IGNORECASE | re.DOTALL
+    rf"(.+?(?:{'|'.join(map(re.escape, _KEYED))})):(.+)", re.IGNORECASE | re.DOTALL
 )
-_FORMATS = {".npy": "array", ".json": "json", ".wav": "sound", ".bin": "bytes", ".raw": "bytes"}
-_FORMATS |= dict.fromkeys(TABLE_SUFFIXES, "table")
-_FORMATS |= dict.fromkeys((".npz", *HDF5_SUFFIXES), "archive")
-_FORMATS |= dict.fromkeys(C_SUFFIXES, "source")
 
 
 def format_of(source: Source | str) -> str:
-    """Pictures have many suffixes, and are told by their content."""
     if isinstance(source, Typed | Random | Prefixed):
         return "json" if isinstance(source, Typed) else "bytes"
-    return _FORMATS.get(os.path.splitext(source)[1].lower(), "picture")
+    return format_by_suffix(source)
 
 
 def assign_inputs(
@@ -132,12 +128,13 @@ def _expand(argument: str | Source, specs: Sequence[TensorSpec]) -> list[tuple[i
 
 def _keys(path: Path) -> list[str] | None:
     """None unless the file holds arrays by name."""
-    if format_of(path) == "archive":
-        return [column.name for column in ARCHIVES[path.suffix.lower()](path)]
-    if path.suffix.lower() in C_SUFFIXES:
-        return c_array_keys(path)
-    if path.suffix.lower() == ".json" and isinstance(value := read_json(path), dict):
-        return list(value)
+    match format_of(path):
+        case "archive":
+            return list(Archive(path).columns)
+        case "source":
+            return c_array_keys(path)
+        case "json" if isinstance(value := read_json(path), dict):
+            return list(value)
     return None
 
 

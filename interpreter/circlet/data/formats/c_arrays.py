@@ -9,7 +9,6 @@ from circlet.data.formats.access import reading
 from circlet.errors import InputError
 from circlet.model.c_source import Array, find_arrays
 
-C_SUFFIXES = (".c", ".cc", ".cpp", ".h", ".hpp", ".ino")
 # The first that a declaration has. Any other type, such as a typedef, gives bare numbers.
 _TYPES = {
     r"float|float32_t": "float32",

@@ -18,7 +18,6 @@ from circlet.data.formats.columns import Column, Samples, check_sample_size, sta
 from circlet.data.formats.extras import import_extra
 from circlet.errors import InputError
 
-HDF5_SUFFIXES = (".h5", ".hdf5")
 ONE_GROUP = "value"
 
 

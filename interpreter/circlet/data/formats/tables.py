@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +14,6 @@ from circlet.data.formats.access import reading
 from circlet.data.formats.headings import loosely, names_answer, names_order, rises_evenly
 from circlet.data.formats.lines import find_delimiter, table_lines
 from circlet.errors import InputError
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _HEAD_LINES = 50
 _BLOCK_ROWS = 1024
@@ -96,6 +94,11 @@ class Table:
         """A column may have several headings, such as its name and its unit."""
         return [cells[position] for cells in self._headers]
 
+    def title(self, positions: Sequence[int]) -> str:
+        """What a report calls these columns."""
+        name = (self.headings and self.headings[positions[0]]) or positions[0] + 1
+        return f"column {name}" if len(positions) == 1 else f"{len(positions)} columns from {name}"
+
     def head(self, position: int) -> list[float]:
         """A column's first values; none if there is text among them."""
         rows = (row.cells for row in self._body if _are_alike(row, self._first))
@@ -134,7 +137,9 @@ class Table:
         if fits(count - 1):
             self._start(self._body[:1], self._body[1:])
 
-    def blocks(self, positions: Sequence[int], size: int = _BLOCK_ROWS) -> Iterator[np.ndarray]:
+    def blocks(
+        self, positions: Sequence[int], size: int = _BLOCK_ROWS
+    ) -> Generator[np.ndarray, None, None]:
         """The numbers in these columns, `size` rows at a time."""
         rows = ([self.number(cells[k], line) for k in positions] for line, cells in self.rows())
         while block := list(itertools.islice(rows, size)):

@@ -12,14 +12,13 @@ import numpy as np
 
 from circlet.arguments import checked
 from circlet.data.datasets import open_arrays, open_data
-from circlet.data.expected import real_expected
 from circlet.data.feeds import Feed, feed_batch, feeds_of
 from circlet.data.formats.columns import Column, Samples
 from circlet.data.options import InputOptions
 from circlet.data.roles import Batch, DataSet, Keys, for_limit
 from circlet.data.shapes import batched, long_axes
 from circlet.data.sources import Source
-from circlet.data.storing import add_up, judge
+from circlet.data.storing import add_up, judge, real_expected
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
@@ -274,7 +273,7 @@ class _Measure:
 
     def _compare(self, expected: Samples, actual: Samples, position: int) -> ErrorSums:
         spec, sums = self.net.outputs[position], ErrorSums()
-        wanted = [real_expected(value, spec, self.feeds[0].options.raw) for value in expected]
+        wanted = [real_expected(value, spec, self.feeds[0].options) for value in expected]
         for ours, theirs in zip(actual, wanted, strict=True):
             if long_axes(np.shape(ours)) != long_axes(theirs.shape):
                 raise InputError(
