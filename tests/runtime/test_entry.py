@@ -70,6 +70,19 @@ def test_results_belong_to_the_caller(layout, outputs):
     assert_results(net.run(X), formula(X))
 
 
+def test_an_input_that_a_python_step_reads_is_still_there_as_an_output():
+    graph = ModelBuilder()
+    x, weights, bias = inputs = graph.input([4, 4]), graph.input([4, 4]), graph.input([4])
+    total = apply(graph, "FULLY_CONNECTED", [x, weights, bias])
+    for _ in range(3):
+        total = apply(graph, "TILE", [total, graph.constant([2, 1])])
+    graph.outputs(*inputs, total)
+    net = circlet.Interpreter(graph.build())
+    assert only_plan(net).entry and only_plan(net).tape.has_python
+    feed = np.outer(X, X), np.eye(4, dtype=np.float32), X
+    assert_results(net.run(*feed), [*feed, np.tile(feed[0] + X, (8, 1))])
+
+
 def test_plain_arrays_need_no_python(monkeypatch):
     net = circlet.Interpreter(affine_model(), resizable=True)
     net.run(X[:2])

@@ -40,10 +40,12 @@ def make_entry(
     in_python = {step.node for step in tape.steps if not isinstance(step, NativeStep)}
     pinned = {root for node in in_python for root in roots[node]}
     moved: dict[Tensor, int] = {}  # the port of each root that lies in the caller's memory
-    ports = []
+    ports, given = [], {tensor: number for number, tensor in enumerate(inputs)}
     for number, tensor in enumerate(tensors):
         root = _root(tensor)
-        if not root.is_activation or root in pinned or root.nbytes != tensor.nbytes:
+        if given.get(tensor, number) != number:  # the arena keeps no input past its last reader
+            ports.append(Port(tensor.array, is_copied=True, repeats=given[tensor]))
+        elif not root.is_activation or root in pinned or root.nbytes != tensor.nbytes:
             ports.append(Port(tensor.array, is_copied=True))
         elif root in moved:
             ports.append(Port(tensor.array, is_copied=True, repeats=moved[root]))
