@@ -11,7 +11,7 @@ from circlet.errors import ExecutionError, InputError
 from circlet.graph.kernel import MANY, Kernel
 from circlet.graph.state import ArrayCell
 from circlet.kernels.element_types import ANY
-from circlet.model import TensorSpec, read_custom_options
+from circlet.model import ABSENT, TensorSpec, read_custom_options
 from circlet.runtime import Context, Node, Recorder
 from circlet.runtime.recorder import deliver
 from circlet.values import to_type
@@ -24,7 +24,9 @@ class CustomOperator:
 
     def __init__(self, op: Node, context: Context) -> None:
         self.name = op.operator.name
-        self.inputs = [None if tensor is None else tensor.spec for tensor in op.slots]
+        # From the file, since inlining may have put another subgraph's tensor in an input's place.
+        specs = context.model.subgraphs[op.subgraph].tensors
+        self.inputs = [None if index == ABSENT else specs[index] for index in op.operator.inputs]
         self.outputs = [tensor.spec for tensor in op.outputs]
         self.raw_options = op.operator.custom_options
         self.checks_shapes = True  # a function clears it if the file's output shapes are wrong

@@ -59,6 +59,39 @@ def test_each_call_of_one_subgraph_packs_its_own_weights():
     assert_results(circlet.Interpreter(graph.build()).run(row), [row @ w.T for w in weights])
 
 
+def test_weights_that_come_from_one_subgraph_are_not_taken_for_each_other():
+    graph, rng = ModelBuilder(), np.random.default_rng(0)
+    body, x = graph.subgraph(), graph.input([3, 1, 4])
+    body.outputs(apply(body, "NEG", [body.input([4, 4])], [4, 4]))
+    cells = []
+    for _ in "forward", "backward":
+        weights, stored = map(graph.constant, rng.normal(size=(2, 4, 4)).astype("f"))
+        recurrent = composite(graph, [stored], graph.tensor([4, 4]), body)
+        cells += weights, recurrent, graph.constant([0.0] * 4), graph.tensor([1, 4], variable=True)
+    outputs, inputs = [graph.tensor([3, 1, 4]) for _ in range(2)], [x, *cells, None, None, None]
+    table = "BidirectionalSequenceRNNOptions"
+    graph.operator("BIDIRECTIONAL_SEQUENCE_RNN", inputs, outputs, table, time_major=True)
+    graph.outputs(*outputs)
+    model, steps = graph.build(), rng.normal(size=(3, 1, 4)).astype("f")
+    traced = circlet.Interpreter(model).trace(steps)
+    assert_results(circlet.Interpreter(model).run(steps), [traced[each] for each in outputs], 1e-5)
+
+
+def test_a_callers_function_in_a_composite_is_told_its_own_tensors():
+    graph, told = ModelBuilder(), []
+    body = graph.subgraph()
+    body.outputs(apply(body, "Twice", [body.input([1], name="inner")], [1]))
+    graph.outputs(composite(graph, [graph.input([2])], graph.tensor([2]), body))
+
+    def twice(op, x):
+        told.append(op.inputs[0].name)
+        return 2 * x
+
+    net = circlet.Interpreter(graph.build(), custom_operators={"Twice": twice})
+    assert_results(net.run(floats(1, 2)), [floats(2, 4)])
+    assert told == ["inner"]
+
+
 def test_a_composite_keeps_the_scales_that_it_declares():
     graph = ModelBuilder()
     body = graph.subgraph()

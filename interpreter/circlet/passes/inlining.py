@@ -38,5 +38,9 @@ def _inline(graph: Graph, call: Node, context: Context) -> None:
 
 
 def _may_stand_for(value: Tensor, declared: Tensor) -> bool:
-    """A call passes stored values as they are, and by value: a variable may change meanwhile."""
-    return not value.is_state and value.is_stored_like(declared)
+    """A call passes stored values as they are, and by value: a variable may change meanwhile.
+
+    Some kernels go by the declared shape of an input, so that must stay the same too.
+    """
+    is_declared_alike = value.spec.shape == declared.spec.shape and value.is_stored_like(declared)
+    return is_declared_alike and not value.is_state

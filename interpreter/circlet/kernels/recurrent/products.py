@@ -39,7 +39,8 @@ def stacked(
     """A quantised `source` joins the key: tensors may serve twice, and be packed differently."""
     depth = next(iter(matrices)).shape[1]
     shape = sum(matrix.shape[0] for matrix in matrices), 1, 1, depth
-    key = tuple(tensor and tensor.spec.index for tensor in (*matrices, *biases, source))
+    # A declaration alone is not enough: all the calls of an inlined composite share their result's.
+    key = tuple(each and (each.spec, each.identity) for each in (*matrices, *biases, source))
     return Weights(
         shape,
         np.dtype(np.float32 if next(iter(matrices)).type == "float32" else np.int8),
