@@ -265,7 +265,7 @@ SCRIPTS = {
         net.get_tensor(1)
         net.set_tensor(1, f([10]))
         net.set_tensor(0, f([2])) or net.invoke() or net.get_tensor(5)
-        net.resize_tensor_input(0, [2, 1])
+        net.resize_tensor_input(0, [1, 2])
         net.allocate_tensors()
         net.resize_tensor_input(0, [1, 1])
         net.allocate_tensors()
