@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from circlet.kernels.linear.convolve_winograd import convolve_winograd
 from circlet.kernels.linear.layer import Scaling, Weights
 from circlet.kernels.linear.packing import Packing, pack
 from circlet.kernels.linear.products import choose_products
@@ -60,6 +59,8 @@ def convolve(
     residual = None if scaling.residual is None else scaling.residual.array.reshape(rows.shape)
     plan = _Plan(op, recorder, source, rows, weights, scaling, windows, batches)
     if method := choose_method(op, recorder, source, weights, scaling, windows, plan.cost):
+        from circlet.kernels.linear.convolve_winograd import convolve_winograd  # slow to import
+
         convolve_winograd(op, recorder, source, rows, residual, weights, scaling, windows, method)
         return
     plan.prepare(op, source, windows)

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import queue
 import threading
 from collections.abc import Callable
 
@@ -30,6 +29,8 @@ def address_of(routine: Routine) -> int:
 
 def _on_another_thread(job: Callable[[], int]) -> int:
     """Ctrl-C then ends only the wait. It would leave numba or LLVM half started, for good."""
+    import queue
+
     outcomes: queue.SimpleQueue[int | BaseException] = queue.SimpleQueue()
 
     def attempt() -> None:
