@@ -78,3 +78,18 @@ def test_its_test_data_is_a_case(cli):
     assert "it is 8.0, expected 8.002" in cli("test", ".", status=1).stdout
     Path("package/metadata/tc/expected.h5").unlink()
     assert "expected.h5: there is no such file" in cli("test", "package", status=1).stdout
+
+
+def test_a_zipped_one_is_a_case_too(cli):
+    def check(status, nested=False):
+        places = (".", "package") if nested else ("package",)
+        return cli("test", shutil.make_archive("p", "zip", *places), status=status).stdout
+
+    job_samples.save_package()
+    assert check(0) == check(0, nested=True) == "1 passed, 0 failed\n"
+    job_samples.save_package(8.002)
+    assert "it is 8.0, expected 8.002" in check(1)
+    save("package/metadata/tc/expected.h5", "text")
+    assert "p.zip/metadata/tc/expected.h5: cannot read it as HDF5" in check(1)
+    Path("package/metadata/tc/expected.h5").unlink()
+    assert "has no file 'metadata/tc/expected.h5'" in check(1)

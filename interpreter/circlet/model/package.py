@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+import zipfile
 from pathlib import Path
 
 from circlet.errors import ModelError, UnsupportedError
@@ -25,16 +26,25 @@ def model_in_folder(folder: str | os.PathLike, limits: Limits) -> bytes:
 
 def model_in_zip(content: bytes, limits: Limits) -> bytes:
     with opened_zip(content, "the zip archive") as archive:
-        manifests = list(filter(_ZIPPED_MANIFEST.fullmatch, archive.namelist()))
-        if len(manifests) != 1:
-            raise ModelError(
-                f"not a Circle or TFLite model: the file is a zip archive with {len(manifests)} "
-                f"files called {MANIFEST}, where an nnpackage has one"
-            )
-        name = _model_name(read_member(archive, manifests[0], limits, "text_bytes"))
-        return read_member(
-            archive, manifests[0].removesuffix(MANIFEST) + name, limits, "archive_bytes"
+        root = _root(archive)
+        name = _model_name(read_member(archive, root + MANIFEST, limits, "text_bytes"))
+        return read_member(archive, root + name, limits, "archive_bytes")
+
+
+def file_in_zip(content: bytes, name: str, limits: Limits) -> bytes:
+    """`name` is its place in the package."""
+    with opened_zip(content, "the zip archive") as archive:
+        return read_member(archive, _root(archive) + name, limits, "archive_bytes")
+
+
+def _root(archive: zipfile.ZipFile) -> str:
+    manifests = list(filter(_ZIPPED_MANIFEST.fullmatch, archive.namelist()))
+    if len(manifests) != 1:
+        raise ModelError(
+            f"not a Circle or TFLite model: the file is a zip archive with {len(manifests)} "
+            f"files called {MANIFEST}, where an nnpackage has one"
         )
+    return manifests[0].removesuffix(MANIFEST)
 
 
 def _read_inside(root: Path, name: str, limit: int | None) -> bytes:

@@ -21,7 +21,7 @@ def command(roots: tuple[Path, ...], junit: Path | None, target: str | None, as_
     """Check models against their stored results.
 
     A case is a folder at or below a DIR, with a model, data.npz and case.json; or an nnpackage
-    with its metadata/tc.
+    with its metadata/tc. A zipped nnpackage may stand for a DIR.
 
     \b
     Example:

@@ -4,19 +4,21 @@ import itertools
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from circlet.data.formats.access import is_draft, whole_file
+from circlet.data.formats.access import is_draft, reading, whole_file
 from circlet.data.formats.arrays import read_npz, write_npz
 from circlet.data.formats.hdf5 import read_samples
 from circlet.data.formats.literals import read_json
 from circlet.errors import InputError
 from circlet.model import Model
-from circlet.settings import DEFAULT_TARGET
+from circlet.model.package import file_in_zip
+from circlet.settings import DEFAULT_TARGET, Limits
 from circlet.targets import check_target
 
 MODEL_NAMES = ("model.circle", "model.tflite")
@@ -58,11 +60,17 @@ class Run(NamedTuple):
 
 
 def find_cases(roots: Iterable[Path]) -> list[Path]:
-    """Every folder at or below the roots that has a case.json, or an nnpackage's test data."""
+    """Every folder at or below the roots that has a case.json, or an nnpackage's test data.
+
+    A root may also be a zipped nnpackage.
+    """
     folders: dict[Path, Path] = {}
     for root in roots:
+        if root.is_file() and root.suffix.lower() == ".zip":
+            folders[root.resolve()] = root
+            continue
         if not root.is_dir():
-            raise InputError(f"{root}: it is not a folder")
+            raise InputError(f"{root}: it is not a folder, or an nnpackage's .zip")
         packages = (path.parents[1] for path in root.rglob("metadata/tc"))
         found = [*packages, *(path.parent for path in root.rglob("case.json"))]
         if not (found := sorted(folder for folder in found if not is_draft(folder))):
@@ -75,6 +83,8 @@ def find_cases(roots: Iterable[Path]) -> list[Path]:
 
 
 def read_case(folder: Path) -> Case:
+    if folder.is_file():
+        return _read_zipped_package(folder)
     if (folder / "metadata/tc").exists() and not (folder / "case.json").exists():
         return _read_package(folder)
     models = [folder / name for name in MODEL_NAMES if (folder / name).is_file()]
@@ -115,6 +125,18 @@ def _read_package(folder: Path) -> Case:
         raise InputError(f"metadata/tc has {len(inputs)} inputs, but {len(outputs)} results")
     tolerances = [_PACKAGE_TOLERANCE * (array.dtype.kind == "f") for array in outputs[0]]
     return Case(folder, inputs, outputs, 0, tolerances, False, {"runs": len(inputs)})
+
+
+def _read_zipped_package(path: Path) -> Case:
+    with reading(path, "a zipped nnpackage"), TemporaryDirectory() as folder:
+        content = path.read_bytes()
+        Path(folder, "metadata/tc").mkdir(parents=True)
+        for name in _PACKAGE_DATA:
+            Path(folder, name).write_bytes(file_in_zip(content, name, Limits()))
+        try:
+            return replace(_read_package(Path(folder)), model=path)
+        except InputError as error:  # the copy's name would mean nothing to the user
+            raise InputError(str(error).replace(folder, str(path))) from None
 
 
 def _read_details(path: Path) -> dict[str, Any]:
