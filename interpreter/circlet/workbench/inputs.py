@@ -1,14 +1,14 @@
-"""What a command was given, as a data set for one of a model's entry points."""
+"""What a command was given, as the inputs of one run."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from circlet.data.datasets import Mode, open_data
 from circlet.data.feeds import stored_samples
 from circlet.data.options import InputOptions
 from circlet.data.sources import Source
 from circlet.workbench.entry_point import EntryPoint
+from circlet.workbench.stream import open_runs
 
 
 def first_sample(
@@ -20,5 +20,5 @@ def first_sample(
 ) -> list[np.ndarray]:
     """For the jobs that need one run."""
     options = entry.options(options)
-    data = open_data(inputs, entry.inputs, options, Mode.SAMPLES if each else Mode.RUN, seed=seed)
+    data = open_runs(entry, inputs, options, None, each, seed)
     return next(stored_samples(data, entry.inputs, options, limit=1))

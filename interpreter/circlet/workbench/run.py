@@ -77,12 +77,7 @@ def run_files(
     runs = _Runs(EntryPoint(net, signature), inputs, options, stream, each, seed, keys)
     if dump:
         return runs.outputs(Batch([], [*runs.dump(Path(dump))]))
-    names, parts = [], []
-    for batch in runs.batches(limit, report):
-        names += [] if stream else batch.names
-        parts.append(batch.columns)
-    columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    return runs.outputs(Batch(names, list(columns)))
+    return runs.gather(limit, report)
 
 
 @checked
@@ -143,15 +138,29 @@ class _Runs:
             if report:
                 report(done, data.count_within(limit))
 
+    def gather(self, limit: int | None, report: Report | None) -> list[Output]:
+        """Into arrays of their final size, since joining batches would hold them twice."""
+        outputs, names, done = list[Output](), list[str](), 0
+        for batch in self.batches(limit, report):
+            parts, span = self.outputs(batch), slice(done, done + len(batch.names))
+            if self._data.is_one_run:
+                return parts
+            outputs = outputs or [_with_room(o, self._data.count_within(limit)) for o in parts]
+            for whole, part in zip(outputs, parts, strict=True):
+                whole.stored[span], whole.values[span] = part.stored, part.values
+            names += [] if self._stream else batch.names
+            done = span.stop
+        return [output._replace(samples=names) for output in outputs]
+
     def outputs(self, batch: Batch) -> list[Output]:
-        data, outputs = self._data, []
+        data, outputs, (names, columns) = self._data, [], batch
         is_stacked, clock = not data.is_one_run, None if data.recordings else data.clock
-        for spec, samples, labels in zip(self._entry.outputs, batch[1], self._labels, strict=True):
+        for spec, samples, labels in zip(self._entry.outputs, columns, self._labels, strict=True):
             stored, kind = np.asarray(samples), self._kinds[spec.index]
             grid = batched(spec) if is_stacked else spec
             values = stored if self._options.raw else dequantize(stored, grid)
             count = _row_length(stored.shape, spec, is_stacked) * may_be_scores(kind, spec)
-            outputs.append(Output(spec.name, values, stored, labels, kind, count, batch[0], clock))
+            outputs.append(Output(spec.name, values, stored, labels, kind, count, names, clock))
         return outputs
 
     def _in_order(self, limit: int | None) -> Iterator[Run]:
@@ -170,7 +179,15 @@ class _Runs:
         if not entry.inputs:
             raise InputError("the model has no input, so it takes no data set")
         for batch in stored_batches(self._data, entry.inputs, self._options, limit):
-            yield Batch(batch.names, naming_errors(lambda part: entry.run_each(part[1]), batch))
+            results = naming_errors(lambda part: entry.run_each(part.columns), batch)
+            yield Batch(batch.names, results)
+
+
+def _with_room(first: Output, count: int) -> Output:
+    stored = np.empty((count, *first.stored.shape[1:]), first.stored.dtype)
+    is_converted = first.values is not first.stored
+    values = np.empty_like(stored, first.values.dtype) if is_converted else stored
+    return first._replace(values=values, stored=stored)
 
 
 def _check_shapes(
