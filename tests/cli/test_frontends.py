@@ -4,6 +4,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from circlet import Interpreter
+from circlet.workbench import Stream, run_files
 from job_samples import save_sound, save_speech
 from run_samples import save_echo
 
@@ -84,3 +86,38 @@ def test_micro_speech(cli, shared, kind):
         *("--frontend-hop", 320, "--json"),
     )
     assert json.loads(result.stdout)["outputs"][0]["values"][0][2] > 0.9
+
+
+def test_a_forgotten_front_end_is_named(error):
+    sound = save_sound("x.wav", (0, 1))
+    assert "--frontend" in error(save_echo([1, 49, 10]), sound)
+    assert "--frontend" in error(save_echo([1, 1960]), sound)
+    assert "--frontend" in error(save_echo([1, 1960], "int8", scale=0.1), sound, "--stream")
+
+
+def test_a_hop_in_samples_would_pass_over_the_words(error):
+    arguments = "words.tflite", save_sound("x.wav", (0, 2), (1, 1), (0, 5)), *save_speech()
+    assert "give 1 to 49" in error(
+        *arguments, *LABELS, "--stream", "--hop", 320, "--threshold", 0.9
+    )
+
+
+def test_stored_scores_need_a_stored_threshold(cli, error):
+    save_speech()
+    model = save_echo([1, 2], "int8", scale=0.01)
+    arguments = model, "2,0,100,0", *LABELS, "--stream", "--raw", "--threshold"
+    assert "give a whole number" in error(*arguments, 0.8)
+    assert cli("run", *arguments, 80).stdout == "rows 2 to 3  100  yes\n"
+
+
+def test_the_results_of_a_stream_are_held_once():
+    net, count = Interpreter(save_echo([1, 4000])), 500
+    sound = save_sound("x.wav", (0.5, (4000 + count - 1) / 16000))
+    run_files(net, [sound], stream=Stream())
+    tracemalloc.start()
+    try:
+        [output] = run_files(net, [sound], stream=Stream(hop=1))
+        assert tracemalloc.get_traced_memory()[1] < 1.7 * output.values.nbytes
+    finally:
+        tracemalloc.stop()
+    assert output.values.shape == (count, 1, 4000) and (output.values == 0.5).all()

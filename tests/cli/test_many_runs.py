@@ -86,3 +86,19 @@ def test_a_column_that_is_taken_for_the_answers_is_named(cli):
     result = cli("run", save_echo([1, 1]), save("x.csv", "x,y\n1,2\n3,4\n"), "-o", "out.csv")
     assert "column 2 is left out" in result.stderr
     assert table()[1:] == [["line 2", "1.0"], ["line 3", "3.0"]]
+
+
+def test_several_files_are_pointed_to_a_data_set(error):
+    files = save("a.csv", "1,2"), save("b.csv", "3,4")
+    assert "give their folder" in error(save_echo([1, 2]), *files)
+
+
+def test_a_column_that_was_not_chosen_needs_no_note(cli):
+    result = cli("run", save_echo([1]), save("x.csv", "a,b\n1,2\n"), "--each", "--columns", "b")
+    assert result.stdout.endswith("[2.]\n") and "left out" not in result.stderr
+
+
+def test_a_listed_sample_is_not_replaced(error):
+    listing = save("list.txt", save("a.csv", "1,2"))
+    assert "would replace the input" in error(save_echo([1, 2]), listing, "-o", "a.csv")
+    assert table("a.csv") == [["1", "2"]]

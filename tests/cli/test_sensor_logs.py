@@ -88,3 +88,20 @@ def test_recordings_whose_columns_differ_in_order(values, error, cli):
     save("logs/b.csv", "y,x\n4,3\n")
     assert "b.csv: its columns are in another order" in error("echo.tflite", "logs")
     assert values("echo.tflite", "logs", "--columns", "x,y") == [[[1, 2], [3, 4]]]
+
+
+def test_the_classes_are_not_fed_to_the_model(cli):
+    log = save("log.csv", "a,b,c,label\n" + "9,0,0,0\n" * 4 + "0,0,0,1\n" * 4)
+    result = cli("eval", save_gestures(), log, "--columns", "2-4", "--hop", 4, status=1)
+    assert "column label holds the classes" in result.stderr
+
+
+def test_the_advice_suits_what_is_wrong_with_a_recording(cli):
+    def message(rows, *options):
+        save_log("data/wave.1.csv", ["wave"] * rows, has_labels=False)
+        return cli(
+            "eval", save_gestures(), "data", "--labels", "gestures.txt", *options, status=1
+        ).stderr
+
+    assert "--columns" in message(4) and "--hop" not in message(4)
+    assert "a frame takes 4 rows" in message(3, "--columns", "accX,accY,accZ", "--hop", 1)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from circlet.data.folders import is_list, listed_files
 from circlet.data.formats.folders import list_files
 from circlet.data.roles import Keys
 from circlet.data.shapes import TooLongError
@@ -60,7 +61,7 @@ def data_files(
     specs: Sequence[TensorSpec],
     keys: Keys | None = None,
 ) -> Iterator[object]:
-    """All that a job may read: with the samples in a folder, and the files behind NAME=FILE:KEY."""
+    """All that a job may read: with a folder's or list's samples, and what NAME=FILE:KEY names."""
     sources = [*others, *inputs, *([keys.classes, *keys.expected] if keys else [])]
     with suppress(InputError):  # a data set, or a mistake that the job will report
         sources += assign_inputs(inputs, specs, seed=0)
@@ -68,3 +69,5 @@ def data_files(
         yield source
         if isinstance(source, str | Path) and os.path.isdir(source):
             yield from list_files(Path(source))
+        elif isinstance(source, str | Path) and source in inputs and is_list(Path(source), specs):
+            yield from listed_files(Path(source))

@@ -72,9 +72,13 @@ def is_list(path: Path, inputs: Sequence[TensorSpec]) -> bool:
     return False
 
 
-def open_list(path: Path, inputs: Sequence[TensorSpec], options: InputOptions) -> DataSet:
+def listed_files(path: Path) -> list[Path]:
     lines = map(str.strip, read_text(path).split("\n"))
-    files = [_located(line, path) for line in lines if line]
+    return [_located(line, path) for line in lines if line]
+
+
+def open_list(path: Path, inputs: Sequence[TensorSpec], options: InputOptions) -> DataSet:
+    files = listed_files(path)
     if are_raw(files[0], inputs):
         return open_raw_samples(files, inputs, options)
     if len(inputs) > 1 or options.hop:

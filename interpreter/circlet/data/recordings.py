@@ -12,6 +12,7 @@ from circlet.data.formats.columns import iterated_column, listed_column
 from circlet.data.formats.headings import CLASS_NAMES, loosely
 from circlet.data.formats.tables import Table, is_number, parse_number
 from circlet.data.frontends import open_series, reading_for, with_frontend
+from circlet.data.meanings import Series
 from circlet.data.options import InputOptions
 from circlet.data.readers import open_table
 from circlet.data.roles import DataSet, Keys, own_keys
@@ -85,9 +86,11 @@ def open_log(
     if len(answers) > 1 or own_keys(keys.expected):
         raise InputError(f"{path}: a log takes one column of classes: choose it with --classes")
     key = ",".join(keys.inputs)
+    if wants_classes and key and set(answers) & set(table.find(key)):
+        raise InputError(f"{path}: {table.title(answers)} holds the classes, so it is no input")
     series = open_table(table, key, reading_for(spec, options)[0], True, answers)
     with located(str(path)):
-        cut = Windows(with_frontend(series._replace(rate=1), spec, options), spec, options.hop)
+        cut = _windows(with_frontend(series._replace(rate=1), spec, options), spec, options)
     step, length = round(cut.clock.hop), round(cut.clock.length)  # in the table's own rows
     starts, kept, classes = np.arange(cut.count) * step, np.ones(cut.count, bool), None
     lines = np.fromiter((row.line for row in table.rows()), int)
@@ -132,4 +135,14 @@ def _label_windows(
 def _cut(source: Source, spec: TensorSpec, options: InputOptions) -> Windows:
     series = open_series(source, spec, options)
     with located(describe(source)):
-        return Windows(series, spec, options.hop)
+        return _windows(series, spec, options)
+
+
+def _windows(series: Series, spec: TensorSpec, options: InputOptions) -> Windows:
+    cut = Windows(series, spec, options.hop)
+    if options.frontend and cut.hop > cut.length > 1:  # it is meant in samples, and skips most
+        raise InputError(
+            f"with a front end, --hop counts its frames, and {cut.hop} would pass over some: "
+            f"give 1 to {cut.length}, the frames in a window"
+        )
+    return cut

@@ -54,6 +54,8 @@ def fit_shape(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
     count = values.size // fixed if is_dynamic else 1
     shape = tuple(count if length < 0 else length for length in lengths)
     if values.size != math.prod(shape):
+        if 1 < math.prod(row := np.squeeze(values).shape[1:]) < fixed < values.size:
+            check_rows(row, shape, spec)  # cutting it into windows would not help
         wanted = f"a multiple of {fixed}" if is_dynamic else fixed
         kind = TooLongError if values.size > fixed else InputError
         raise kind(f"it has {_amount(values)}, but {_declared(spec)} takes {wanted}")
@@ -67,7 +69,8 @@ def check_rows(row: Shape, shape: Shape, spec: TensorSpec, may_flatten: bool = T
     if may_flatten and math.prod(shape) == max(shape, default=1):
         return
     if not _tail_sizes(row) <= _tail_sizes(shape):
-        raise InputError(f"its rows of {list(row)} values are not those of {_declared(spec)}")
+        hint = "; --columns chooses those of a table" * (len(row) == 1)
+        raise InputError(f"its rows of {list(row)} values are not those of {_declared(spec)}{hint}")
 
 
 def _fit_several_dynamic(values: np.ndarray, spec: TensorSpec) -> np.ndarray:

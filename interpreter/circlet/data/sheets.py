@@ -96,7 +96,7 @@ def open_sheet(
         target, is_class = _find_target(sheet, rest, outputs)
         (classes if is_class else expected).append(target)
         rest.remove(target)
-        if not outputs:
+        if not (outputs or keys.inputs):
             logger.info(
                 "%s: column %d is left out as the answers; else see --columns", path, target + 1
             )

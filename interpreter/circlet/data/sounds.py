@@ -30,7 +30,8 @@ def open_sound(path: Path, spec: TensorSpec, options: InputOptions) -> Series:
     if len(long_axes(spec.shape)) > 1 + (wanted > 1):
         raise InputError(
             f"{path}: input {spec.name!r} {list(spec.shape_signature)} has more axes than time and "
-            "channels, so it likely takes features such as a spectrogram: give those as .npy"
+            "channels, so it likely takes features such as a spectrogram: give those as .npy, "
+            "or the model that makes them with --frontend"
         )
     rate = rate or _USUAL_RATE
 

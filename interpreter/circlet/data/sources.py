@@ -82,7 +82,11 @@ def assign_inputs(
             named[position] = source
     rest = [position for position in range(len(specs)) if position not in named]
     if len(unnamed) > len(rest):
-        hint = " (type one input's numbers as 1,2,3)" if isinstance(unnamed[-1], Typed) else ""
+        hint = " (for many samples, give their folder)"
+        if isinstance(unnamed[-1], Typed):
+            hint = " (type one input's numbers as 1,2,3)"
+        elif len(specs) != 1:
+            hint = ""
         raise mismatch(f"got {len(named) + len(unnamed)} files, expected {len(specs)}{hint}", specs)
     if (missing := rest[len(unnamed) :]) and seed is None:
         raise mismatch(f"there is no file for input {specs[missing[0]].name!r}", specs)

@@ -161,7 +161,8 @@ def _from_sound(samples: np.ndarray, spec: TensorSpec, options: InputOptions) ->
     if spec.dtype.kind != "f" and not _is_for_unit_range(spec):
         raise InputError(
             f"the model does not say how sound maps to its {spec.type} input {spec.name!r}: "
-            "give the real values of full scale with --range LO,HI (often -1,1 or -32768,32768)"
+            "give the real values of full scale with --range LO,HI (often -1,1 or -32768,32768) "
+            "or, if it takes features, the model that makes them with --frontend"
         )
     return samples.astype(real_type)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from circlet.data.meanings import Meaning, Series, Values
 from circlet.data.roles import Clock
-from circlet.data.shapes import check_rows, fit_shape, without_batch
+from circlet.data.shapes import TooLongError, check_rows, fit_shape, without_batch
 from circlet.data.sources import Source, describe
 from circlet.errors import InputError
 from circlet.model import TensorSpec
@@ -22,8 +22,12 @@ def whole(series: Series, spec: TensorSpec, source: Source) -> Values:
     with located(describe(source)):
         if -1 not in without_batch(spec).shape_signature:
             series = padded(series, math.prod(spec.shape) // max(math.prod(series.row), 1))
-        # First with no values, so that a long recording is refused before it is decoded.
-        shape = fit_shape(np.broadcast_to(False, (series.length, *series.row)), spec).shape
+        try:  # first with no values, so that a long recording is refused before it is decoded
+            shape = fit_shape(np.broadcast_to(False, (series.length, *series.row)), spec).shape
+        except TooLongError as error:
+            if series.meaning is not Meaning.SOUND:
+                raise
+            raise TooLongError(f"{error}; if those are features, give --frontend") from None
     return Values.one(np.concatenate(list(series.blocks())).reshape(shape), series.meaning)
 
 
@@ -50,9 +54,11 @@ class Windows:
         self.length = size // row if row else 0
         self.series, self._shape = padded(series, self.length), spec.shape
         if not 0 < self.length <= self.series.length or size % row:
+            is_short = self.length and not size % row
             raise InputError(
                 f"it has shape {[series.length, *series.row]}, whose rows do not make up frames "
                 f"of input {spec.name!r} {list(spec.shape)}"
+                + (f"; a frame takes {self.length} rows" if is_short else "")
             )
         check_rows(series.row, spec.shape, spec)
         self.hop = hop or self.length

@@ -41,6 +41,11 @@ def find_events(
             raise InputError("events need an output with scores: name its classes with --labels")
         for position, (output, known) in enumerate(zip(outputs, names, strict=True)):
             scores = output.values.reshape(-1, len(known)) if known else np.empty((0, 0))
+            if len(known) > 1 and scores.dtype.kind in "iu" and 0 < threshold < 1:
+                raise InputError(
+                    f"the scores of output {output.name!r} are stored integers, and a threshold "
+                    f"of {threshold:g} is none: give a whole number, or leave out --raw"
+                )
             for frame, number in np.argwhere(scores >= threshold).tolist():
                 start, score = (first + frame) * clock.hop, scores[frame, number].item()
                 times = round(start, 9), round(start + clock.length, 9), clock.unit
