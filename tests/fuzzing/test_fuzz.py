@@ -27,18 +27,19 @@ def test_the_seeds_cover_every_operator(seeds):
     assert all_kernels().keys() - covered == set(), "run tools/fuzzing/seeds.py"
 
 
-def test_mutants_give_a_result_or_a_circlet_error():
-    result = run_python(ROOT / "tools" / "fuzz.py", "--count", "400")
+def test_mutants_give_a_circlet_error_or_results_that_agree():
+    result = run_python(ROOT / "tools" / "fuzz.py", "--count", "120", "--networks", "0")
     assert result.returncode == 0, result.stdout + result.stderr
-    counts = dict(reversed(line.split()) for line in result.stdout.splitlines()[1:])
-    assert min(int(counts["ran"]), int(counts["refused"])) > 100
+    counts = dict(reversed(line.split(maxsplit=1)) for line in result.stdout.splitlines()[1:])
+    assert min(int(counts["judged the optimised run"]), int(counts["refused"])) > 20
 
 
 def test_a_lineage_can_be_repeated(seeds, monkeypatch):
     import fuzz
 
     def mutants(seed, first):
-        return [outcome.mutant for outcome in fuzz.fuzz(seeds, seed, range(first, 24))]
+        campaign = fuzz.Campaign(seeds, seed, networks=0.5)
+        return [outcome.mutant for outcome in fuzz.fuzz(campaign, range(first, 24))]
 
     monkeypatch.setattr(fuzz, "try_model", lambda *_: "ran")
     assert mutants(1, 0)[16:] == mutants(1, 16) != mutants(2, 16)
@@ -64,6 +65,6 @@ def test_failures_are_found_and_the_run_goes_on(seeds, monkeypatch, failure, kin
 
     monkeypatch.setattr(fuzz, "CAP_SECONDS", 0.2 if kind == "hang" else 10)
     monkeypatch.setattr(fuzz, "try_model", lambda *_: failure())
-    outcomes = list(fuzz.fuzz(seeds, 1, range(2)))
+    outcomes = list(fuzz.fuzz(fuzz.Campaign(seeds), range(2)))
     found = Counter(outcome.number for outcome in outcomes if kind in outcome.kind)
     assert found == {0: 1, 1: 1}

@@ -1,39 +1,102 @@
-"""Loads and runs one model, as a caller would."""
+"""Loads and runs one model, as a caller would, and has its results judged."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import circlet
-from circlet.model import Model, Shape, TensorSpec
+from circlet.model import Model, Shape, TensorSpec, load_model
 from circlet.model.annotations import read_annotations, read_embedded_labels
+from circlet.model.writer import write_model
+from circlet.settings import DEFAULT_TARGET
+from circlet.targets import TARGETS
+from fuzzing.c_arrays import as_c_source
+from fuzzing.judge import Disagreement, Judge
 from fuzzing.mutations import other_number
+from fuzzing.seeds import Seed
+from fuzzing.witness import Job, Results, Witness, WitnessDied, run_each, run_job
 
 # Lowered, so that whatever they fail to stop meets one of the fuzzer's caps.
 LIMITS = circlet.Limits(memory_bytes=2**26, work=2**28, loop_iterations=200)
 _MOST_INPUT_VALUES = 1 << 20
+_DRAWS_AT_RANDOM = re.compile("random|multinomial", re.IGNORECASE)
 _TEXTS = (b"", b" ", b"a b  c", b"one,two", b"\0\xff", "\N{SNOWMAN} x".encode())
 
 
-def try_model(content: bytes, hints: dict[str, Any], random: Random) -> str:
+class Witnesses(NamedTuple):
+    back_ends: Sequence[Witness] = ()
+    release: Witness | None = None  # another circlet, whose integers must be the same
+
+
+def try_model(seed: Seed, random: Random, witnesses: Witnesses, tally: Counter) -> str:
     """Gives "refused", "loaded" or "ran". Any failure but a CircletError is raised."""
-    load = partial(circlet.Interpreter, limits=LIMITS, resizable=random.random() < 0.8)
-    if (net := _attempt(load, content)) is None:
+    target = random.choice((*TARGETS, *[DEFAULT_TARGET] * 2))
+    options = {"limits": LIMITS, "resizable": random.random() < 0.8, "target": target}
+    if (net := _attempt(partial(circlet.Interpreter, **options), seed.content)) is None:
         return "refused"
     _attempt(_read_metadata, net.model)
     if not _are_small([spec.shape for spec in net.inputs]):
         return "loaded"
-    usual = [_usual(spec, hints.get(str(n)), random) for n, spec in enumerate(net.inputs)]
-    results = [_attempt(net.run, *usual)]
-    results.append(_attempt(net.run, *(_with_extremes(value, random) for value in usual)))
+    usual = [_usual(spec, seed.hints.get(str(n)), random) for n, spec in enumerate(net.inputs)]
+    extreme = [_with_extremes(value, random) for value in usual]
+    runs = [usual, usual, extreme, *_other_shapes(net, usual, random)]  # a second run is native
+    results = run_each(net, runs)
     _attempt(random.choice(_DETOURS), net, usual, random)
     net.reset()
-    results.append(_attempt(net.run, *usual))
-    return "loaded" if all(result is None for result in results) else "ran"
+    again = run_each(net, runs[:1])
+    if all(isinstance(result, str) for result in results):
+        return "loaded"
+    names = [operator.name for graph in net.model.subgraphs for operator in graph.operators]
+    if not any(map(_DRAWS_AT_RANDOM.search, names)):
+        job = Job(net.model.content, options, runs)
+        opinions = _opinions(net.model, job, results, random, witnesses)
+        judge = Judge(job)
+        for name, opinion in opinions:
+            tally[f"judged {name}"] += judge.check(name, opinion)
+        judge.check("the run after a reset", again)
+        if witnesses.release and target == DEFAULT_TARGET:
+            tally["judged the other release"] += _check_release(judge, job, witnesses.release)
+        tally["needed noise"] += judge.needed_noise
+        tally["had a run too fragile to judge"] += judge.was_fragile
+    return "ran"
+
+
+def _opinions(
+    model: Model, job: Job, results: list[Results], random: Random, witnesses: Witnesses
+) -> Iterator[tuple[str, list[Results]]]:
+    yield "the optimised run", results
+    if witnesses.back_ends:
+        witness = random.choice(witnesses.back_ends)
+        yield witness.name, witness.run(job)
+    if random.random() < 0.1:
+        if load_model(as_c_source(job.content, random), LIMITS).content != job.content:
+            raise Disagreement("a C array gives other bytes", "")
+        if copy := _attempt(partial(write_model, model, metadata={"note": b"1"})):
+            yield "the written copy", run_job(job._replace(content=copy))
+
+
+def _check_release(judge: Judge, job: Job, release: Witness) -> bool:
+    """Whether it had integers to compare. Its floats, refusals and crashes are its own affair."""
+    runs = list(takewhile(lambda results: not isinstance(results, str), judge.expected))
+    if not any(result.dtype.kind in "biu" for results in runs for result in results):
+        return False
+    try:
+        theirs = release.run(job._replace(options={}, runs=job.runs[: len(runs)]))
+    except WitnessDied:
+        return False
+    theirs = list(takewhile(lambda results: not isinstance(results, str), theirs))
+    integers = [
+        [own if own.dtype.kind in "fc" else other for own, other in zip(*pair, strict=True)]
+        for pair in zip(runs, theirs, strict=False)
+    ]
+    return judge.check(release.name, integers)
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -81,14 +144,16 @@ def _with_extremes(value: np.ndarray, random: Random) -> np.ndarray:
     return value
 
 
-def _other_shapes(net: circlet.Interpreter, usual: Sequence[np.ndarray], random: Random) -> None:
+def _other_shapes(
+    net: circlet.Interpreter, usual: Sequence[np.ndarray], random: Random
+) -> Iterator[list[np.ndarray]]:
     old = random.choice([length for value in usual for length in value.shape] or [1])
     new = random.choice((0, 1, 2, 3, min(old, 32) + 1, 17))
     shapes = [
         tuple(new if n == old and random.random() < 0.9 else n for n in v.shape) for v in usual
     ]
-    if _are_small(shapes):
-        net.run(*(_fresh(spec, s, random) for spec, s in zip(net.inputs, shapes, strict=True)))
+    if _are_small(shapes) and random.random() < 0.5:
+        yield [_fresh(spec, s, random) for spec, s in zip(net.inputs, shapes, strict=True)]
 
 
 def _trace(net: circlet.Interpreter, usual: Sequence[np.ndarray], random: Random) -> None:
@@ -107,4 +172,4 @@ def _other_entries(net: circlet.Interpreter, usual: Sequence[np.ndarray], random
             signature.run(**{name: _fresh(s, s.shape, random) for name, s in specs.items()})
 
 
-_DETOURS = (_other_shapes, _other_shapes, _other_shapes, _trace, _predict, _other_entries)
+_DETOURS = (_trace, _predict, _other_entries)

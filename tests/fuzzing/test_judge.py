@@ -1,0 +1,124 @@
+"""The fuzzer's judge finds planted faults and excuses rounding, and its networks are rewritten."""
+
+from collections import Counter
+from random import Random
+
+import numpy as np
+import pytest
+
+import circlet
+from circlet import interpreter
+from circlet.graph.printing import graph_text
+from circlet.passes import operands, tables
+from fuzzing.judge import Disagreement, Judge
+from fuzzing.networks import random_network
+from fuzzing.seeds import Seed
+from fuzzing.trial import Witnesses, try_model
+from fuzzing.witness import Job, run_job
+from graph_samples import apply, multiply
+from model_builder import ModelBuilder
+from sketches import Sketch
+
+ALONE = Witnesses()
+
+
+def built(do, output):
+    do.graph.outputs(output.index)
+    return do.graph.build()
+
+
+def trial(content, witnesses=ALONE):
+    return try_model(Seed("", content, {}), Random(0), witnesses, Counter())
+
+
+def swish():
+    do = Sketch("int8")
+    x = do.input(8, 256)
+    return built(do, do("MUL", x, do("LOGISTIC", x)))
+
+
+def test_one_wrong_entry_of_a_table_is_found(monkeypatch):
+    assert trial(swish()) == "ran"
+    fill = tables._table
+    monkeypatch.setattr(tables, "_table", lambda *given: fill(*given) ^ np.eye(256, dtype="i1")[9])
+    with pytest.raises(Disagreement, match="the optimised run differs in int8"):
+        trial(swish())
+
+
+def test_a_factor_that_is_wrong_by_a_thousandth_is_found(monkeypatch):
+    graph = ModelBuilder()
+    scaled = multiply(graph, graph.input([8, 8]), graph.constant(0.5), [8, 8])
+    inputs = [scaled, graph.input([8, 8])]
+    graph.outputs(apply(graph, "BATCH_MATMUL", inputs, [8, 8], "float32", "BatchMatMulOptions"))
+    assert trial(graph.build()) == "ran"
+    monkeypatch.setattr(operands, "scaling_of", lambda node: (node.inputs[0], 0.5005))
+    with pytest.raises(Disagreement, match="the optimised run differs in float32"):
+        trial(graph.build())
+
+
+@pytest.mark.parametrize("role", ["back_ends", "release"])
+def test_a_witness_that_is_one_step_off_is_found(monkeypatch, role):
+    class Wrong:
+        name = "other"
+
+        def run(self, job):
+            results = run_job(job._replace(options={}))
+            results[1][0][3, 3] ^= 1
+            return results
+
+    monkeypatch.setattr("fuzzing.trial.TARGETS", ())  # the default, as a release has it
+    witnesses = Witnesses([Wrong()]) if role == "back_ends" else Witnesses(release=Wrong())
+    with pytest.raises(Disagreement, match=r"other differs in int8.*run 1, output 0: 1 of 2048"):
+        trial(swish(), witnesses)
+
+
+def test_a_step_is_excused_only_at_its_threshold():
+    graph = ModelBuilder()
+    inputs = [graph.input([2, 2]), graph.constant([[1.0, 1.0]]), None]
+    total = apply(graph, "FULLY_CONNECTED", inputs, [2, 1])
+    graph.outputs(apply(graph, "FLOOR", [total], [2, 1]))
+    judge = Judge(Job(graph.build(), {}, [[np.float32([[1, 2], [1, 2.5]])]]))
+    assert judge.check("it", [[np.float32([[2], [3]])]])
+    for wrong in [[3], [2]], [[np.nan], [3]], [[3, 3]]:
+        with pytest.raises(Disagreement):
+            judge.check("it", [[np.float32(wrong)]])
+    with pytest.raises(Disagreement, match="it fails"):
+        judge.check("it", ["ExecutionError: no"])
+
+
+class Rewritten(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("type", "own"),
+    [
+        ("float32", {"fuse_attention", "absorb_epilogues"}),
+        ("int8", {"tabulate_chains"}),
+        ("int16", set()),
+    ],
+)
+def test_the_networks_are_rewritten_by_each_pass(monkeypatch, type, own):
+    waiting = own | {"inline_composites", "fold_constants", "update_lists_in_place"}
+    waiting |= {"hoist_invariants", "fold_views_into_products", "absorb_padding", "join_chains"}
+    waiting |= {"share_memory"}
+
+    def watched(rewrite):
+        def watch(graph, context):
+            before = graph_text(graph)
+            rewrite(graph, context)
+            if graph_text(graph) != before:
+                waiting.discard(rewrite.__name__)
+            if rewrite.__name__ == "share_memory" and graph.subgraph == 0:
+                raise Rewritten  # before its routines are compiled
+
+        return watch
+
+    for name in "LOAD_PASSES", "PLAN_PASSES":
+        monkeypatch.setattr(interpreter, name, tuple(map(watched, getattr(interpreter, name))))
+    for seed in range(100):
+        with pytest.raises(Rewritten):
+            circlet.Interpreter(random_network(seed, type))
+        if not waiting:
+            break
+    assert not waiting
