@@ -131,7 +131,9 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
         target = rest.get("target", DEFAULT_TARGET)
         target = target if isinstance(target, str) else target[0]  # `diff` has a list
         options = InputOptions(
-            *(raw, _normalization(ends, mean, std), layout),
+            raw=raw,
+            normalization=_normalization(ends, mean, std),
+            layout=layout,
             rate=rate,
             columns=[] if columns is None else [columns],
             hop=hop,

@@ -8,7 +8,8 @@ import numpy as np
 from circlet.cli.terminal import print_json, print_table, say
 from circlet.data.formats.arrays import type_name
 from circlet.workbench.events import Event
-from circlet.workbench.run import Output, top_classes
+from circlet.workbench.outputs import Output
+from circlet.workbench.run import top_classes
 from circlet.workbench.vision import Scene
 
 _RANKED_AT_ONCE = 1024  # a long stream's rankings would take many times the memory of its scores

@@ -25,6 +25,7 @@ from circlet.data.roles import (
     DataSet,
     Keys,
     NoSamplesError,
+    check_has_inputs,
     is_file,
     own_keys,
 )
@@ -152,8 +153,7 @@ def _open_data_set(
     options: InputOptions,
 ) -> DataSet | None:
     """None for a file that is a recording."""
-    if not inputs:
-        raise InputError("the model has no input, so it takes no data set")
+    check_has_inputs(inputs)
     if path.is_dir():
         data = open_folder(path, inputs, keys, options)
         return data if outputs else replace(data, classes=None, masks=None)

@@ -95,6 +95,11 @@ def for_limit(data: DataSet, limit: int | None) -> DataSet:
     return replace(data, classes=first_samples(data.classes, max(limit, _CLASSES_SURVEYED)))
 
 
+def check_has_inputs(inputs: Sequence[TensorSpec]) -> None:
+    if not inputs:
+        raise InputError("the model has no input, so it takes no data set")
+
+
 def is_file(key: str | Path | None) -> bool:
     return key is not None and format_by_suffix(key) in ("array", "archive", "table")
 

@@ -15,13 +15,14 @@ if TYPE_CHECKING:  # for editors
     from circlet.workbench.firmware.export import export_model
     from circlet.workbench.firmware.planning import plan_arena
     from circlet.workbench.inspection import inspect_model
+    from circlet.workbench.outputs import Output
     from circlet.workbench.pictures import draw_scene
     from circlet.workbench.predictions import save_predictions
     from circlet.workbench.quality.device import diff_device
     from circlet.workbench.quality.diff import diff_models
     from circlet.workbench.quality.evaluate import evaluate
     from circlet.workbench.record import record_case
-    from circlet.workbench.run import Output, run_batches, run_files, save_outputs, top_classes
+    from circlet.workbench.run import run_batches, run_files, save_outputs, top_classes
     from circlet.workbench.stream import Stream
     from circlet.workbench.vision import Scene, find_in_pictures
 
@@ -38,13 +39,14 @@ _EXPORTS = {
     "workbench.firmware.export": ["export_model"],
     "workbench.firmware.planning": ["plan_arena"],
     "workbench.inspection": ["inspect_model"],
+    "workbench.outputs": ["Output"],
     "workbench.pictures": ["draw_scene"],
     "workbench.predictions": ["save_predictions"],
     "workbench.quality.device": ["diff_device"],
     "workbench.quality.diff": ["diff_models"],
     "workbench.quality.evaluate": ["evaluate"],
     "workbench.record": ["record_case"],
-    "workbench.run": ["Output", "run_batches", "run_files", "save_outputs", "top_classes"],
+    "workbench.run": ["run_batches", "run_files", "save_outputs", "top_classes"],
     "workbench.stream": ["Stream"],
     "workbench.vision": ["Scene", "find_in_pictures"],
 }

@@ -8,7 +8,7 @@ import numpy as np
 from circlet.arguments import checked
 from circlet.data.roles import Clock
 from circlet.errors import InputError
-from circlet.workbench.run import Output, class_names
+from circlet.workbench.outputs import Output, class_names
 
 
 class Event(NamedTuple):

@@ -12,7 +12,7 @@ from circlet.data.formats.printable import printable
 from circlet.data.pixels import Normalization
 from circlet.workbench.vision import Scene
 
-__all__ = ["Normalization", "draw_scene"]
+__all__ = ["Normalization", "draw_scene"]  # programs import the first from here too
 
 _LONGEST_SIDE = 4096  # a larger picture is drawn smaller
 

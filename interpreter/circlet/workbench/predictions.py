@@ -14,7 +14,7 @@ from circlet.arguments import checked
 from circlet.data.formats.access import whole_file
 from circlet.data.formats.printable import printable
 from circlet.errors import InputError
-from circlet.workbench.run import Output, class_names
+from circlet.workbench.outputs import Output, class_names
 
 _MOST_COLUMNS = 16384  # a spreadsheet drops the rest
 

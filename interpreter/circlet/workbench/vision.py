@@ -17,7 +17,7 @@ from circlet.model.custom_options import read_custom_options
 from circlet.values import dequantize
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.kinds import CONVERSIONS, Kind, label_of, tensor_kinds
-from circlet.workbench.run import Output
+from circlet.workbench.outputs import Output
 
 # Those that a graph may not tell.
 KINDS = {"mask": "a class or scores for each pixel", "keypoints": "rows of y, x and a score"}

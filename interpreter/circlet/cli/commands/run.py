@@ -1,5 +1,6 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from os.path import isdir
 from pathlib import Path
 from typing import Any
@@ -32,9 +33,10 @@ from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.events import find_events
+from circlet.workbench.outputs import Output, check_labels
 from circlet.workbench.pictures import draw_scene
 from circlet.workbench.predictions import save_predictions
-from circlet.workbench.run import check_labels, run_batches, run_files, save_outputs
+from circlet.workbench.run import run_batches, run_files, save_outputs
 from circlet.workbench.stream import Stream
 from circlet.workbench.vision import KINDS, find_in_pictures
 
@@ -111,33 +113,24 @@ def command(
     for path, suffixes in _destinations(output, draw, output_prefix, len(entry.outputs)):
         check_destination(path, data_files([model, labels], sources, specs), suffixes)
     picture = _only_picture(sources, specs, seed) if draw else None
-    given = entry.net, sources, options
     how: dict[str, Any] = {"signature": signature, "seed": seed, "stream": stream}
     how |= {"keys": Keys(features), "limit": limit}
-    is_table = output is not None and output.suffix.lower() == ".csv"
-    wants_events = threshold is not None and bool(stream or options.hop)
-    if is_table or wants_events:
-        others = top, kind, draw, dump, output_prefix, threshold if is_table else output
-        if any(other is not None for other in others):
-            raise click.UsageError(
-                "a .csv file and a stream's --threshold each go with no other result: "
-                "no --top, --kind, --draw, --dump, --output-prefix, --threshold or -o"
-            )
+    batches = partial(run_batches, entry.net, sources, options, **how)
+    if output and output.suffix.lower() == ".csv":
+        _check_alone(top, kind, draw, dump, output_prefix, threshold)
+        _save_table(batches, output, names, as_json)
+        return
+    if threshold is not None and (stream or options.hop):
+        _check_alone(top, kind, draw, dump, output_prefix, output)
         with progress_bar("Running") as report:
-            batches = run_batches(*given, **how, report=report)
-            count = save_predictions(output, batches, names) if output else 0
-            events = [] if threshold is None else find_events(batches, threshold, names)
-        if wants_events:
-            print_events(events, as_json)
-        elif as_json:
-            print_json({"file": str(output), "rows": count})
-        else:
-            say(f"wrote {count:,} row{'s' * (count != 1)} to {output}")
+            events = find_events(batches(report=report), threshold, names)
+        print_events(events, as_json)
         return
     with _progress(stream or each, inputs) as report:
-        outputs = run_files(*given, **how, each=each or bool(limit), dump=dump, report=report)
+        how |= {"each": each or bool(limit), "dump": dump, "report": report}
+        outputs = run_files(entry.net, sources, options, **how)
     asked: dict[str, Any] = {"threshold": threshold, "kind": kind, "signature": signature}
-    is_plain = options.raw and not (draw or kind)
+    is_plain = options.raw and not (draw or kind) and threshold is None
     scenes = [] if is_plain else find_in_pictures(entry.net, outputs, names, **asked)
     if not scenes:
         _check_plain(draw, threshold)
@@ -154,6 +147,28 @@ def command(
         print_scenes(scenes, outputs, as_json)
     else:
         print_outputs(outputs, names, top or 5, as_json)
+
+
+def _check_alone(*others: object) -> None:
+    if any(other is not None for other in others):
+        raise click.UsageError(
+            "a .csv file and a stream's --threshold each go with no other result: "
+            "no --top, --kind, --draw, --dump, --output-prefix, --threshold or -o"
+        )
+
+
+def _save_table(
+    batches: Callable[..., Iterator[list[Output]]],
+    path: Path,
+    labels: Sequence[str] | None,
+    as_json: bool,
+) -> None:
+    with progress_bar("Running") as report:
+        count = save_predictions(path, batches(report=report), labels)
+    if as_json:
+        print_json({"file": str(path), "rows": count})
+    else:
+        say(f"wrote {count:,} row{'s' * (count != 1)} to {path}")
 
 
 def _destinations(

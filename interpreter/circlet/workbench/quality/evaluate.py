@@ -2,9 +2,8 @@
 
 import math
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +11,15 @@ import numpy as np
 
 from circlet.arguments import checked
 from circlet.data.datasets import open_arrays, open_data
-from circlet.data.feeds import Feed, feed_batch, feeds_of
-from circlet.data.formats.columns import Column, Samples
+from circlet.data.feeds import feeds_of
+from circlet.data.formats.columns import Column
 from circlet.data.options import InputOptions
-from circlet.data.roles import Batch, DataSet, Keys, for_limit
-from circlet.data.shapes import batched, long_axes
+from circlet.data.roles import DataSet, Keys, check_has_inputs, for_limit
 from circlet.data.sources import Source
-from circlet.data.storing import add_up, judge, real_expected
+from circlet.data.storing import judge
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
-from circlet.units import Fit
-from circlet.values import dequantize
 from circlet.workbench.batch_runner import BatchRunner
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.kinds import Kind, tensor_kinds, with_labels
@@ -31,20 +27,19 @@ from circlet.workbench.progress import Report
 from circlet.workbench.quality.anomalies import (
     Anomalies,
     number_anomalies,
-    reconstruction_errors,
     reconstructs,
     summarize_anomalies,
 )
 from circlet.workbench.quality.classes import (
     Accuracy,
-    Tally,
     check_order,
     choose_scores,
     number_classes,
 )
+from circlet.workbench.quality.measure import Measure, Totals
 from circlet.workbench.quality.metrics import Errors, ErrorSums
-from circlet.workbench.quality.segmentation import Pairs, Segmentation, count_pairs, summarize_masks
-from circlet.workbench.vision import Segmenter, find_segmenter
+from circlet.workbench.quality.segmentation import Segmentation, summarize_masks
+from circlet.workbench.vision import find_segmenter
 
 _MOST_LOGITS_OF_TWO = 3  # in a longer row, the classes 0 and 1 would cover only the lower half
 
@@ -110,7 +105,7 @@ def evaluate(
     own = tensor_kinds(net.model.subgraphs[0])
     kinds = {spec.index: with_labels(own[spec.index], spec, known[k]) for k, spec in specs.items()}
     compared = [list(specs)[k] for k in found.expected]
-    measure, names = _Measure(net, feeds_of(found, net.inputs, options), compared, kinds), labels
+    measure, names = Measure(net, feeds_of(found, net.inputs, options), compared, kinds), labels
     if found.masks:
         measure.segmenter = find_segmenter(EntryPoint(net), known, is_told=True)
     elif found_anomalies := _find_anomalies(net, found, specs, kinds, labels, anomalies):
@@ -122,7 +117,7 @@ def evaluate(
         classes, names = number_classes(found, found.classes, specs[k], kind, known[k])
         found = replace(found, classes=classes)
         kinds[specs[k].index] = Kind.SCORES if kind is Kind.NUMBERS else kind
-    total = _Totals([ErrorSums() for _ in compared])
+    total = Totals([ErrorSums() for _ in compared])
     samples = BatchRunner(limit, jobs, dask, report).run(measure, total.merge, found, [net])
     judge(total.fits)
     return _summarize(measure, total, found, samples, known, names)
@@ -156,8 +151,8 @@ def _find_anomalies(
 
 
 def _summarize(
-    measure: "_Measure",
-    total: "_Totals",
+    measure: Measure,
+    total: Totals,
     data: DataSet,
     samples: int,
     labels: Mapping[int, Sequence[str]],
@@ -193,8 +188,7 @@ def _open(
 ) -> DataSet:
     if isinstance(data, str | os.PathLike):
         data = [data if isinstance(data, str) else Path(data)]
-    if not inputs:
-        raise InputError("the model has no input, so it takes no data set")
+    check_has_inputs(inputs)
     if all(isinstance(item, str | Source) for item in data):
         return open_data(data, inputs, options, outputs=outputs, keys=keys)
     if len(data) != 2 or keys != Keys():
@@ -218,72 +212,3 @@ def _used(data: DataSet) -> dict[str, list[str]]:
         "classes": [column.name for column in (data.classes, data.masks) if column],
         "expected": [column.name for column in data.expected.values()],
     }
-
-
-@dataclass
-class _Totals:
-    errors: list[ErrorSums]
-    fits: list[Fit] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
-    pixels: Pairs = field(default_factory=Counter)
-    rebuilt: list[float] = field(default_factory=list)  # each sample's reconstruction error
-
-    def merge(self, other: "_Totals") -> None:
-        self.fits = add_up(self.fits + other.fits)
-        self.tally.merge(other.tally)
-        self.pixels.update(other.pixels)
-        self.rebuilt += other.rebuilt
-        for ours, theirs in zip(self.errors, other.errors, strict=True):
-            ours.merge(theirs)
-
-
-@dataclass
-class _Measure:
-    net: Interpreter
-    feeds: Sequence[Feed]
-    compared: list[int]  # the outputs with expected values
-    kinds: Mapping[int, Kind]  # by tensor index
-    scored: int | None = None  # the output that tells the class
-    reconstructed: int | None = None
-    segmenter: Segmenter | None = None
-
-    def __call__(self, batch: Batch) -> _Totals:
-        net, columns = self.net, iter(batch.columns[len(self.feeds) :])
-        fed, fits = feed_batch(self.feeds, batch)
-        results = EntryPoint(net).run_each([each.stored for each in fed])
-
-        def real(position: int) -> Samples:
-            stored, spec = results[position], net.outputs[position]
-            if isinstance(stored, list):
-                return [dequantize(array, spec) for array in stored]
-            return dequantize(stored, batched(spec))
-
-        totals = _Totals([self._compare(next(columns), real(k), k) for k in self.compared], fits)
-        if self.scored is not None:
-            spec, scores = net.outputs[self.scored], real(self.scored)
-            if isinstance(scores, list):
-                raise InputError(f"output {spec.name!r} changes its shape from sample to sample")
-            totals.tally.add(scores, np.asarray(next(columns)), batch.names, spec)
-        if (k := self.reconstructed) is not None:
-            totals.rebuilt = reconstruction_errors(fed[0].real, real(k), net.outputs[k])
-        if segmenter := self.segmenter:
-            for values, path in zip(real(segmenter.position), batch.columns[-1], strict=True):
-                totals.pixels += count_pairs(segmenter.masks(values)[0], path, segmenter.classes)
-        return totals
-
-    def _compare(self, expected: Samples, actual: Samples, position: int) -> ErrorSums:
-        spec, sums = self.net.outputs[position], ErrorSums()
-        wanted = [real_expected(value, spec, self.feeds[0].options) for value in expected]
-        for ours, theirs in zip(actual, wanted, strict=True):
-            if long_axes(np.shape(ours)) != long_axes(theirs.shape):
-                raise InputError(
-                    f"output {spec.name!r} has shape {list(np.shape(ours))}, "
-                    f"but the expected values have {list(theirs.shape)}"
-                )
-        kind = self.kinds[spec.index]
-        if isinstance(actual, np.ndarray):
-            sums.add(np.stack([values.ravel() for values in wanted]), actual, kind)
-        else:
-            for ours, theirs in zip(actual, wanted, strict=True):
-                sums.add(theirs[np.newaxis], ours[np.newaxis], kind)
-        return sums
