@@ -5,9 +5,12 @@ import pytest
 
 import circlet
 from circlet.kernels.flex_aliases import ALIASES
-from comparison import Constant, Input, Output, feed, single_operator
-from flex_models import as_operand, assert_flex_gives, flex_model
+from comparison import Constant, Input, Output, assert_results, feed, single_operator
+from flex_models import as_operand, assert_flex_gives, flex_model, flex_options
+from graph_samples import apply
+from model_builder import ModelBuilder
 from peers import run_litert
+from sketches import operators_in
 
 RNG = np.random.default_rng(0)
 
@@ -232,6 +235,28 @@ def test_refusals_name_the_flex_operator(change, message):
     model = flex_model("Conv2D", [Input(IMAGE), Input(FILTER)], [Output()], **WINDOW | change)
     with pytest.raises(circlet.CircletError, match=rf"\(FlexConv2D\): .*{message}"):
         circlet.Interpreter(model)
+
+
+def flex(graph, name, inputs, **attributes):
+    return apply(graph, f"Flex{name}", inputs, custom_options=flex_options(name, attributes))
+
+
+def test_passes_see_the_builtins_formula_and_view():
+    graph, (x, y) = ModelBuilder(), RNG.normal(size=(2, 3, 3)).astype("f4")
+    left, right, bias = graph.input([3, 3]), graph.input([3, 3]), graph.input([3])
+    turned = flex(graph, "Transpose", [right, graph.constant([1, 0])])
+    product = apply(graph, "BATCH_MATMUL", [left, turned], (), "float32", "BatchMatMulOptions")
+    graph.outputs(flex(graph, "Tanh", [flex(graph, "BiasAdd", [product, bias])]))
+    net = circlet.Interpreter(graph.build())
+    assert operators_in(net.optimized_graph()) == ["BATCH_MATMUL", "CHAIN"]
+    assert_results(net.run(x, y, x[0]), [np.tanh(x @ y.T + x[0])], 1e-5)
+
+
+def test_a_bias_along_the_first_channels_is_not_taken_for_a_plain_sum():
+    graph, x = ModelBuilder(), RNG.normal(size=(1, 3, 3)).astype("f4")
+    total = flex(graph, "BiasAdd", [graph.input([1, 3, 3]), graph.input([3])], data_format="NCHW")
+    graph.outputs(flex(graph, "Neg", [total]))
+    assert_results(circlet.Interpreter(graph.build()).run(x, x[0, 0]), [-x - x[0, 0, :, None]])
 
 
 def test_a_custom_function_still_takes_its_place():

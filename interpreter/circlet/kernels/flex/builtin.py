@@ -26,7 +26,10 @@ def configure_kernel_flex_builtin(op: Node, context: Context) -> None:
         inputs[position] = _arranged(inputs[position], arrange)
     if kernel.options:
         fields = _namesakes(kernel.options, attributes) | fields
-    op.prepared = configure_builtin(op, context, alias.builtin, inputs, fields), arrangements
+    builtin = configure_builtin(op, context, alias.builtin, inputs, fields)
+    op.prepared = builtin, arrangements
+    if not arrangements:  # what the builtin tells passes then holds for these inputs too
+        op.formula, op.view = builtin.formula, builtin.view
 
 
 def execute_kernel_flex_builtin(op: Node, recorder: Recorder) -> None:
