@@ -7,6 +7,7 @@ import numpy as np
 from circlet.graph import Context, Graph, Node
 from circlet.graph.context import Environment
 from circlet.graph.inference import Inference
+from circlet.passes.pruning import drop_finished
 from circlet.runtime.evaluation import evaluate
 
 _KEPT_BYTES = 4096  # a larger result is made again when needed, since it will be packed
@@ -16,9 +17,7 @@ def fold_constants(graph: Graph, context: Context) -> None:
     for node in graph.nodes:
         if node.kernel.is_pure and all(tensor.is_constant for tensor in node.inputs):
             _fold(node, context.environment)
-            graph.replace([node], [])
-        elif node.is_settled:
-            graph.replace([node], [])
+    drop_finished(graph, context)
 
 
 def _fold(node: Node, environment: Environment) -> None:

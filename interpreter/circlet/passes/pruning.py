@@ -1,4 +1,4 @@
-"""Drops what inference has left with nothing to do, such as arithmetic on shapes."""
+"""Drops what inference or folding has left with nothing to do, such as arithmetic on shapes."""
 
 from circlet.graph import Context, Graph
 
