@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterable
 
 from circlet.graph import Context, Graph, Node, Tensor
+from circlet.kernels.elementwise.steps import Steps
 from circlet.model import Shape
 from circlet.passes.composition import (
     MOST_FORMULAS,
@@ -39,8 +40,8 @@ def join_chains(graph: Graph, context: Context) -> None:
         functions.add(formula.function)
         if len(functions) > MOST_FORMULAS:
             return
-        node = context.create("CHAIN", operands, nodes[-1].outputs, nodes, steps=names_of(nodes))
-        node.prepared = formula, chain.shapes(), chain.row_axes > 0
+        steps = Steps(names_of(nodes), formula, chain.shapes(), chain.row_axes > 0)
+        node = context.create("CHAIN", operands, nodes[-1].outputs, nodes, steps=steps)
         graph.replace(nodes, [node])
 
 

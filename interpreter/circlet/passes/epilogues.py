@@ -30,9 +30,7 @@ def absorb_epilogues(graph: Graph, context: Context) -> None:
     for layer in reversed(graph.nodes):
         if "epilogue" not in layer.accepts or not (nodes := _followers(graph, context, layer)):
             continue
-        others = _other_operands(layer, nodes)
-        residual = [tensor for tensor in others if not _is_by_channel(context, layer, tensor)]
-        by_channel = [tensor for tensor in others if tensor not in residual]
+        residual, by_channel = _other_operands(context, layer, nodes)
         formula = compose_nodes(nodes, [layer.output, *residual, *by_channel])
         functions.add(formula.function)
         if len(functions) > MOST_FORMULAS:
@@ -70,25 +68,26 @@ def _suits(context: Context, layer: Node, taken: Sequence[Node], node: Node) -> 
     if not node.formula or node.output.type != result.type or node.output.size != result.size:
         return False
     nodes = [*taken, node]
-    others = _other_operands(layer, nodes)
     if sum(each.formula.function.cost for each in nodes if each.formula) > _MOST_COST:
         return False
-    if not is_light(node) or any(tensor.type != result.type for tensor in others):
+    residual, by_channel = _other_operands(context, layer, nodes)
+    if not is_light(node) or any(tensor.type != result.type for tensor in residual + by_channel):
         return False
-    residual = [tensor for tensor in others if not _is_by_channel(context, layer, tensor)]
-    if [tensor.size for tensor in residual] not in (
-        [],
-        [result.size] * ("residual" in layer.accepts),
-    ):
+    sizes = [tensor.size for tensor in residual]
+    if sizes and (sizes != [result.size] or "residual" not in layer.accepts):
         return False
-    by_channel = (tensor for tensor in node.inputs if tensor in others and tensor not in residual)
-    return all(_lies_along_last_axes(tensor, node.output) for tensor in by_channel)
+    return all(_lies_along_last_axes(x, node.output) for x in node.inputs if x in by_channel)
 
 
-def _other_operands(layer: Node, nodes: Sequence[Node]) -> list[Tensor]:
+def _other_operands(
+    context: Context, layer: Node, nodes: Sequence[Node]
+) -> tuple[list[Tensor], list[Tensor]]:
+    """Those that would have to be the residual, and those with a value for each channel."""
     inner = {each.output for each in (layer, *nodes)}
     operands = dict.fromkeys(tensor for node in nodes for tensor in operands_of(node))
-    return [tensor for tensor in operands if tensor not in inner and not is_scalar(tensor)]
+    others = [tensor for tensor in operands if tensor not in inner and not is_scalar(tensor)]
+    by_channel = [tensor for tensor in others if _is_by_channel(context, layer, tensor)]
+    return [tensor for tensor in others if tensor not in by_channel], by_channel
 
 
 def _is_by_channel(context: Context, layer: Node, tensor: Tensor) -> bool:

@@ -5,8 +5,7 @@ size in each turn of a loop, and copy the whole list.
 """
 
 from circlet.graph import Context, Graph, Node, Tensor
-
-_SAME_VALUES = ("RESHAPE", "EXPAND_DIMS", "SQUEEZE")
+from circlet.passes.composition import RESHAPES
 
 
 def update_lists_in_place(graph: Graph, context: Context) -> None:
@@ -64,7 +63,7 @@ def _first_of(graph: Graph, vector: Tensor, rest: int, length: int) -> Tensor | 
             return None
         if sum(each.size for each in others) != length - 1:
             return None
-    while node := _made_by(graph, vector, *_SAME_VALUES):
+    while node := _made_by(graph, vector, *RESHAPES):
         vector = node.inputs[0]
     return None if vector.is_state else vector
 

@@ -13,7 +13,7 @@ def configure_kernel_chain(op: Node, context: Context) -> None:
 
 
 def execute_kernel_chain(op: Node, recorder: Recorder) -> None:
-    formula, (shape, *shapes), has_rows = op.prepared
+    _, formula, (shape, *shapes), has_rows = op.attributes["steps"]
     target = op.output.array.reshape(shape)
     if has_rows:
         operands = [x.array.reshape(own) for x, own in zip(op.inputs, shapes, strict=True)]
