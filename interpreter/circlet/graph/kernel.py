@@ -22,3 +22,4 @@ class Kernel(NamedTuple):
     is_pure: bool
     runs_subgraphs: bool = False
     declare: Phase | None = None
+    is_internal: bool = False

@@ -39,7 +39,7 @@ class ReportingRecorder(Recorder):
                 for tensor in outputs:
                     observer.after_tensor_write(tensor.spec, tensor.array.copy(), subgraph)
 
-        if node.kernel is not self.environment.kernels[operator.name]:  # an internal one
+        if node.kernel.is_internal:
             super()._execute(node)
             return
         self.steer(report_before)

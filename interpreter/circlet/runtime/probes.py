@@ -40,6 +40,6 @@ class _ProbingRecorder(Recorder):
 
     def _execute(self, node: Node) -> None:
         super()._execute(node)
-        if node.kernel is self.environment.kernels[node.operator.name]:  # no internal one
+        if not node.kernel.is_internal:
             for tensor in node.outputs:
                 self._probe.record(tensor, node.subgraph, self)

@@ -51,6 +51,7 @@ def register(
         is_pure=is_pure,
         runs_subgraphs=runs_subgraphs,
         declare=declare,
+        is_internal=is_internal,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from circlet.graph.context import Environment
 from circlet.graph.state import ArrayCell
-from circlet.kernels.control.subgraphs import require_interface, stored_options
+from circlet.kernels.control.subgraphs import record_once, require_interface, stored_options
 from circlet.model.flow import called_subgraphs
 from circlet.runtime import Context, Node, Recorder, register
 from circlet.runtime.recorder import Calls
@@ -31,10 +31,6 @@ def configure_kernel_call_once(op: Node, context: Context) -> None:
 def execute_kernel_call_once(op: Node, recorder: Recorder) -> None:
     has_run, [callee] = _has_run(op, recorder), op.callees
 
-    def record_once() -> None:
-        recorder.record(op.regions[0])
-        recorder.copy(has_run, np.array(True))
-
     def calls() -> Calls:
         if not has_run:
             yield callee, []
@@ -42,7 +38,7 @@ def execute_kernel_call_once(op: Node, recorder: Recorder) -> None:
         return []
 
     if op.regions:
-        recorder.branch(has_run, [record_once, lambda: None])
+        record_once(recorder, has_run, op.regions[0])
     else:
         recorder.invoke(op, calls)
 

@@ -47,6 +47,16 @@ def leave_to_the_run(op: Node, shapes: Sequence[Shape | None]) -> None:
             output.shape = shape
 
 
+def record_once(recorder: Recorder, has_run: np.ndarray, region: Graph) -> None:
+    """Its steps, which run only while `has_run`, one bool, is false. They then set it."""
+
+    def first_time() -> None:
+        recorder.record(region)
+        recorder.copy(has_run, np.array(True))
+
+    recorder.branch(has_run, [first_time, lambda: None])
+
+
 def record_region(recorder: Recorder, region: Graph) -> None:
     """Its steps, and then copies of its results to where they go, as if all at once."""
     recorder.record(region)

@@ -10,6 +10,7 @@ from circlet.kernels.checks import require_same_type
 from circlet.kernels.control.subgraphs import (
     PASSED_TYPES,
     leave_to_the_run,
+    record_once,
     record_region,
     require_interface,
     result_shapes,
@@ -60,13 +61,9 @@ def execute_kernel_while(op: Node, recorder: Recorder) -> None:
         has_begun = recorder.scratch((), bool)
         recorder.copy(has_begun, np.array(False))
 
-    def record_once() -> None:
-        recorder.record(hoisted[0])
-        recorder.copy(has_begun, np.array(True))
-
     def record_turn() -> None:
         if hoisted:
-            recorder.branch(has_begun, [record_once, lambda: None])
+            record_once(recorder, has_begun, hoisted[0])
         record_region(recorder, body)
 
     recorder.loop(partial(recorder.record, condition), condition.outputs[0].array, record_turn)
