@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.budget import Budget
-from circlet.errors import DeclarationError, ModelError, UnsupportedError
+from circlet.errors import DeclarationError, ModelError
 from circlet.graph import Context, Graph
 from circlet.graph.building import build_graphs, variable_tensors
 from circlet.graph.calls import check_call_depth, entry_points, reachable_subgraphs
@@ -30,7 +30,7 @@ from circlet.runtime.planner import MakeRecorder, Pass, Planner
 from circlet.runtime.plans import Plan
 from circlet.runtime.run import Run
 from circlet.runtime.stopwatch import Stopwatch
-from circlet.runtime.support import find_unsupported
+from circlet.runtime.support import find_refusals, refusal
 from circlet.settings import Settings
 
 
@@ -56,7 +56,7 @@ class Executor:
     ) -> None:
         host.require_64_bits()
         self._library, kernels = library, library.kernels
-        self.refusals = _refusals(model, kernels)  # for the entry points that cannot run
+        self.refusals = find_refusals(model, kernels)  # for the entry points that cannot run
         entries = [index for index in entry_points(model) if index not in self.refusals]
         check_call_depth(model, kernels, entries, settings.limits)
         self.lock, self.budget = RunLock(), Budget(settings.limits)
@@ -124,12 +124,11 @@ class Executor:
                 each.key for each in self.environment.model.signatures if each.subgraph == subgraph
             ]
             what = f"signature {keys[0]!r}" if keys else "the main subgraph"
-            raise _refusal(what, self.refusals[subgraph])
+            raise refusal(what, self.refusals[subgraph])
 
     def planned_shapes(self, subgraph: int) -> dict[int, Shape]:
         plans = (plan for each in self._latest.values() for plan in each)
-        pairs = (pair for plan in plans for pair in plan.shapes.items())
-        return {index: shape for (owner, index), shape in pairs if owner == subgraph}
+        return _shapes_in(subgraph, *(plan.shapes for plan in plans))
 
     @np.errstate(all="ignore")
     def infer_shapes(self, subgraph: int, inputs: Sequence[Shape]) -> dict[int, Shape]:
@@ -141,8 +140,7 @@ class Executor:
             self.environment, evaluate, dict(zip(graph.inputs, inputs, strict=True))
         )
         inference.whole(graph)
-        pairs = inference.shapes_by_place().items()
-        return {index: shape for (owner, index), shape in pairs if owner == subgraph}
+        return _shapes_in(subgraph, inference.shapes_by_place())
 
     @np.errstate(all="ignore")
     def describe(self, subgraph: int) -> str:
@@ -260,18 +258,6 @@ class Executor:
             unchecked.add(graph.subgraph)
 
 
-def _refusals(model: Model, kernels: Mapping[str, Kernel]) -> dict[int, list[str]]:
-    """A file loads if it has an entry point that can run."""
-    entries = entry_points(model)
-    if not (lacks := find_unsupported(model, kernels, entries)):
-        return {}
-    refusals = {
-        index: own for index in entries if (own := find_unsupported(model, kernels, [index]))
-    }
-    if len(refusals) == len(entries):
-        raise _refusal("the model", lacks)
-    return refusals
-
-
-def _refusal(what: str, lacks: Sequence[str]) -> UnsupportedError:
-    return UnsupportedError("\n  ".join([f"{what} needs what circlet lacks:", *lacks]))
+def _shapes_in(subgraph: int, *by_place: Mapping[tuple[int, int], Shape]) -> dict[int, Shape]:
+    pairs = (pair for shapes in by_place for pair in shapes.items())
+    return {index: shape for (owner, index), shape in pairs if owner == subgraph}

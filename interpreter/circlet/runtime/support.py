@@ -1,8 +1,9 @@
 """Everything that a model needs and the registry lacks, found in one pass."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from circlet.graph.calls import reachable_subgraphs
+from circlet.errors import UnsupportedError
+from circlet.graph.calls import entry_points, reachable_subgraphs
 from circlet.graph.kernel import Kernel
 from circlet.model import ABSENT, BUILTIN_NAMES, UNSUPPORTED_TYPES, Model, Operator, Subgraph
 from circlet.model.accelerators import COMPILED_OPERATORS
@@ -30,6 +31,23 @@ REFUSED: dict[str, str] = {
     **dict.fromkeys(("CALL", "CONCAT_EMBEDDINGS", "PLACEHOLDER_FOR_GREATER_OP_CODES"), _NO_KERNEL),
     **{f"STABLEHLO_{name}": _NO_KERNEL for name in _UNIMPLEMENTED_STABLEHLO},
 }
+
+
+def find_refusals(model: Model, kernels: Mapping[str, Kernel]) -> dict[int, list[str]]:
+    """What each entry point that cannot run lacks. A file loads if it has one that can."""
+    entries = entry_points(model)
+    if not (lacks := find_unsupported(model, kernels, entries)):
+        return {}
+    refusals = {
+        index: own for index in entries if (own := find_unsupported(model, kernels, [index]))
+    }
+    if len(refusals) == len(entries):
+        raise refusal("the model", lacks)
+    return refusals
+
+
+def refusal(what: str, lacks: Sequence[str]) -> UnsupportedError:
+    return UnsupportedError("\n  ".join([f"{what} needs what circlet lacks:", *lacks]))
 
 
 def find_unsupported(
