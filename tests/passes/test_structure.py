@@ -7,7 +7,20 @@ import pytest
 
 import circlet
 from comparison import assert_like_litert, assert_results
-from graph_samples import add, apply, branch, counted_loop, floats, join, multiply, set_item
+from graph_samples import (
+    accumulate,
+    add,
+    apply,
+    branch,
+    call_once,
+    counted_loop,
+    floats,
+    handle,
+    initializer,
+    join,
+    multiply,
+    set_item,
+)
 from model_builder import ModelBuilder
 from tapes import is_native
 
@@ -90,6 +103,17 @@ def test_a_callers_function_in_a_composite_is_told_its_own_tensors():
     net = circlet.Interpreter(graph.build(), custom_operators={"Twice": twice})
     assert_results(net.run(floats(1, 2)), [floats(2, 4)])
     assert told == ["inner"]
+
+
+def test_a_composite_takes_a_handle_that_it_declares_with_another_shape():
+    graph = ModelBuilder()
+    body = graph.subgraph()
+    body.outputs(accumulate(body, body.input([1], "resource"), body.input([2]), [2]))
+    call_once(graph, initializer(graph, floats(10, 20)))
+    graph.outputs(composite(graph, [handle(graph), graph.input([2])], graph.tensor([2]), body))
+    net = circlet.Interpreter(graph.build())
+    assert_results(net.run(floats(1, 2)) + net.run(floats(1, 2)), [floats(11, 22), floats(12, 24)])
+    assert is_native(net)
 
 
 def test_a_composite_keeps_the_scales_that_it_declares():
