@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from circlet.data.fits import FitTotals
 from circlet.data.formats.columns import Samples, stacked
 from circlet.data.frontends import open_series
 from circlet.data.meanings import Meaning, Values, as_values
@@ -16,7 +17,7 @@ from circlet.data.readers import read_source
 from circlet.data.roles import Batch, DataSet
 from circlet.data.shapes import batched, sample_shape, without_batch, wrong_shape
 from circlet.data.sources import Source, describe
-from circlet.data.storing import Stored, add_up, judge, notice_pixels, store
+from circlet.data.storing import Stored, notice_pixels, store
 from circlet.data.windows import whole
 from circlet.errors import CircletError
 from circlet.model import TensorSpec
@@ -112,13 +113,14 @@ def stored_batches(
     data: DataSet, specs: Sequence[TensorSpec], options: InputOptions, limit: int | None = None
 ) -> Iterator[Batch]:
     """With a column of stored values for each input. Wrong units end it in an error."""
-    fits: list[Fit] = []
+    totals = FitTotals()
     feeds, left = feeds_of(data, specs, options), data.count_within(limit)
     for batch in data.batches(specs, left):
-        fed, more = naming_errors(partial(feed_batch, feeds), batch)
-        fits, left = add_up([*fits, *more]), left - len(batch.names)
+        fed, fits = naming_errors(partial(feed_batch, feeds), batch)
+        totals.add(fits)
+        left -= len(batch.names)
         if not left:  # before the last batch, which may be the only one
-            judge(fits)
+            totals.check()
         yield Batch(batch.names, [each.stored for each in fed])
 
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from circlet.data.fits import FitTotals
 from circlet.data.meanings import Meaning, Series, Values
 from circlet.data.options import Frontend, InputOptions
 from circlet.data.readers import read_source
 from circlet.data.shapes import batched, long_axes
 from circlet.data.sources import Source, describe
-from circlet.data.storing import add_up, judge, store
+from circlet.data.storing import store
 from circlet.data.windows import Windows, padded
 from circlet.errors import InputError
 from circlet.model import TensorSpec
@@ -53,17 +54,15 @@ def with_frontend(series: Series, spec: TensorSpec, options: InputOptions) -> Se
 
     def blocks() -> Iterator[np.ndarray]:
         net.reset()
-        fits: list[Fit] = []
-        rest, left = iter(frames), frames.count
+        rest, left, totals = iter(frames), frames.count, FitTotals()
         while block := [frame.array for frame in itertools.islice(rest, size)]:
             stored, real = store(
                 Values(np.concatenate(block), series.meaning), own_spec, own_options
             )
             if own_spec.quantization and real is not None:
-                fits = add_up([*fits, Fit.of(real, batched(own_spec))])
-                fits[0].check()
-            if not (left := left - len(block)):
-                judge(fits)
+                totals.add([Fit.of(real, batched(own_spec))])
+            left -= len(block)
+            totals.check(is_complete=not left)
             features = np.array([net.run(frame)[0] for frame in stored])
             if features[0].size != math.prod(row):
                 raise InputError(f"the front end gives {features[0].size} values, not {list(row)}")

@@ -1,7 +1,5 @@
 """The one way from values with a meaning to those that a tensor stores. `raw` is decided here."""
 
-import logging
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +11,7 @@ from circlet.data.roles import may_be_stored_elsewhere
 from circlet.data.shapes import batched, may_be_picture, sample_shape
 from circlet.errors import InputError
 from circlet.model import TensorSpec
-from circlet.units import Fit
 from circlet.values import as_real, dequantize, round_to_grid, to_stored, to_type
-
-logger = logging.getLogger("circlet.inputs")
 
 _BLOCK_VALUES = 2**18  # quantised at a time, since the steps between take many times their memory
 _WIDEST_PLAIN_RANGE = 4
@@ -182,22 +177,3 @@ def _is_for_unit_range(spec: TensorSpec) -> bool:
     if spec.quantization is None:
         return False
     return spec.quantization.scales.max() * 2 ** (8 * spec.dtype.itemsize) <= _WIDEST_PLAIN_RANGE
-
-
-def add_up(fits: Iterable[Fit]) -> list[Fit]:
-    """One for each input."""
-    totals: dict[object, Fit] = {}
-    for fit in fits:
-        totals.setdefault((fit.name, fit.ends), Fit(fit.name, fit.ends)).merge(fit)
-    return list(totals.values())
-
-
-def judge(fits: Iterable[Fit]) -> None:
-    """Refuses values in the wrong units, and tells of outliers."""
-    for fit in add_up(fits):
-        fit.check()
-        if fit.clamped:
-            logger.warning(
-                "%d of %d values lie outside what input %r can hold, and were clamped",
-                *(fit.clamped, fit.values, fit.name),
-            )

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from circlet.data.feeds import naming_errors
+from circlet.data.fits import FitTotals
 from circlet.data.roles import Batch, DataSet
 from circlet.interpreter import Interpreter
+from circlet.units import Fit
 from circlet.workbench.progress import Report
 from circlet.workbench.quality.workers import map_batches
 
 logger = logging.getLogger("circlet.data")
 
+Measure = Callable[[Batch], tuple[Any, list[Fit]]]  # a result, and how the inputs fitted
 _Notes = dict[tuple[int, str], str]  # by level and wording
 _notes: ContextVar[_Notes] = ContextVar("notes")
 
@@ -30,33 +33,35 @@ class BatchRunner:
 
     def run(
         self,
-        measure: Callable[[Batch], Any],
+        measure: Measure,
         merge: Callable[[Any], None],
         data: DataSet,
         nets: Sequence[Interpreter],
     ) -> int:
         """`measure` may run in a worker. `merge` gets its results here, in the samples' order."""
-        total, done, said = data.count_within(self.limit), 0, set()
+        total, done, said, units = data.count_within(self.limit), 0, set(), FitTotals()
         specs = [spec for net in nets for spec in (*net.inputs, *net.outputs)]
         with (
             closing(data.batches(specs, total)) as batches,
             closing(map_batches(_Job(measure), batches, self.jobs, self.dask)) as results,
         ):
-            for count, result, notes in results:
+            for count, (result, fits), notes in results:
                 for (level, wording), message in notes.items():
                     if wording not in said:
                         said.add(wording)
                         logger.log(level, "%s", message)
                 merge(result)
+                units.add(fits)
                 done += count
                 if self.report:
                     self.report(done, total)
+        units.check()
         return total
 
 
 @dataclass(frozen=True)
 class _Job:
-    measure: Callable[[Batch], Any]
+    measure: Measure
 
     def __call__(self, batch: Batch) -> tuple[int, Any, _Notes]:
         logging.getLogger("circlet.inputs").addFilter(_hold_note)  # once: it ignores repeats

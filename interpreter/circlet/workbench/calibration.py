@@ -15,7 +15,6 @@ from circlet.data.feeds import Feed, feed_batch, feeds_of, sample_of
 from circlet.data.options import InputOptions
 from circlet.data.roles import Batch, Keys
 from circlet.data.sources import Source
-from circlet.data.storing import add_up, judge
 from circlet.errors import InputError
 from circlet.graph import Tensor
 from circlet.interpreter import Interpreter
@@ -119,15 +118,8 @@ def calibrate(
     options, count = (options or InputOptions()).for_model(net.model), limit or RANDOM_SAMPLES
     found = open_data(sources, net.inputs, options, keys=keys, seed=seed, random_count=count)
     parts: list[np.ndarray] = []
-    fits: list[Fit] = []
-
-    def merge(measured: tuple[np.ndarray, list[Fit]]) -> None:
-        parts.append(measured[0])
-        fits[:] = add_up(fits + measured[1])
-
     measure = _Measure(net, feeds_of(found, net.inputs, options))
-    BatchRunner(limit, jobs, dask, report).run(measure, merge, found, [net])
-    judge(fits)
+    BatchRunner(limit, jobs, dask, report).run(measure, parts.append, found, [net])
     result = _summarize(net.model, places, np.concatenate(parts), mode or Percentiles())
     ranges = {(each.subgraph, each.tensor): (each.min, each.max) for each in result.ranges}
     save_model(output, write_model(net.model, ranges=ranges))

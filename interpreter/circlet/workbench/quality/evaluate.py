@@ -16,7 +16,6 @@ from circlet.data.formats.columns import Column
 from circlet.data.options import InputOptions
 from circlet.data.roles import DataSet, Keys, check_has_inputs, for_limit
 from circlet.data.sources import Source
-from circlet.data.storing import judge
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
@@ -119,7 +118,6 @@ def evaluate(
         kinds[specs[k].index] = Kind.SCORES if kind is Kind.NUMBERS else kind
     total = Totals([ErrorSums() for _ in compared])
     samples = BatchRunner(limit, jobs, dask, report).run(measure, total.merge, found, [net])
-    judge(total.fits)
     return _summarize(measure, total, found, samples, known, names)
 
 

@@ -10,7 +10,7 @@ from circlet.data.feeds import Feed, feed_batch
 from circlet.data.formats.columns import Samples
 from circlet.data.roles import Batch
 from circlet.data.shapes import batched, long_axes
-from circlet.data.storing import add_up, real_expected
+from circlet.data.storing import real_expected
 from circlet.errors import InputError
 from circlet.interpreter import Interpreter
 from circlet.units import Fit
@@ -31,13 +31,11 @@ from circlet.workbench.vision import Segmenter
 @dataclass
 class Totals:
     errors: list[ErrorSums]
-    fits: list[Fit] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     pixels: Pairs = field(default_factory=Counter)
     rebuilt: list[float] = field(default_factory=list)  # each sample's reconstruction error
 
     def merge(self, other: "Totals") -> None:
-        self.fits = add_up(self.fits + other.fits)
         self.tally.merge(other.tally)
         self.pixels.update(other.pixels)
         self.rebuilt += other.rebuilt
@@ -55,7 +53,7 @@ class Measure:
     reconstructed: int | None = None
     segmenter: Segmenter | None = None
 
-    def __call__(self, batch: Batch) -> Totals:
+    def __call__(self, batch: Batch) -> tuple[Totals, list[Fit]]:
         net, columns = self.net, iter(batch.columns[len(self.feeds) :])
         fed, fits = feed_batch(self.feeds, batch)
         results = EntryPoint(net).run_each([each.stored for each in fed])
@@ -66,7 +64,7 @@ class Measure:
                 return [dequantize(array, spec) for array in stored]
             return dequantize(stored, batched(spec))
 
-        totals = Totals([self._compare(next(columns), real(k), k) for k in self.compared], fits)
+        totals = Totals([self._compare(next(columns), real(k), k) for k in self.compared])
         if self.scored is not None:
             spec, scores = net.outputs[self.scored], real(self.scored)
             if isinstance(scores, list):
@@ -77,7 +75,7 @@ class Measure:
         if segmenter := self.segmenter:
             for values, path in zip(real(segmenter.position), batch.columns[-1], strict=True):
                 totals.pixels += count_pairs(segmenter.masks(values)[0], path, segmenter.classes)
-        return totals
+        return totals, fits
 
     def _compare(self, expected: Samples, actual: Samples, position: int) -> ErrorSums:
         spec, sums = self.net.outputs[position], ErrorSums()
