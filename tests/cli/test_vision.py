@@ -148,3 +148,13 @@ def test_classes_first_behind_channels_last(scene):
         5,
         1,
     ]
+
+
+def test_a_threshold_is_heeded_or_refused(scene, error):
+    picture = save_image("x.png", [[0, 0, 0, 100], [100, 100, 100, 200]])
+    arguments = save_echo([1, 2, 4, 1]), picture, "--kind", "mask"
+    assert scene(*arguments)["shares"][1] == {"index": 1, "label": "1", "share": 1 / 8}
+    found = scene(*arguments, "--threshold", 0.3)["shares"][0]
+    assert found == {"index": 1, "label": "1", "share": 5 / 8}
+    assert "takes no threshold" in error(save_segmenter(), picture, *UNIT, "--threshold", 0.3)
+    assert len(scene(save_detector(), picture, "--raw", "--threshold", 0.25)["detections"]) == 3

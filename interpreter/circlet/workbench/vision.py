@@ -78,8 +78,8 @@ class Segmenter:
     class_axis: int | None  # from the end; None if the output has one value for a pixel
     classes: int  # 0 if the graph does not tell
 
-    def masks(self, real: np.ndarray) -> np.ndarray:
-        """[pictures, height, width]."""
+    def masks(self, real: np.ndarray, threshold: float | None = None) -> np.ndarray:
+        """[pictures, height, width]. A probability above `threshold`, or 0.5, is class 1."""
         if real.dtype.kind == "f" and np.isnan(real).any():
             raise InputError(f"output {self.spec.name!r} has NaN among its scores")
         if self.class_axis:
@@ -92,7 +92,11 @@ class Segmenter:
                     f"output {self.spec.name!r} runs from {real.min():g} to {real.max():g}, "
                     "expected a probability for each pixel"
                 )
-            real = real > 0.5
+            real = real > (0.5 if threshold is None else threshold)
+        elif threshold is not None:
+            raise InputError(
+                f"output {self.spec.name!r} gives each pixel a class, so it takes no threshold"
+            )
         return real.reshape(-1, *real.shape[-2:]).astype(np.int64)
 
 
@@ -109,7 +113,7 @@ def find_in_pictures(
     """A scene for each sample of `run_files`' outputs; none if the model is of no known kind.
 
     `kind` is "mask" or "keypoints", where the graph does not tell. Boxes need a score of
-    `threshold`, by default 0.5, and keypoints 0.2.
+    `threshold`, by default 0.5, as does a mask of probabilities; keypoints need 0.2.
     """
     entry = EntryPoint(net, signature)
     if kind not in (None, *KINDS):
@@ -133,7 +137,7 @@ def find_in_pictures(
         return _keypoints(real(k), names[k], 0.2 if threshold is None else threshold)
     if segmenter := find_segmenter(entry, dict(enumerate(names)), is_told=kind == "mask"):
         k = segmenter.position
-        return [_shares(mask, names[k]) for mask in segmenter.masks(real(k))]
+        return [_shares(mask, names[k]) for mask in segmenter.masks(real(k), threshold)]
     return []
 
 
