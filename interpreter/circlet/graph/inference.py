@@ -8,7 +8,7 @@ from circlet.budget import PLANNING_WORK
 from circlet.errors import CircletError, DeclarationError, ExecutionError, ModelError
 from circlet.graph.context import Context, Environment, ValueNotKnown
 from circlet.graph.ir import Graph, Node
-from circlet.graph.tensor import Tensor, View
+from circlet.graph.tensor import Tensor, View, are_constant
 from circlet.model import Shape
 from circlet.settings import DEFAULT_TARGET
 
@@ -86,11 +86,11 @@ class Inference(Context):
     def infer(self, template: Node, may_consult: bool = False) -> Node:
         known = self.copies.get
         slots = [tensor and (known(tensor) or self.copy_of(tensor)) for tensor in template.slots]
-        node = template.on(slots, [tensor.blank() for tensor in template.outputs])
+        node = template.on(slots, list(map(Tensor.blank, template.outputs)))
         self._node = template if may_consult else None
         try:
             self.budget.spend(PLANNING_WORK * (1 + (len(slots) + len(node.outputs)) // 16))
-            if node.kernel.is_pure and all(tensor.is_constant for tensor in node.inputs):
+            if node.kernel.is_pure and are_constant(node.inputs):
                 self._fold(node)
             elif not node.is_settled:
                 self._configure(node)
@@ -98,8 +98,8 @@ class Inference(Context):
             is_data_at_fault = self.deciding and isinstance(error, ModelError)
             kind = ExecutionError if is_data_at_fault else type(error)
             raise kind(f"{node.label}: {error}") from error.__cause__
-        for tensor, copy in zip(template.outputs, node.outputs, strict=True):
-            self.copies[tensor] = copy
+        for position, tensor in enumerate(template.outputs):
+            self.copies[tensor] = node.outputs[position]
         return node
 
     def copy_of(self, tensor: Tensor) -> Tensor:
@@ -121,7 +121,7 @@ class Inference(Context):
 
     def shapes_by_place(self) -> dict[tuple[int, int], Shape]:
         """By subgraph and index in the file, for the tensors so far whose shapes are certain."""
-        tensors = (each for each in self.copies.values() if each.has_shape and not each.is_dynamic)
+        tensors = [each for each in self.copies.values() if each.has_shape and not each.is_dynamic]
         return self._inner_shapes | {place: each.shape for each in tensors for place in each.places}
 
     def value_of(self, tensor: Tensor) -> np.ndarray:
@@ -243,8 +243,10 @@ class Inference(Context):
 
 def _ends_stretch(node: Node) -> bool:
     """A subgraph that is planned only as it runs may also resize the state."""
-    is_call = node.callees and not node.regions and not node.is_settled
-    return bool(is_call) or any(tensor.is_dynamic for tensor in node.outputs)
+    for tensor in node.outputs:
+        if tensor.is_dynamic:
+            return True
+    return bool(node.callees) and not node.regions and not node.is_settled
 
 
 def _as_question(node: Node) -> Hashable:

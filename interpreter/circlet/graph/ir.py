@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from circlet.errors import DeclarationError
 from circlet.graph.kernel import MANY, Kernel
-from circlet.graph.tensor import Tensor
+from circlet.graph.tensor import Tensor, are_constant
 from circlet.model import Operator, Options, default_options
 from circlet.native.routines.elementwise import Formula
 
@@ -62,18 +62,16 @@ class Node:
         self.kernel = kernel
         self.name = kernel.name
         self.slots = slots  # the inputs, with None for one that is left out
-        self.inputs = [tensor for tensor in slots if tensor is not None]
+        self.inputs = list(filter(None, slots))
         self.outputs = list(outputs)
         self.origins = origins
         self.subgraph, self.operator = origins[0]
+        if outputs:
+            self.output = outputs[0]
 
     @property
     def label(self) -> str:
         return str(self.origins[0])
-
-    @property
-    def output(self) -> Tensor:
-        return self.outputs[0]
 
     def optional_input(self, position: int) -> Tensor | None:
         """By its place in the file's list, which counts those left out too."""
@@ -102,7 +100,7 @@ class Node:
         """Whether loading, configure or folding has left nothing to execute."""
         if not self.kernel.is_pure:
             return self.is_settled
-        return all(tensor.is_constant for tensor in self.outputs)
+        return are_constant(self.outputs)
 
     def check_operands(self) -> None:
         _check_count("inputs", len(self.slots), self.kernel.inputs)

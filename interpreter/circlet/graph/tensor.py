@@ -174,10 +174,18 @@ class Tensor:
 
     def take_values(self, source: Tensor) -> None:
         """Become the same constant or variable tensor as `source`."""
-        self.shape, self._read, self.identity = source.shape, source._read, source.identity
+        self._budget.check_array(self, shape := source.shape, self.dtype)
+        self._shape, self._read, self.identity = shape, source._read, source.identity
         self.is_constant = source.is_constant
         if source.is_state:
             self._array, self.is_state = source.array, True
+
+
+def are_constant(tensors: Iterable[Tensor]) -> bool:
+    for tensor in tensors:  # noqa: SIM110  # planning asks often, and a generator is slower
+        if not tensor.is_constant:
+            return False
+    return True
 
 
 def root_of(tensor: Tensor) -> View:

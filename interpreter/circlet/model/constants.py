@@ -99,7 +99,8 @@ def _decode(data: memoryview, type_name: str, count: int) -> np.ndarray:
         return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32)
     if type_name == "bool" and (stored := np.frombuffer(data, np.uint8)).max() > 1:
         return stored != 0
-    return np.require(np.frombuffer(data, dtype), requirements=["ALIGNED"])
+    values = np.frombuffer(data, dtype)
+    return values if values.flags.aligned else values.copy()
 
 
 def _unpack(packed: np.ndarray, bits: int) -> np.ndarray:

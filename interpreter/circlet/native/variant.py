@@ -15,13 +15,13 @@ class Variant:
 
     def __init__(self, *values: Any, **named: Any) -> None:
         kind: type = type(self)
-        fields = _fields_of(kind)
-        given = dict(zip(fields[: len(values)], values, strict=True)) | named
-        for name in fields:
-            vars(self)[name] = given.pop(name) if name in given else getattr(kind, name)
-        if given:
-            raise TypeError(f"{kind.__name__} has no field {', '.join(given)}")
-        self._hash = hash((kind, *vars(self).values()))
+        fields, own = _fields_of(kind), vars(self)
+        own.update(zip(fields[: len(values)], values, strict=True))
+        for name in fields[len(values) :]:
+            own[name] = named.pop(name) if name in named else getattr(kind, name)
+        if named:
+            raise TypeError(f"{kind.__name__} has no further field {', '.join(named)}")
+        self._hash = hash((kind, *own.values()))
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())

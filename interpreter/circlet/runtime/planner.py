@@ -133,8 +133,9 @@ class Planner:
 
     def rewrite(self, graph: Graph) -> None:
         context = Context(self.environment)
+        has_regions = any(node.regions for node in graph.nodes)
         for rewrite in self._passes:
-            for each in graph.with_regions():
+            for each in graph.with_regions() if has_regions else [graph]:
                 rewrite(each, context)
 
     def _record(self, start: Start, stretch: Stretch, is_observed: bool, before: int) -> Plan:

@@ -23,7 +23,7 @@ def configure_kernel_root(op: Node, context: Context) -> None:
     configure_elementwise(op)
     source, output = op.inputs[0], op.output
     if output.type in FLOATS:
-        op.formula = operation(op, op.name.lower())
+        op.formula = context.remember(op, op.name, lambda: operation(op, op.name.lower()))
         return
     function = _root if op.name == "SQRT" else _inverse_root
     scales, offset, name = (source.scale, output.scale), source.zero_point, str(source)
