@@ -26,10 +26,14 @@ class Choice:
     def serves(self, subgraph: int, deciding: tuple[int, ...], latest: object) -> bool:
         return (subgraph, deciding) == (self._subgraph, self._deciding) and latest is self._latest
 
-    def add(self, inputs: Sequence[np.ndarray], plan: Plan, entry: Entry) -> None:
-        if len(self._plans) == _MOST_PLANS:
+    def add(self, inputs: Sequence[np.ndarray], plan: Plan, entry: Entry, most_bytes: int) -> None:
+        while self._plans and not self._has_room(most_bytes - plan.own_bytes):
             del self._plans[next(iter(self._plans))]
         self._plans[tuple([inputs[place].tobytes() for place in self._deciding])] = plan, entry
+
+    def _has_room(self, most_bytes: int) -> bool:
+        held_bytes = sum(plan.own_bytes for plan, _ in self._plans.values())
+        return len(self._plans) < _MOST_PLANS and held_bytes <= most_bytes
 
     def function(self, *inputs: Any) -> list[np.ndarray] | None:
         """The plan's own entry checks types and shapes."""

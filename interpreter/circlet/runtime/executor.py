@@ -196,7 +196,7 @@ class Executor:
         choice = previous and previous[1]
         if not (isinstance(choice, Choice) and choice.serves(subgraph, deciding, self._latest)):
             choice = Choice(subgraph, deciding, self.lock, self._latest)
-        choice.add(inputs, plans[0], entry)
+        choice.add(inputs, plans[0], entry, self.budget.limits.plan_bytes)
         self._last_entry = subgraph, choice
 
     def _forget_plans(self) -> None:

@@ -40,3 +40,12 @@ def test_no_samples_give_a_spectrum_of_zeros():
 def test_refuses_a_length_of_zero():
     with pytest.raises(circlet.ModelError, match=r"fft_length is \[0, 4\], expected at least 1"):
         circlet.Interpreter(rfft_2d(np.zeros((2, 2), np.float32), Constant([0, 4])))
+
+
+def test_the_tables_of_a_length_go_with_its_plan():
+    values, lengths = np.ones((1, 8), np.float32), np.array([1, 8], np.int32)
+    limits = circlet.Limits(plan_bytes=2**19, memory_bytes=2**23)
+    net = circlet.Interpreter(rfft_2d(values, Input(lengths)), limits=limits)
+    for length in range(2001, 2161, 2):
+        [spectrum] = net.run(values, np.array([1, length], np.int32))
+    np.testing.assert_allclose(spectrum, np.fft.rfft(values, length), atol=1e-5)

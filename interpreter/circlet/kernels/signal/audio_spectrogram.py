@@ -25,7 +25,7 @@ def configure_kernel_audio_spectrogram(op: Node, context: Context) -> None:
 
 def execute_kernel_audio_spectrogram(op: Node, recorder: Recorder) -> None:
     size, stride, length, is_squared = op.prepared
-    fourier, target = Fourier(op, recorder), op.output.array
+    fourier, target = Fourier(recorder), op.output.array
     windows = sliding_window_view(op.inputs[0].array.T, size, axis=1)[:, ::stride]
     recorder.budget.check_temporary("the window", (length,), np.float64)
     hann = np.zeros(length)

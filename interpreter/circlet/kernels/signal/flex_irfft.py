@@ -20,7 +20,7 @@ def configure_kernel_flex_irfft(op: Node, context: Context) -> None:
 
 
 def execute_kernel_flex_irfft(op: Node, recorder: Recorder) -> None:
-    fourier, target = Fourier(op, recorder), op.output.array
+    fourier, target = Fourier(recorder), op.output.array
     bins = fourier.fitted(parts_of(op.inputs[0].array), (target.shape[-1] // 2 + 1, 2))
     fourier.to_reals(bins, target)
 

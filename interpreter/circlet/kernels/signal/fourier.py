@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circlet.native.routines import fft
-from circlet.runtime import Node, Recorder
+from circlet.runtime import Recorder
 
 
 def radices(length: int) -> list[int] | None:
@@ -24,7 +24,8 @@ def radices(length: int) -> list[int] | None:
 
 
 class Fourier(NamedTuple):
-    op: Node
+    """Its tables belong to the plan: data may choose ever new lengths."""
+
     recorder: Recorder
 
     def fitted(self, source: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -92,11 +93,10 @@ class Fourier(NamedTuple):
 
     def _tables(self, *stage: Any) -> tuple[np.ndarray, np.ndarray]:
         self.recorder.budget.check_temporary("working memory", (stage[0], 2), np.float64)
-        return self.recorder.remember(self.op, stage, lambda: fft.butterfly_tables(*stage))
+        return fft.butterfly_tables(*stage)
 
     def _untangle(self, packed: np.ndarray, spectrum: np.ndarray, is_inverse: bool) -> None:
-        key = packed.shape[1], packed.dtype, is_inverse
-        table = self.recorder.remember(self.op, key, lambda: fft.untangling_table(*key))
+        table = fft.untangling_table(packed.shape[1], packed.dtype, is_inverse)
         self.recorder.launch(fft.untangle_call(packed, spectrum, table, is_inverse))
 
     def _to_reals_directly(self, bins: np.ndarray, target: np.ndarray) -> None:
@@ -112,9 +112,7 @@ class Fourier(NamedTuple):
         length = source.shape[-2]
         padded = 1 << (2 * length - 2).bit_length()
         self.recorder.budget.check_temporary("working memory", (padded, 2), np.float64)
-        chirp, response = self.recorder.remember(
-            self.op, ("chirp", length, is_inverse), lambda: _chirp(length, padded, is_inverse)
-        )
+        chirp, response = _chirp(length, padded, is_inverse)
         spectrum = self.of_complex(self.fitted(self._product(source, chirp), (padded, 2)))
         convolved = self.of_complex(self._product(spectrum, response), is_inverse=True)
         return self._product(self.fitted(convolved, (length, 2)), chirp)

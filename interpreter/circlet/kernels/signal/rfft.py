@@ -42,7 +42,7 @@ def _read_length(budget: Budget, op: Node) -> int:
 
 
 def execute_kernel_rfft(op: Node, recorder: Recorder) -> None:
-    fourier, target = Fourier(op, recorder), op.output.array
+    fourier, target = Fourier(recorder), op.output.array
     samples = fourier.fitted(op.inputs[0].array, (op.prepared,))
     if op.output.type == "float32":
         spectrum = fourier.of_reals(fourier.weighted(samples))
@@ -53,7 +53,7 @@ def execute_kernel_rfft(op: Node, recorder: Recorder) -> None:
 
 def execute_kernel_irfft(op: Node, recorder: Recorder) -> None:
     bins = op.inputs[0].array.reshape(-1, op.prepared // 2 + 1, 2)
-    Fourier(op, recorder).to_reals(bins, op.output.array.reshape(-1, op.prepared))
+    Fourier(recorder).to_reals(bins, op.output.array.reshape(-1, op.prepared))
 
 
 register("SignalRfft", configure_kernel_rfft, execute_kernel_rfft, types=_TYPES)

@@ -26,7 +26,7 @@ def configure_kernel_rfft_2d(op: Node, context: Context) -> None:
 
 def execute_kernel_rfft_2d(op: Node, recorder: Recorder) -> None:
     height, width = op.prepared
-    fourier, target = Fourier(op, recorder), parts_of(op.output.array)
+    fourier, target = Fourier(recorder), parts_of(op.output.array)
     source = op.inputs[0].array[..., :height, :]
     if source.size == 0:
         recorder.copy(target, np.zeros((), np.float32))
