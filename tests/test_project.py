@@ -10,10 +10,7 @@ from locations import ROOT, run_python
 NAMES = [
     "README.md",
     "docs/bench.md",
-    "docs/cli.md",
-    "docs/data-sets.md",
     "docs/diff.md",
-    "docs/eval.md",
     "docs/inspect.md",
     "docs/micro.md",
     "docs/targets.md",
@@ -35,7 +32,7 @@ def headings(page):
 
 def test_links():
     pages = sorted(ROOT.glob("docs/*.md"))
-    for page in (ROOT / "README.md", ROOT / "models/README.md", *pages):
+    for page in (*ROOT.glob("*.md"), ROOT / "models/README.md", *pages):
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name}: {name}"

@@ -1,4 +1,4 @@
-"""The examples on the pages about inputs, jobs, streams and testing."""
+"""The examples of the pages that need toy models and files, which are made here."""
 
 import re
 import shlex
@@ -21,19 +21,17 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["inputs.md", "streams.md", "testing.md"])
-def test_examples(cli, page):
+def save_counter():
     graph = ModelBuilder()
     variable, step = handle(graph), graph.input([1], name="step")
     total = add(graph, read(graph, variable, [1]), step, [1], name="sum")
     assign(graph, variable, total)
     graph.outputs(total)
     save("counter.tflite", graph.build())
-    shutil.copytree(DIGITS, "models/digits")
-    check_examples(cli, page)
 
 
-def test_jobs(cli):
+def save_files():
+    save_counter()
     shutil.copytree(DIGITS, "models/digits")
     jobs.save_gestures(), jobs.save_speech(), jobs.save_detector(), jobs.save_segmenter()
     jobs.save_autoencoder(), jobs.save_package()
@@ -44,10 +42,13 @@ def test_jobs(cli):
     jobs.save_image("street/masks/a.png", [[0] * 5 + [1] * 3] * 2)
     rows = "1,2,3,4,normal", "8,2,3,4,normal", "7,2,3,4,anomaly", "9,2,3,4,anomaly"
     save("machine.csv", "\n".join(["a,b,c,d,label", *rows]))
-    check_examples(cli, "jobs.md")
 
 
-def check_examples(cli, page):
+@pytest.mark.parametrize(
+    "page", ["cli.md", "eval.md", "inputs.md", "streams.md", "testing.md", "vision.md"]
+)
+def test_examples(cli, page):
+    save_files()
     commands = re.findall(r"\$ circlet (.*)\n([^$]*)", "".join(blocks(page, "console")))
     assert commands
     for command, shown in commands:

@@ -1,19 +1,17 @@
-"""The pages whose examples write files. Each runs from top to bottom in a folder of its own."""
+"""docs/firmware.md runs from top to bottom in a folder of its own."""
 
 import re
 import shlex
 import shutil
 
-import pytest
 from click.testing import CliRunner
 
 from circlet.cli import main
 from locations import DIGITS, ROOT
 
 
-@pytest.mark.parametrize("page", ["calibrate.md", "firmware.md"])
-def test_examples(page, tmp_path, monkeypatch):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+def test_examples(tmp_path, monkeypatch):
+    text = (ROOT / "docs" / "firmware.md").read_text("utf-8")
     shutil.copytree(DIGITS, tmp_path / "models" / "digits")
     monkeypatch.chdir(tmp_path)
     commands = re.findall(r"```console\n\$ circlet (.*?)\n(.*?)```", text, re.DOTALL)
