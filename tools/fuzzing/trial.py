@@ -44,7 +44,7 @@ def try_model(seed: Seed, random: Random, witnesses: Witnesses, tally: Counter) 
     _attempt(_read_metadata, net.model)
     if not _are_small([spec.shape for spec in net.inputs]):
         return "loaded"
-    usual = [_usual(spec, seed.hints.get(str(n)), random) for n, spec in enumerate(net.inputs)]
+    usual = usual_inputs(net, seed, random)
     extreme = [_with_extremes(value, random) for value in usual]
     runs = [usual, usual, extreme, *_other_shapes(net, usual, random)]  # a second run is native
     results = run_each(net, runs)
@@ -117,6 +117,10 @@ def _read_metadata(model: Model) -> None:
     for annotation in read_annotations(model).values():
         if annotation.label_file:
             read_embedded_labels(model, annotation.label_file)
+
+
+def usual_inputs(net: circlet.Interpreter, seed: Seed, random: Random) -> list[np.ndarray]:
+    return [_usual(spec, seed.hints.get(str(n)), random) for n, spec in enumerate(net.inputs)]
 
 
 def _usual(spec: TensorSpec, hint: Any, random: Random) -> np.ndarray:

@@ -18,6 +18,7 @@ ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_DTYPE, ARRAY_FLAGS = 0, 1, 2, 5, 6
 CONTIGUOUS_AND_ALIGNED = 0x101
 _PYARRAY_EMPTY = 184  # its place in numpy's table of C functions
 _METH_FASTCALL = 0x80
+_PF_ARM_V82_DP = 43  # Windows' number for Arm's dot-product instructions
 
 # `time.perf_counter_ns` in C, which needs no GIL. The newer one writes through a pointer.
 CLOCK_TAKES_POINTER = sys.version_info >= (3, 13)
@@ -96,9 +97,10 @@ def _definition(address: int) -> ctypes.Array:
     return _definitions.setdefault(address, (ctypes.c_int64 * 4)(*fields))
 
 
-def has_cpu_feature(name: str) -> bool:
-    """By numpy's name for it."""
-    return bool(_multiarray_umath.__cpu_features__.get(name))
+def has_arm_dot_products() -> bool:
+    if sys.platform == "win32" and "(ARM64)" in sys.version:  # numpy does not look there
+        return bool(ctypes.windll.kernel32.IsProcessorFeaturePresent(_PF_ARM_V82_DP))
+    return bool(_multiarray_umath.__cpu_features__.get("ASIMDDP"))
 
 
 def processor_count() -> int:

@@ -11,7 +11,7 @@ from circlet.native.codegen.backends.arm import Neon
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.backends.x86 import Avx2, Avx512, Avx512Vbmi, AvxVnni
 from circlet.native.forking import unforked
-from circlet.native.host import has_cpu_feature
+from circlet.native.host import has_arm_dot_products
 
 
 class InstructionSet(NamedTuple):
@@ -42,7 +42,7 @@ def available_instruction_sets() -> list[InstructionSet]:
             host = llvm.get_host_cpu_features()
     except RuntimeError:  # LLVM cannot tell on every platform
         host = {}
-    host["dotprod"] = has_cpu_feature("ASIMDDP")  # LLVM does not look
+    host["dotprod"] = has_arm_dot_products()  # LLVM does not look
     return [isa for isa in _BEST_FIRST if all(host.get(feature) for feature in isa.features)]
 
 
