@@ -62,6 +62,13 @@ def test_a_case_keeps_its_target(cli, model):
     cli("test", "case", *LUCI)
 
 
+@pytest.mark.parametrize("note", ["esp32", "cat", 2, {"board": "nano"}])
+def test_a_note_under_the_key_target_does_not_fail_a_case(cli, model, note):
+    cli("record", model, "-100,3", "-o", "case")
+    Path("case/case.json").write_text(json.dumps({"target": note}))
+    assert "is no runtime; using tflite-micro" in cli("test", "case").stderr
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_diff_names_the_layer_at_which_two_targets_part(cli, model, count):
     text = cli("diff", *[model] * count, "-100,3", *BOTH).stdout

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -19,7 +21,9 @@ from circlet.errors import InputError
 from circlet.model import Model
 from circlet.model.package import file_in_zip
 from circlet.settings import DEFAULT_TARGET, Limits
-from circlet.targets import check_target
+from circlet.targets import TARGETS, check_target
+
+logger = logging.getLogger("circlet.data")
 
 MODEL_NAMES = ("model.circle", "model.tflite")
 _PACKAGE_DATA = ("metadata/tc/input.h5", "metadata/tc/expected.h5")
@@ -40,7 +44,14 @@ class Case:
 
     @property
     def target(self) -> str:
-        return check_target(self.details.get("target", DEFAULT_TARGET))
+        named = self.details.get("target", DEFAULT_TARGET)
+        if get_close_matches(str(named).lower(), TARGETS):
+            return check_target(named)
+        # The key was free for notes in 0.1.0, and may well name a board or a class.
+        logger.warning(
+            "%s: the target %r is no runtime; using %s", self.model.parent, named, DEFAULT_TARGET
+        )
+        return DEFAULT_TARGET
 
     def __repr__(self) -> str:
         return f"<Case {str(self.model)!r}: {len(self.inputs)} runs>"
