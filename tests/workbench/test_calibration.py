@@ -123,6 +123,10 @@ def test_the_command(tmp_path):
 
     (model := tmp_path / "m.tflite").write_bytes(affine_model(2))
     assert json.loads(run(model, "--random", "-o", "o.tflite", "--json").stdout)["samples"] == 3
+    data = save(tmp_path, x=np.float32([[-1, 1], [-5, 9]]))
+    mode = "--mode", "moving_average", "--moving-avg-batch", 1, "--moving-avg-const", 0.25
+    first, *_ = json.loads(run(model, data, *mode, "-o", "o.tflite", "--json").stdout)["ranges"]
+    assert (first["min"], first["max"]) == (-2, 3)
     for arguments, message in {
         (model, "--random", "-o", model): "would replace the input",
         (model, "--random", "-o", "o.circle"): "a name that ends in .tflite",
