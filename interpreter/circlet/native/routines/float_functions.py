@@ -181,6 +181,11 @@ def _round_away(code: Code, x: Value) -> Value:
     return code.select(code.apply("fabs", x - whole) >= 0.5, whole + step, whole)
 
 
+def _hypot(code: Code, x: Value, y: Value) -> Value:
+    """In float64, since Windows' C library has no `hypotf`."""
+    return call_library(code, "hypot", x.to(np.float64), y.to(np.float64)).to(x.dtype)
+
+
 def _library(name: str) -> Callable[..., Value]:
     return lambda code, *values: call_library(code, name, *values)
 
@@ -222,7 +227,7 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "prelu": lambda code, x, slope: code.select(x < 0, x * slope, x),
     "power": _library("pow"),
     "atan2": _library("atan2"),
-    "hypot": _library("hypot"),
+    "hypot": _hypot,
 }
 # In place of the formulas that are fitted to float32.
 _IN_DOUBLE: dict[str, Callable[..., Value]] = {
