@@ -20,7 +20,7 @@ class Variant:
         for name in fields[len(values) :]:
             own[name] = named.pop(name) if name in named else getattr(kind, name)
         if named:
-            raise TypeError(f"{kind.__name__} has no further field {', '.join(named)}")
+            raise TypeError(f"{kind.__name__} has no field {', '.join(named)}")
         self._hash = hash((kind, *own.values()))
 
     def __repr__(self) -> str:
