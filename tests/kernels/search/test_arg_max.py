@@ -8,6 +8,7 @@ from comparison import (
     Output,
     assert_gives,
     assert_like_litert,
+    assert_like_micro,
     random_values,
     single_operator,
 )
@@ -82,3 +83,12 @@ def test_refusals(shape, axis, index_type, message):
     values = np.zeros(shape, np.float32)
     with pytest.raises(circlet.ModelError, match=message):
         circlet.Interpreter(search("ARG_MAX", values, axis, index_type)).run(values)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("name", TABLES)
+def test_equals_tflite_micro(name, dtype):
+    values = random_values(np.random.default_rng(0), [3, 40, 5], dtype)
+    operands, output = [Input(values), Constant([1], "int32")], Output([3, 5], "int32")
+    model = single_operator(name, operands, [output], TABLES[name], output_type="int32")
+    assert_like_micro(model, [values])
