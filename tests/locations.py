@@ -1,9 +1,12 @@
 """Where the tests find their files, and how they start circlet in a new process."""
 
+import contextlib
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -22,3 +25,11 @@ def run_python(*arguments, **variables):
         text=True,
         check=False,
     )
+
+
+def make_link(link, target):
+    """A symbolic one. Windows needs a privilege for that, and wine silently makes none."""
+    with contextlib.suppress(OSError) if os.name == "nt" else contextlib.nullcontext():
+        Path(link).symlink_to(target)
+    if os.name == "nt" and not os.path.islink(link):
+        pytest.skip("symbolic links cannot be made here")

@@ -29,12 +29,11 @@ def test_summary(cli):
     assert cli("test", "cases", "cases/good").stdout == "3 passed, 0 failed\n"
     save_case("bad", {"runs": 2}, r1_in0=ONES, r1_out0=np.float32([1, 3]))
     reason = "run 1, output 0: 1 of 2 values differ; at [1] it is 1.0, expected 3.0"
-    assert (
-        cli("test", "cases", status=1).stdout == f"FAIL cases/bad: {reason}\n3 passed, 1 failed\n"
-    )
+    bad = str(Path("cases/bad"))
+    assert cli("test", "cases", status=1).stdout == f"FAIL {bad}: {reason}\n3 passed, 1 failed\n"
     report = json.loads(cli("test", "cases", "--json", status=1).stdout)
     assert (report["passed"], report["failed"]) == (3, 1)
-    assert report["cases"][0] == {"folder": "cases/bad", "failure": reason}
+    assert report["cases"][0] == {"folder": bad, "failure": reason}
 
 
 @pytest.mark.parametrize(

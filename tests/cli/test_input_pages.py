@@ -1,9 +1,9 @@
 """The examples of the pages that need toy models and files, which are made here."""
 
+import os
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,7 +52,7 @@ def test_examples(cli, page):
     commands = re.findall(r"\$ circlet (.*)\n([^$]*)", "".join(blocks(page, "console")))
     assert commands
     for command, shown in commands:
-        assert cli(*shlex.split(command)).stdout == shown
+        assert cli(*shlex.split(command)).stdout.replace(os.sep, "/") == shown
     for example in blocks(page, "python"):
         exec(example, {})
 
@@ -65,7 +65,7 @@ def test_speech(cli, shared, rate):
         "micro_speech_quantized.tflite": examples / "micro_speech/model.tflite",
         "labels.txt": shared / "media/micro_speech_labels.txt",
     }.items():
-        Path(name).symlink_to(source)
+        shutil.copyfile(source, name)
     samples, _ = soundfile.read(shared / "media/yes_1000ms.wav")
     spectrum = np.fft.rfft(samples) * rate / len(samples)  # of one second
     soundfile.write("yes_1000ms.wav", np.fft.irfft(spectrum, rate), rate, "DOUBLE")

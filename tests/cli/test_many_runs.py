@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_text_stays_text_in_a_spreadsheet(cli):
     cli("run", save_echo([1, 2], names=["+x"]), "=data", "--labels", labels, "-o", "out.csv")
     assert Path("out.csv").read_bytes().decode().splitlines() == [
         '\ufeff"sample","class","label","score","\'+x[=1+1]","\'+x[@x]"',
-        '"\'=data/a;=1.csv",0,"\'=1+1",-0.1,-0.1,-2.0',
+        f'"\'=data{os.sep}a;=1.csv",0,"\'=1+1",-0.1,-0.1,-2.0',
     ]
     cli("run", save_echo([1], "string"), '"\\t-2+3"', "-o", "out.csv")
     assert table()[1][1] == r"\t-2+3"

@@ -8,6 +8,7 @@ import pytest
 import circlet
 import job_samples
 from graph_samples import affine_model
+from locations import make_link
 from run_samples import save
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -53,7 +54,7 @@ def test_refusals(manifest, message):
 
 def test_a_link_does_not_lead_out(error):
     save_package(models=["link"])
-    Path("net/link").symlink_to(Path(save("outside.tflite", affine_model(1))).resolve())
+    make_link("net/link", Path(save("outside.tflite", affine_model(1))).resolve())
     assert "leads out of the package" in error("net", "1")
 
 
@@ -90,6 +91,6 @@ def test_a_zipped_one_is_a_case_too(cli):
     job_samples.save_package(8.002)
     assert "it is 8.0, expected 8.002" in check(1)
     save("package/metadata/tc/expected.h5", "text")
-    assert "p.zip/metadata/tc/expected.h5: cannot read it as HDF5" in check(1)
+    assert f"{Path('p.zip/metadata/tc/expected.h5')}: cannot read it as HDF5" in check(1)
     Path("package/metadata/tc/expected.h5").unlink()
     assert "has no file 'metadata/tc/expected.h5'" in check(1)

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -48,13 +49,14 @@ def save_good_and_bad(bad="bad"):
 
 
 def test_junit(cli):
-    save_good_and_bad("<&\x1b")
+    name, shown = ("&'", "&'") if os.name == "nt" else ("<&\x1b", r"<&\x1b")
+    save_good_and_bad(name)
     cli("test", "cases", "--junit", "report.xml", status=1)
     [suite] = ElementTree.parse("report.xml").getroot()
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
     assert [(case.get("name"), len(case)) for case in suite] == [
-        (r"cases/<&\x1b", 1),
-        ("cases/good", 0),
+        (str(Path("cases", shown)), 1),
+        (str(Path("cases/good")), 0),
     ]
     assert "it is 5.0, expected 1.0" in suite[0].find("failure").get("message")
     assert (

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from locations import run_python
+from locations import make_link, run_python
 from model_builder import ModelBuilder
 from run_samples import save_array, save_echo, save_picture
 
@@ -166,12 +166,19 @@ def test_saved_outputs(cli, names, keys):
 def test_an_input_is_never_replaced(error):
     model, array = save_echo([1]), save_array([1])
     before = Path(array).read_bytes()
-    Path("link.npz").symlink_to(array)
-    for destination in (model, array, "link.npz"):
+    for destination in (model, array):
         assert "would replace the input" in error(model, array, "-o", destination)
     assert Path(array).read_bytes() == before
     assert "cannot write there" in error(model, array, "-o", "absent/out.npz")
     assert ".npz" in error(model, array, "-o", "out.npy")
+
+
+def test_an_input_is_never_replaced_through_a_link(error):
+    model, array = save_echo([1]), save_array([1])
+    before = Path(array).read_bytes()
+    make_link("link.npz", array)
+    assert "would replace the input" in error(model, array, "-o", "link.npz")
+    assert Path(array).read_bytes() == before
 
 
 def test_compiling_is_reported_once(tmp_path):

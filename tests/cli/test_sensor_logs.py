@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def test_a_folder_of_recordings_named_by_their_labels(judge):
         save_log(f"logs/{name}.csv", [rows] * 4, has_labels=False)
     accuracy, _ = judge("logs", *AXES)
     assert accuracy["confusion"] == [[1, 1, 0], [0, 1, 0], [0, 0, 1]]
-    assert accuracy["mistakes"][0]["sample"] == "logs/wave.2.csv"
+    assert accuracy["mistakes"][0]["sample"] == f"logs{os.sep}wave.2.csv"
 
 
 def test_long_recordings_are_cut_one_by_one(judge):
@@ -48,7 +49,7 @@ def test_long_recordings_are_cut_one_by_one(judge):
     save_log("logs/lift.1.csv", ["lift"] * 7, has_labels=False)
     accuracy, _ = judge("logs", *AXES, "--hop", 3)
     assert accuracy["confusion"] == [[2, 0, 1], [0, 2, 0], [0, 0, 0]]
-    assert accuracy["mistakes"][0]["sample"] == "logs/wave.1.csv, window 2"
+    assert accuracy["mistakes"][0]["sample"] == f"logs{os.sep}wave.1.csv, window 2"
 
 
 def test_windows_in_which_the_label_changes_are_left_out(judge, monkeypatch):

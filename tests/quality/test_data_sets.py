@@ -9,6 +9,7 @@ import pytest
 
 from circlet import InputError, Interpreter, UnsupportedError
 from circlet.workbench import Keys, evaluate, run_files
+from locations import make_link
 from model_builder import ModelBuilder
 from quality_samples import (
     INT8,
@@ -42,9 +43,9 @@ def test_folders_by_number_with_litter_and_links(tmp_path):
     for name in ("LICENSE", "3/.DS_Store", "4/Thumbs.db"):
         (folder / name).write_text("no sample")
     (folder / "5").rename(tmp_path / "elsewhere")
-    (folder / "5").symlink_to(tmp_path / "elsewhere")
+    make_link(folder / "5", tmp_path / "elsewhere")
     assert confusion(folder) == micro_confusion(60)
-    (folder / "5" / "loop").symlink_to(folder)
+    make_link(folder / "5" / "loop", folder)
     with pytest.raises(InputError, match="link to a folder that it lies in"):
         confusion(folder)
 
