@@ -69,10 +69,11 @@ def _unseeded() -> list[Routine]:
 
 
 def sample(routines: list[Routine]) -> Iterator[Routine]:
-    """Those that are the first with some class, formula or element type."""
-    seen: set[str] = set()
+    """The first with each class, formula or element type; and again with float64 in play."""
+    seen: set[tuple[str, bool]] = set()
     for routine in routines:
-        if words := set(re.findall(r"\w+\(|'\w+'", repr(routine))) - seen:
+        text = repr(routine)
+        if words := {(word, "float64" in text) for word in re.findall(r"\w+\(|'\w+'", text)} - seen:
             seen |= words
             yield routine
 

@@ -22,20 +22,8 @@ from locations import ROOT, run_python
 ARM = ["arm64-apple-darwin", "aarch64-pc-windows-msvc"]
 X86 = ["x86_64-apple-darwin", "x86_64-pc-windows-msvc-elf"]
 MATHEMATICS = [
-    "atan2",
-    "ceil",
-    "cos",
-    "erf",
-    "exp",
-    "floor",
-    "fmod",
-    "log",
-    "pow",
-    "rint",
-    "round",
-    "sin",
-    "tanh",
-    "trunc",
+    *("atan2", "ceil", "cos", "erf", "erfc", "exp", "exp2", "expm1", "floor", "fmod", "log"),
+    *("pow", "rint", "round", "sin", "tanh", "trunc"),
 ]
 C_LIBRARY = {*MATHEMATICS, *(f"{name}f" for name in MATHEMATICS), "hypot", "memcpy", "memset"}
 # Beside that: libSystem's exports on macOS, and ntdll's on Windows.
