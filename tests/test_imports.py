@@ -12,7 +12,7 @@ PACKAGE = ROOT / "interpreter" / "circlet"
 # Top first. A part may import itself, and the parts of later layers.
 LAYERS = [
     {"__main__"},
-    {"cli", "testing"},
+    {"cli", "freezing", "testing"},
     {"workbench", "litert", "micro"},
     {"__init__", "data"},
     {"interpreter"},
@@ -43,6 +43,7 @@ PLACES = {
     "soxr": {"data"},
     "distributed": {"workbench"},
     "pytest": {"testing"},
+    "PyInstaller": {"freezing"},
 }
 
 

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from locations import DIGITS, ROOT, run_python
+from locations import DIGITS, FIXTURES, ROOT, run_python
 
 SCRIPT = """
 import numpy as np
@@ -20,6 +20,15 @@ with np.load("held_out.npz") as held_out:
     [scores] = net.run(held_out["pixels"][:1].astype(int) - 128)
     assert np.array_equal(scores, held_out["scores"][:1])
 print(circlet.__file__)
+"""
+# Unlike the routines of the digits, a split's is compiled by numba.
+SPLIT_SCRIPT = """
+import pathlib
+
+net = circlet.Interpreter(next(pathlib.Path("split").glob("model.*")))
+with np.load("split/data.npz") as data:
+    results = net.run(*(data[f"r0_in{k}"] for k in range(len(net.inputs))))
+    assert all(np.array_equal(got, data[f"r0_out{k}"]) for k, got in enumerate(results))
 """
 INSTALLED_FILES = """
 import importlib.metadata, json
@@ -61,15 +70,21 @@ def test_the_wheel_is_pure_and_holds_the_sources(tmp_path):
     assert {name.split("/")[0] for name in files} == {"circlet", "circlet_schema"}
 
 
+def install(folder, *requirements):
+    """In a new environment. Gives the folder of its commands."""
+    scripts = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    call(sys.executable, "-m", "venv", "--without-pip", scripts.parent, cwd=folder)
+    pip = sys.executable, "-m", "pip", "--python", scripts.parent
+    call(*pip, "install", "--no-compile", *requirements, cwd=folder)
+    return scripts
+
+
 @pytest.mark.installs
 @pytest.mark.parametrize("source", [build_wheel, git_url])
 def test_an_installation_runs_a_model(tmp_path, source):
     work = shutil.copytree(DIGITS, tmp_path / "work")
-    requirement = source(tmp_path / "dist")
-    scripts = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
-    python, pip = scripts / "python", [sys.executable, "-m", "pip"]
-    call(sys.executable, "-m", "venv", "--without-pip", scripts.parent, cwd=work)
-    call(*pip, "--python", python, "install", "--no-compile", requirement, cwd=work)
+    scripts = install(tmp_path, source(tmp_path / "dist"))
+    python = scripts / "python"
 
     arguments = "run", "digits.circle", "sample.png", "--labels", "labels.txt", "--top", "1"
     assert "two (class 2)" in call(scripts / "circlet", *arguments, cwd=work)
@@ -78,3 +93,15 @@ def test_an_installation_runs_a_model(tmp_path, source):
     assert "circlet/py.typed" in files
     folders = {name.split("/")[0] for name in files if ".dist-info/" not in name}
     assert folders == {"circlet", "circlet_schema", ".."}  # the last holds the command
+
+
+@pytest.mark.installs
+def test_a_pyinstaller_build_runs_a_model(tmp_path):
+    """With no options, and an empty cache, so the application must compile its routines."""
+    work = shutil.copytree(DIGITS, tmp_path / "work")
+    scripts = install(tmp_path, build_wheel(tmp_path / "dist"), "pyinstaller")
+    shutil.copytree(FIXTURES / "split_int8", work / "split")
+    (work / "app.py").write_text(SCRIPT + SPLIT_SCRIPT)
+    call(scripts / "pyinstaller", "app.py", cwd=work)
+    shutil.rmtree(scripts.parent)
+    assert call(work / "dist/app/app", cwd=work).startswith(str(work / "dist"))
