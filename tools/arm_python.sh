@@ -13,7 +13,8 @@ if [ ! -d "$arm/packages" ]; then
         --channel conda-forge python=3.11 sysroot_linux-aarch64
     python3 -m pip install --quiet --target "$arm/packages" --python-version 3.11 --only-binary :all: \
         --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
-        --platform manylinux2014_aarch64 click flatbuffers numba numpy pillow pytest rich
+        --platform manylinux2014_aarch64 click flatbuffers numba numpy pillow pytest rich \
+        ai-edge-litert==2.4.1 soundfile soxr
 fi
 
 export PYTHONPATH=$root/interpreter:$root/generated:$arm/packages

@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import sys
 import threading
 import time
 from pathlib import Path
@@ -51,7 +52,7 @@ def test_a_small_model_starts_no_worker():
     assert set(threading.enumerate()) <= before
 
 
-@pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="reads Linux's thread states")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's thread states")
 def test_an_idle_worker_sleeps(layer):
     net, worker = open_with_worker(layer[0])
     net.run(layer[1])
