@@ -25,8 +25,9 @@ _NOISY_RUNS = 16  # a value at a threshold stays on its side in all of them once
 _MARGIN = 4
 _HUGE = 2.0**100  # near overflow, the order of a sum or a product decides what is infinite
 _TINY = 2.0**-120
-# SET_ITEM stands for these, so it runs where one of them is ill-formed.
-_DROPPED = re.compile(r"\(WHILE\).*\((RESHAPE|CONCATENATION)\)")
+# Only an observed run meets these: SET_ITEM stands for operators that may be ill-formed, and a
+# list gets the shape of its items even before a loop that has no turn.
+_SPARED = re.compile(r"\(WHILE\).*\((RESHAPE|CONCATENATION)\)|their shape is not stated")
 
 # IEEE 754 prescribes their results, or they only move values.
 _EXACT = {
@@ -58,7 +59,7 @@ class Judge:
         for run, (got, wanted) in enumerate(zip(actual, self.expected, strict=False)):
             errors = [each for each in (got, wanted) if isinstance(each, str)]
             if len(errors) == 1:
-                is_spared = errors[0] is wanted and _DROPPED.search(wanted)
+                is_spared = errors[0] is wanted and _SPARED.search(wanted)
                 if is_spared or "the limit" in errors[0] or self._is_fragile(run):
                     break  # the states may differ from here on
                 verb = "fails" if errors[0] is got else "does not fail"

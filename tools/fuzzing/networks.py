@@ -100,7 +100,12 @@ class _Operators:
         return result
 
     def move(self, name: str, x: Value, shape: Sequence[int], *vectors: Any) -> Value:
-        return self.add(name, [x, *(np.array(v, np.int32) for v in vectors)], shape, grid=x.grid)
+        inputs = [x, *(np.array(each, np.int32) for each in vectors)]
+        return self.add(name, inputs, shape, grid=self.kept_grid(x))
+
+    def kept_grid(self, x: Value) -> dict[str, Any]:
+        """Nearly always: a pass that looks past a move must not take it for granted."""
+        return x.grid if self.graph.index or self.maybe(0.93) else self.grid(x.type)
 
     def reshape(self, x: Value, *shape: int) -> Value:
         return x if x.shape == shape else self.move("RESHAPE", x, shape, shape)
@@ -166,6 +171,7 @@ class _Block(_Operators):
         steps = [self.curve, self.curve, self.pair, self.pair, self.pair, self.gate, self.detour]
         steps += [self.mean, self.norm, self.dense, self.dense, self.convolve, self.convolve]
         steps += [self.pool, self.view, self.view, self.pieces, self.product, self.attention]
+        steps += [self.select, self.cast, self.remember, self.update]
         steps += [self.loop, self.call] * (self.graph.index < 3)
         x = self.values[-1]
         for _ in range(count):
@@ -220,6 +226,41 @@ class _Block(_Operators):
             y = self.pick(self.curve, self.pair, self.gate, self.dense)(y)
         return self.add(back, [y], y.shape, type=x.type)
 
+    def cast(self, x: Value) -> Value:
+        if x.grid:
+            return self.detour(x)
+        y = self.add("CAST", [x], x.shape, type=self.pick("float16", "int32", "int64"))
+        return self.add("CAST", [self.pair(y) if self.maybe() else y], x.shape, type=x.type)
+
+    def select(self, x: Value) -> Value:
+        other = self.like(self.source(self.pick(x.shape, x.shape[-1:], (1,)), x.type), x.grid)
+        is_less = self.add("LESS", [x, other], x.shape, type="bool")
+        inputs = [is_less, self.like(self.curve(x), x.grid), other]
+        return self.add("SELECT_V2", inputs, x.shape, type=x.type, grid=x.grid)
+
+    def update(self, x: Value) -> Value:
+        """Writes a part over another place."""
+        shape = [self.pick(n, -(-n // 2)) for n in x.shape]
+        part = self.like(self.move("SLICE", x, shape, np.subtract(x.shape, shape), shape), x.grid)
+        inputs = [x, part, self.rng.integers(2, size=len(shape), dtype=np.int32)]
+        return self.add("DYNAMIC_UPDATE_SLICE", inputs, x.shape, grid=x.grid)
+
+    def remember(self, x: Value) -> Value:
+        """Reads a variable, and overwrites it while what was read is still needed."""
+        first, name = self.child([]), {"shared_name": f"{self.graph.index}:{len(self.values)}"}
+        start, handle = (
+            block.add("VAR_HANDLE", [], (), "VarHandleOptions", type="resource", **name)
+            for block in (first, self)
+        )
+        values = first.graph.constant(self.rng.integers(-2, 3, x.shape), x.type, **x.grid)
+        first.graph.operator("ASSIGN_VARIABLE", [start.index, values], [])
+        self.graph.operator("CALL_ONCE", [], [], "CallOnceOptions", init_subgraph_index=first.graph)
+        old = self.add("READ_VARIABLE", [handle], x.shape, type=x.type, grid=x.grid)
+        result = self.pick(self.view, self.scaled, self.gate, self.dense, self.padded_image)(old)
+        new = self.pick(x, self.like(self.combine("ADD", old, x), x.grid), self.update(old))
+        self.graph.operator("ASSIGN_VARIABLE", [handle.index, new.index], [])
+        return result
+
     def last_axes(self, x: Value) -> list[int]:
         axes = list(range(len(x.shape)))[-self.pick(1, 1, 2, 3) :]
         return axes if self.maybe(0.8) else axes[:1]
@@ -257,7 +298,7 @@ class _Block(_Operators):
         margins = np.int32([[0, 0], *self.rng.integers(0, 3, (2, 2)), [0, self.maybe(0.1)]])
         inputs = [x, margins] + ([] if filler is None else [self.graph.constant(filler, **x.grid)])
         name = "PAD" if filler is None else "PADV2"
-        return self.add(name, inputs, x.shape + margins.sum(1), grid=x.grid)
+        return self.add(name, inputs, x.shape + margins.sum(1), grid=self.kept_grid(x))
 
     def window(self, x: Value, dilation: int = 1) -> tuple[Shape, Shape, dict[str, Any]]:
         """Its taps, the result's shape without channels, and the options."""
