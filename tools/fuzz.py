@@ -176,7 +176,8 @@ def _witnesses(back_ends: Sequence[str], checkout: Path | None) -> Witnesses:
 
 
 def main() -> int:
-    others = sorted({isa.name for isa in available_instruction_sets()} - {instruction_set().name})
+    names = sorted({isa.name for isa in available_instruction_sets()})
+    others = [name for name in names if name != instruction_set().name]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="*", type=Path, default=[ROOT / "models"])
     parser.add_argument("--seed", type=int, default=1)
@@ -184,7 +185,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--save", type=Path, help="a folder for the mutants that are reported")
     parser.add_argument("--networks", type=float, default=0.1, help="the share that is generated")
-    parser.add_argument("--back-ends", nargs="*", choices=others, default=others, help="to compare")
+    parser.add_argument("--back-ends", nargs="*", choices=names, default=others, help="to compare")
     parser.add_argument("--against", type=Path, help="a checkout whose integers must be the same")
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop early after so many")
     arguments = parser.parse_args()
@@ -206,7 +207,7 @@ def main() -> int:
         if time.monotonic() > end:
             break
     print(f"{counts.total():,} mutants of {len(seeds):,} models")
-    for kind, count in [*counts.most_common(), *sorted(tally.items())]:
+    for kind, count in [*counts.most_common(), *sorted((+tally).items())]:
         print(f"{count:9,} {kind}")
     return 1 if findings else 0
 

@@ -28,10 +28,13 @@ def test_the_seeds_cover_every_operator(seeds):
 
 
 def test_mutants_give_a_circlet_error_or_results_that_agree():
-    result = run_python(ROOT / "tools" / "fuzz.py", "--count", "120", "--networks", "0")
+    options = "--count", "120", "--networks", "0", "--back-ends", "generic"
+    result = run_python(ROOT / "tools" / "fuzz.py", *options)
     assert result.returncode == 0, result.stdout + result.stderr
     counts = dict(reversed(line.split(maxsplit=1)) for line in result.stdout.splitlines()[1:])
-    assert min(int(counts["judged the optimised run"]), int(counts["refused"])) > 20
+    assert (
+        min(int(counts[n]) for n in ("refused", "judged the optimised run", "judged generic")) > 20
+    )
 
 
 def test_a_lineage_can_be_repeated(seeds, monkeypatch):

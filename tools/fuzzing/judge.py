@@ -9,7 +9,7 @@ feeds cannot move, so it must be exact.
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any
 from unittest import mock
 
@@ -21,7 +21,9 @@ from fuzzing.witness import Job, Results, run_job
 
 _LAST_BITS = 2.0**-20  # of a float result itself: eight steps of float32
 _NOISE = 2.0**-18  # above docs/numerics.md's bound for curves, and the rounding of 1,000 terms
-_NOISY_RUNS = 16  # a value at a threshold stays on its side in all of them once in 65,536 times
+# They stop once all is explained. Behind several roundings to integers, a value may seldom move.
+_MOST_NOISY_RUNS = 128
+_NOISY_RUNS_FOR_FORM = 16
 _MARGIN = 4
 _HUGE = 2.0**100  # near overflow, the order of a sum or a product decides what is infinite
 _TINY = 2.0**-120
@@ -51,6 +53,7 @@ class Judge:
 
     def __init__(self, job: Job) -> None:
         self._job, self.expected = job, run_job(job, is_observed=True)
+        self._noisy = cache(lambda number: _Noise(number).run(job))
         self.needed_noise = self.was_fragile = False
 
     def check(self, name: str, actual: Sequence[Results]) -> bool:
@@ -79,10 +82,13 @@ class Judge:
         if not distance.any() or not (distance > (allowed := _last_bits(wanted))).any():
             return None
         self.needed_noise = True
+        moved = np.zeros(wanted.shape)
+        for results in map(self._noisy, range(_MOST_NOISY_RUNS)):
+            if _have_same_form(results[run], self.expected[run]):
+                moved = np.maximum(moved, _distance(results[run][output], wanted))
+            if not (wrong := np.flatnonzero(distance > allowed + _MARGIN * moved)).size:
+                return None
         if self._is_fragile(run):
-            return None
-        moved = np.max([_distance(each[run][output], wanted) for each in self._noisy[0]], axis=0)
-        if not (wrong := np.flatnonzero(distance > allowed + _MARGIN * moved)).size:
             return None
         place = wrong[0]
         return (
@@ -92,38 +98,32 @@ class Judge:
 
     def _is_fragile(self, run: int) -> bool:
         """Whether, up to this run, rounding may decide an overflow, a shape or a failure."""
-        noisy, is_near_overflow = self._noisy
-        pairs = (
-            pair for each in noisy for pair in zip(each[: run + 1], self.expected, strict=False)
+        forms = (
+            _have_same_form(self._noisy(number)[each], self.expected[each])
+            for number in range(_NOISY_RUNS_FOR_FORM)
+            for each in range(run + 1)
         )
-        is_fragile = is_near_overflow[run] or not all(_have_same_form(*pair) for pair in pairs)
+        noise = _Noise(0)
+        noise.run(self._job._replace(runs=self._job.runs[: run + 1]))
+        is_fragile = noise.is_near_overflow or not all(forms)
         self.was_fragile |= is_fragile
         return is_fragile
 
-    @cached_property
-    def _noisy(self) -> tuple[list[list[Results]], list[bool]]:
-        noise, job = _Noise(), self._job
-        with mock.patch.object(
-            ReportingRecorder, "_execute", noise.wrap(ReportingRecorder._execute)
-        ):
-            is_near_overflow = []
-            for count in range(1, len(job.runs) + 1):
-                run_job(job._replace(runs=job.runs[:count]), is_observed=True)
-                is_near_overflow.append(noise.is_near_overflow)
-            return [run_job(job, is_observed=True) for _ in range(_NOISY_RUNS)], is_near_overflow
-
 
 class _Noise:
-    def __init__(self) -> None:
-        self._rng, self.is_near_overflow = np.random.default_rng(0), False
+    def __init__(self, seed: int) -> None:
+        self._rng, self.is_near_overflow = np.random.default_rng(seed), False
 
-    def wrap(self, execute: Any) -> Any:
+    def run(self, job: Job) -> list[Results]:
+        execute = ReportingRecorder._execute
+
         def execute_with_noise(recorder: ReportingRecorder, node: Node) -> None:
             execute(recorder, node)
             if node.name not in _EXACT:
                 recorder.steer(partial(self._disturb, node))
 
-        return execute_with_noise
+        with mock.patch.object(ReportingRecorder, "_execute", execute_with_noise):
+            return run_job(job, is_observed=True)
 
     @np.errstate(all="ignore")
     def _disturb(self, node: Node, run: object) -> None:
