@@ -18,5 +18,6 @@ if [ ! -d "$arm/packages" ]; then
 fi
 
 export PYTHONPATH=$root/interpreter:$root/generated:$arm/packages
+export PYTHONEXECUTABLE=$root/tools/arm_python.sh # so that child processes start under qemu too
 exec qemu-aarch64 -cpu cortex-a76 -L "$arm/python/aarch64-conda-linux-gnu/sysroot" \
     "$arm/python/bin/python3.11" "$@"
