@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert path.read_bytes() == b"old"
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs permission bits")
 def test_a_private_file_stays_private(tmp_path):
     path = tmp_path / "out.npz"
     path.touch(0o600)
