@@ -34,9 +34,9 @@ class Seed(NamedTuple):
 
 
 def find_seeds(paths: Sequence[Path]) -> list[Seed]:
-    """From model files, archives like models/seeds.tar.xz, and folders of either."""
+    """From model files, archives named seeds.tar.xz, and folders of either."""
     files = [file for path in paths for file in sorted([path, *path.rglob("*")])]
-    seeds = [seed for file in files if file.name.endswith(".tar.xz") for seed in _unpack(file)]
+    seeds = [seed for file in files if file.name == ARCHIVE.name for seed in _unpack(file)]
     return seeds + [
         Seed(str(file), file.read_bytes(), {})
         for file in files
