@@ -1,4 +1,4 @@
-"""Rewrites models/micro_results.tar.xz, which stands in for tflite-micro where that has no wheel.
+"""Rewrites the stored results that stand in for tflite-micro where it has no wheel.
 
 The kernels' tests are run with circlet taken out. Of the models that they give to tflite-micro, the
 largest small one for each set of operators and types becomes a case folder.
@@ -19,7 +19,7 @@ from circlet.model import Model, load_model
 from circlet.workbench.conformance import output_tolerances
 
 ROOT = Path(__file__).parents[1]
-ARCHIVE = ROOT / "models" / "micro_results.tar.xz"
+ARCHIVE = ROOT / "tests" / "conformance" / "micro_results.tar.xz"
 _LARGEST_CASE = 4_000  # bytes
 
 

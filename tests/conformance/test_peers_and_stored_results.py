@@ -14,7 +14,7 @@ from circlet.targets import find_target
 from circlet.workbench.conformance import check_case
 from locations import FIXTURES, ROOT
 
-ARCHIVE = ROOT / "models" / "micro_results.tar.xz"
+ARCHIVE = ROOT / "tests" / "conformance" / "micro_results.tar.xz"
 IMPORTS = {"tflite-micro": peers.import_micro, "ai-edge-litert": peers.import_litert}
 
 
