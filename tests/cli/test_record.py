@@ -55,8 +55,8 @@ def test_junit(cli):
     [suite] = ElementTree.parse("report.xml").getroot()
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
     assert [(case.get("name"), len(case)) for case in suite] == [
-        (str(Path("cases", shown)), 1),
-        (str(Path("cases/good")), 0),
+        (f"cases/{shown}", 1),
+        ("cases/good", 0),
     ]
     assert "it is 5.0, expected 1.0" in suite[0].find("failure").get("message")
     assert (
