@@ -11,7 +11,7 @@ from distributed import Client
 from circlet import ExecutionError, Interpreter
 from circlet.workbench import evaluate
 from circlet.workbench.quality import cluster
-from locations import ROOT
+from locations import ROOT, skip_clusters_under_wine
 from quality_samples import HELD_OUT, INT8, ON_LOOPBACK, micro_confusion
 
 # The scheduler can never import circlet. Its one worker, a process under a nanny, can.
@@ -28,6 +28,7 @@ with LocalCluster(n_workers=1, threads_per_worker=1, **{ON_LOOPBACK}) as started
 
 @contextmanager
 def started_cluster():
+    skip_clusters_under_wine()
     sources = os.pathsep.join(str(ROOT / name) for name in ("interpreter", "generated"))
     with (
         subprocess.Popen(

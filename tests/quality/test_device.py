@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,8 @@ def test_tflite_micros_raw_scores_with_the_input_given(tmp_path):
 
 @pytest.mark.parametrize("stem", ["1", "001", "tensor_1", "1_a_b", "a_b_0", "a/b:0"])
 def test_file_names(tmp_path, stem):
+    if ":" in stem and os.name == "nt":
+        pytest.skip("no file can have this name")
     (tmp_path / "a").mkdir()
     np.array([-1, -2], "<i4").tofile(tmp_path / f"{stem}.bin")
     [found] = diff_device(negations("a/b:0", "c"), tmp_path, ["1,2"]).tensors
