@@ -49,7 +49,9 @@ def check(backend, triples, *options):
     found = json.loads(result.stdout)
     for triple in triples:
         imports, exports = found[triple], C_LIBRARY | EXPORTS[triple.split("-")[1]]
-        assert not names_of_routines() - {routine.partition("(")[0] for routine in imports}
+        compiled = {routine.partition("(")[0] for routine in imports}
+        unused = {"PixelTerms"} if backend in ("Avx2", "Code") else set()  # it needs `dot_bytes`
+        assert names_of_routines() - compiled == unused
         assert "log" in set().union(*imports.values())
         lacking = {routine: set(names) - exports for routine, names in imports.items()}
         assert not {routine: names for routine, names in lacking.items() if names}, triple
