@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import circlet
 from comparison import (
     assert_like_litert,
     random_values,
@@ -22,3 +23,12 @@ def test_like_litert(name, dtype, part, shape):
 def test_the_output_has_the_precision_of_the_input():
     case = elementwise("REAL", [np.complex128([1j])], {"type": "float32"})
     assert_refused(case, "is float32, expected float64")
+
+
+def test_magnitudes_at_the_ends_of_float32():
+    sides = np.float32([0, 1e-45, 1e-30, 3, 2e38, 3e38, -np.inf, np.nan])
+    x = np.stack(np.meshgrid(sides, sides), -1).view(np.complex64)[..., 0]
+    model, inputs = elementwise("COMPLEX_ABS", [x], {"type": "float32"})
+    with np.errstate(over="ignore"):
+        expected = np.hypot(x.real, x.imag, dtype=np.float64).astype(np.float32)
+    np.testing.assert_array_equal(circlet.Interpreter(model).run(*inputs)[0], expected)

@@ -182,8 +182,12 @@ def _round_away(code: Code, x: Value) -> Value:
 
 
 def _hypot(code: Code, x: Value, y: Value) -> Value:
-    """In float64, since Windows' C library has no `hypotf`."""
-    return call_library(code, "hypot", x.to(np.float64), y.to(np.float64)).to(x.dtype)
+    """The squares of float32 are exact in float64. An infinite side outweighs a NaN, as in C."""
+    left, right = x.to(np.float64), y.to(np.float64)
+    length = code.apply("sqrt", left * left + right * right).to(np.float32)
+    for side in (code.apply("fabs", x), code.apply("fabs", y)):
+        length = code.select(side > np.finfo(np.float32).max.item(), side, length)
+    return length
 
 
 def _library(name: str) -> Callable[..., Value]:
@@ -231,6 +235,7 @@ FORMULAS: dict[str, Callable[..., Value]] = {
 }
 # In place of the formulas that are fitted to float32.
 _IN_DOUBLE: dict[str, Callable[..., Value]] = {
+    "hypot": _library("hypot"),
     **{name: _library(name) for name in ("exp", "log", "sin", "cos", "tanh", "erf")},
     "elu": lambda code, x: code.select(x < 0, call_library(code, "expm1", x), x),
     "gelu": lambda code, x: 0.5 * x * call_library(code, "erfc", x * -math.sqrt(0.5)),
