@@ -7,7 +7,9 @@ take turns in short bursts, so that a busy machine slows all of them alike. Prin
 """
 
 import argparse
+import faulthandler
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -22,6 +24,7 @@ from peers import PeerMissing, PeerRefused, litert_runner, micro_runner
 
 ROUNDS = 9
 BURST_SECONDS = 0.03
+PEER_SECONDS = 30  # for a first run: tflite-micro never ends some loops
 
 
 class Row(NamedTuple):
@@ -73,12 +76,15 @@ def measure(path: Path, threads: int, peers: tuple[str, ...]) -> dict[str, float
     }
     runs = {"circlet": net.run}
     for peer in peers:
+        faulthandler.dump_traceback_later(PEER_SECONDS, exit=True, file=sys.__stderr__)
         try:
             run = openers[peer]()
             run(*inputs)
             runs[peer] = run
         except (PeerMissing, PeerRefused):
             continue
+        finally:
+            faulthandler.cancel_dump_traceback_later()
     rounds = [{name: burst(run, inputs) for name, run in runs.items()} for _ in range(ROUNDS)]
     return {name: statistics.median(times[name] for times in rounds) for name in runs}
 
