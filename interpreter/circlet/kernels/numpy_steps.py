@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from circlet.graph.tensor import are_constant
 from circlet.runtime import Node
 
 FEW_VALUES = 1024  # as in a shape; the fixed cost of a step covers so many
@@ -10,7 +11,7 @@ _PIECE = 2**20  # values that any numpy function is through with in a fraction o
 
 def is_shape_arithmetic(op: Node) -> bool:
     """Whether it is folded, on a few integers. That is not worth compiling a routine for."""
-    return all(tensor.is_constant for tensor in op.inputs) and all(
+    return are_constant(op.inputs) and all(
         tensor.dtype.kind in "iub" and tensor.size <= FEW_VALUES
         for tensor in (*op.inputs, *op.outputs)
     )

@@ -7,6 +7,7 @@ import numpy as np
 from circlet.graph import Context, Graph, Node
 from circlet.graph.context import Environment
 from circlet.graph.inference import Inference
+from circlet.graph.tensor import are_constant
 from circlet.passes.pruning import drop_finished
 from circlet.runtime.evaluation import evaluate
 
@@ -15,7 +16,7 @@ _KEPT_BYTES = 4096  # a larger result is made again when needed, since it will b
 
 def fold_constants(graph: Graph, context: Context) -> None:
     for node in graph.nodes:
-        if node.kernel.is_pure and all(tensor.is_constant for tensor in node.inputs):
+        if node.kernel.is_pure and are_constant(node.inputs):
             _fold(node, context.environment)
     drop_finished(graph, context)
 

@@ -11,6 +11,7 @@ from circlet.budget import ELEMENT_WORK, PLANNING_WORK, STEP_WORK, TEMPORARY_BYT
 from circlet.errors import CircletError, ExecutionError
 from circlet.graph import Context, Graph, Node, Tensor
 from circlet.graph.context import Environment
+from circlet.graph.tensor import are_constant
 from circlet.native.host import address_of_array
 from circlet.native.memory import aligned, assign, copied, in_parts
 from circlet.native.routine import Call
@@ -191,7 +192,7 @@ class Recorder(Context):
             for array, value in zip(arrays, counted(), strict=True):
                 array[...] = value
 
-        if not all(tensor.is_constant for tensor in present):
+        if not are_constant(present):
             self.call(refresh)
         return arrays
 

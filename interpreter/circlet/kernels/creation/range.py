@@ -7,6 +7,7 @@ import numpy as np
 
 from circlet.budget import Budget
 from circlet.errors import ModelError
+from circlet.graph.tensor import are_constant
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.movement.views import require_filler
 from circlet.kernels.numpy_steps import FEW_VALUES, pieces
@@ -16,7 +17,7 @@ from circlet.runtime import Context, Node, Recorder, register
 def configure_kernel_range(op: Node, context: Context) -> None:
     for bound in op.inputs:
         require_filler(bound, op.output)
-    if all(bound.is_constant for bound in op.inputs):
+    if are_constant(op.inputs):
         op.output.shape = (_count(*(bound.array for bound in op.inputs)),)
     else:
         op.output.is_dynamic = True

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from circlet.errors import ModelError
+from circlet.graph.tensor import are_constant
 from circlet.kernels.checks import (
     require,
     require_rank,
@@ -118,7 +119,7 @@ def _configure(op: Node, context: Context, make_index: Callable[..., Index]) -> 
 
 
 def _has_constant_bounds(op: Node) -> bool:
-    return all(tensor.is_constant for tensor in op.inputs[1:])
+    return are_constant(op.inputs[1:])
 
 
 def _box(shape: Shape, begin: list[int], size: list[int]) -> Index:
