@@ -14,8 +14,8 @@ from circlet.graph import Context, Graph, Node, Tensor
 from circlet.kernels.elementwise.steps import Steps
 from circlet.model import Shape
 from circlet.passes.composition import (
-    MOST_FORMULAS,
     RESHAPES,
+    FormulaQuota,
     compose_nodes,
     is_light,
     is_scalar,
@@ -31,14 +31,13 @@ _CHEAP = 4  # the cost of a step that may be computed again in each pass over a 
 
 
 def join_chains(graph: Graph, context: Context) -> None:
-    functions = set()
+    quota = FormulaQuota()
     for chain in _find_chains(graph):
         if chain.step_count < 2:
             continue
         nodes, operands = chain.nodes[::-1], list(chain.operands)
         formula = compose_nodes(nodes, operands)
-        functions.add(formula.function)
-        if len(functions) > MOST_FORMULAS:
+        if not quota.admits(formula):
             return
         steps = Steps(names_of(nodes), formula, chain.shapes(), chain.row_axes > 0)
         node = context.create("CHAIN", operands, nodes[-1].outputs, nodes, steps=steps)

@@ -3,15 +3,25 @@
 from collections.abc import Sequence
 
 from circlet.graph import Node, Tensor
-from circlet.native.routines.elementwise import Formula
+from circlet.native.routines.elementwise import Formula, Function
 from circlet.native.routines.expression import Scalar, join
 from circlet.native.routines.row_map import Statistic
 
 RESHAPES = ("RESHAPE", "EXPAND_DIMS", "SQUEEZE", "COPY")
-# Each distinct formula is a routine to compile, so a pass makes only so many in one graph.
-MOST_FORMULAS = 32
+_MOST_FORMULAS = 32
 _SMALL_PARAMETERS = 64  # bytes; tables and rescalers need the registers to themselves
 _MEAN = Formula(Statistic("mean"))
+
+
+class FormulaQuota:
+    """Each distinct formula is a routine to compile, so a pass makes only so many in one graph."""
+
+    def __init__(self) -> None:
+        self._functions: set[Function] = set()
+
+    def admits(self, formula: Formula) -> bool:
+        self._functions.add(formula.function)
+        return len(self._functions) <= _MOST_FORMULAS
 
 
 def is_scalar(tensor: Tensor) -> bool:

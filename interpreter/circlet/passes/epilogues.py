@@ -11,8 +11,8 @@ from itertools import dropwhile
 from circlet.graph import Context, Graph, Node, Tensor
 from circlet.kernels.linear.followers import Followers
 from circlet.passes.composition import (
-    MOST_FORMULAS,
     RESHAPES,
+    FormulaQuota,
     compose_nodes,
     is_light,
     is_scalar,
@@ -25,15 +25,14 @@ _MOST_NODES, _MOST_COST = 10, 40
 
 
 def absorb_epilogues(graph: Graph, context: Context) -> None:
-    functions = set()
+    quota = FormulaQuota()
     # The later of two layers takes their sum, so that the other's result is there in time.
     for layer in reversed(graph.nodes):
         if "epilogue" not in layer.accepts or not (nodes := _followers(graph, context, layer)):
             continue
         residual, by_channel = _other_operands(context, layer, nodes)
         formula = compose_nodes(nodes, [layer.output, *residual, *by_channel])
-        functions.add(formula.function)
-        if len(functions) > MOST_FORMULAS:
+        if not quota.admits(formula):
             return
         epilogue = Followers(names_of(nodes), formula, layer.output.shape, residual, by_channel)
         slots = [*layer.slots, *[None] * (layer.kernel.inputs[1] - len(layer.slots))]

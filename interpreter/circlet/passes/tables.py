@@ -9,7 +9,7 @@ from circlet.native.jit.linker import address_of
 from circlet.native.records import invoke
 from circlet.native.routines.elementwise import Formula, map_call
 from circlet.native.routines.quantized_functions import LookUp
-from circlet.passes.composition import MOST_FORMULAS, compose_nodes, is_scalar, names_of
+from circlet.passes.composition import FormulaQuota, compose_nodes, is_scalar, names_of
 
 _BYTES = ("int8", "uint8")
 _LEAST_SIZE = 256  # of a tensor; for fewer values the chain itself is no more work than its table
@@ -17,15 +17,14 @@ _LONGEST = 16  # nodes
 
 
 def tabulate_chains(graph: Graph, context: Context) -> None:
-    functions = set()
+    quota = FormulaQuota()
     for source, nodes in reversed(_chains(graph).values()):
         last = nodes[-1]
         is_table = len(nodes) == 1 and last.formula and type(last.formula.function) is LookUp
         if last.output.type not in _BYTES or is_table or last not in graph:
             continue
         formula = compose_nodes(nodes, [source])
-        functions.add(formula.function)
-        if len(functions) > MOST_FORMULAS:
+        if not quota.admits(formula):
             return
         table = context.create("TABLE", [source], last.outputs, nodes, steps=names_of(nodes))
         table.formula = Formula(LookUp(last.output.type), _table(context, formula, source, last))
