@@ -107,7 +107,7 @@ def _prune(directory: Path) -> None:
 
 @functools.cache
 def _environment() -> str:
-    source = hashlib.sha256(b"".join([*map(_contents, _sources())] or _bytecode()))
+    source = hashlib.sha256(b"".join([path.read_bytes() for path in _sources()] or _bytecode()))
     # Each release of numba has a release of llvmlite to itself, and importing numba is slow.
     compiler = llvmlite.__version__, llvm.llvm_version_info
     with unforked:
@@ -116,18 +116,8 @@ def _environment() -> str:
 
 
 @functools.cache
-def _sources() -> list[str]:
-    """Plain strings: every process comes here, and `pathlib` takes three times as long."""
-    found = []
-    for folder, subfolders, names in os.walk(native.__path__[0]):
-        subfolders[:] = set(subfolders) - {"__pycache__"}
-        found += [os.path.join(folder, name) for name in names if name.endswith(".py")]
-    return sorted(found)
-
-
-def _contents(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()
+def _sources() -> list[Path]:
+    return sorted(Path(__file__).parents[1].rglob("*.py"))
 
 
 def _bytecode() -> list[bytes]:
@@ -144,7 +134,7 @@ def _bytecode() -> list[bytes]:
 
 def _has_source_changed() -> bool:
     """After an upgrade under a running process, the files no longer describe its routines."""
-    return any(_IMPORTED < os.stat(path).st_mtime <= time.time() for path in _sources())
+    return any(_IMPORTED < path.stat().st_mtime <= time.time() for path in _sources())
 
 
 def _digest(text: str) -> str:
