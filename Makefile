@@ -10,8 +10,6 @@ LIST_BACKENDS := from circlet.native.codegen.backends import available_instructi
 MODELS ?= models/digits
 GUARDED := tests/kernels tests/native/test_rounding.py tests/targets/test_arithmetic.py \
 	tests/conformance/test_case_folders.py::test_case
-# Below a better back end, Avx512 and AvxVnni differ from a neighbour only in tables and products.
-GUARDED_BETWEEN ?= tests/kernels/linear tests/kernels/elementwise
 
 .PHONY: demo bench test lint test-suite test-guard test-install clean
 .NOTPARALLEL:
@@ -36,11 +34,7 @@ test-guard: $(VENV)/.installed-test
 	set -e; backends=$$($(BIN)/python -c '$(LIST_BACKENDS)'); threads=2; \
 	for backend in $$backends; do \
 		echo "$$backend, threads=$$threads"; \
-		case $$backend,$$threads in \
-			Avx512,1 | AvxVnni,1) tests="$(GUARDED_BETWEEN)" ;; \
-			*) tests="$(GUARDED)" ;; \
-		esac; \
-		$(PYTEST) --guard --backend $$backend --threads $$threads $$tests; threads=1; \
+		$(PYTEST) --guard --backend $$backend --threads $$threads $(GUARDED); threads=1; \
 	done
 
 test-install: $(VENV)/.installed-test

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import peers
 
-CPU_SECONDS = 4
+CPU_SECONDS = 10
 
 
 def try_in_micro(trials):

@@ -14,7 +14,6 @@ from model_builder import ModelBuilder
 from random_operators import MAKERS, random_trials
 
 DRAWS = 6  # for each operator
-MOST_MACS = 50_000_000  # tflite-micro needs seconds for more
 
 
 def verdict(source, target="tflite-micro"):
@@ -45,16 +44,15 @@ def test_shared_cases(shared):
         for path in sorted(shared.glob(pattern))
         if json.loads(path.with_name("case.json").read_text("utf-8")).get("expect") != "error"
     ]
-    inspected = ((path, inspect_model(path, ["tflite-micro"])) for path in paths)
-    inspections = {path: found for path, found in inspected if found.macs <= MOST_MACS}
-    assert len(inspections) > 0.8 * len(paths)
+    assert paths
+    inspections = [inspect_model(path, ["tflite-micro"]) for path in paths]
     trials = []
-    for path, found in inspections.items():
+    for path, found in zip(paths, inspections, strict=True):
         with np.load(path.with_name("data.npz")) as data:  # tflite-micro keeps the file's shapes
             inputs = [np.resize(data[f"r0_in{k}"], x.shape) for k, x in enumerate(found.inputs)]
         trials.append((path.read_bytes(), inputs))
-    fails = dict(zip(inspections, (ran is None for ran in try_in_micro(trials)), strict=True))
-    assert not [path for path in fails if inspections[path].targets[0].can_run == fails[path]]
+    outcomes = zip(paths, inspections, try_in_micro(trials), strict=True)
+    assert not [path for path, found, ran in outcomes if found.targets[0].can_run == (ran is None)]
 
 
 def test_each_target_can_run_what_it_was_measured_on(shared):
