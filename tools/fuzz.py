@@ -26,6 +26,7 @@ from pathlib import Path
 from random import Random
 from typing import IO, NamedTuple
 
+from child_python import ChildPython
 from circlet.kernels import all_kernels
 from circlet.native.codegen.backends import available_instruction_sets, instruction_set
 from fuzzing.c_arrays import as_damaged_c_source
@@ -34,7 +35,6 @@ from fuzzing.mutations import as_damaged_package, mutate
 from fuzzing.networks import TYPES, random_network
 from fuzzing.seeds import ROOT, Seed, find_seeds
 from fuzzing.trial import Witnesses, try_model
-from fuzzing.witness import Witness
 
 CAP_BYTES = 2**30  # of address space, beyond what a child starts with
 CAP_SECONDS = 10  # of processor time for one mutant, which may have to compile
@@ -166,13 +166,11 @@ def _report(outcome: Outcome, folder: Path | None) -> None:
 
 
 def _witnesses(back_ends: Sequence[str], checkout: Path | None) -> Witnesses:
-    folders = (
-        (str(checkout.absolute() / name) for name in ("interpreter", "generated"))
-        if checkout
-        else ()
-    )
-    release = checkout and Witness("the other release", {"PYTHONPATH": os.pathsep.join(folders)})
-    return Witnesses([Witness(name, {"CIRCLET_ISA": name}) for name in back_ends], release)
+    others = [ChildPython(name, {"CIRCLET_ISA": name}) for name in back_ends]
+    if not checkout:
+        return Witnesses(others)
+    path = os.pathsep.join(str(checkout.absolute() / name) for name in ("interpreter", "generated"))
+    return Witnesses(others, ChildPython("the other release", {"PYTHONPATH": path}))
 
 
 def main() -> int:

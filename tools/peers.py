@@ -2,17 +2,21 @@
 
 `runs` is a list of input lists, fed one after another to one interpreter, so state carries over.
 The result has a list of outputs for each. A peer runs in this process: a model that makes it abort
-takes the process with it.
+takes the process with it. An emulated Python borrows the peers of the one that PEER_PYTHON names.
 """
 
+import functools
 import importlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from child_python import ChildPython
 from circlet_schema import objects as schema
 
 Runs = Sequence[Sequence[np.ndarray]]
@@ -29,11 +33,30 @@ class PeerRefused(Exception):
     """The peer will not run this model."""
 
 
+@functools.cache
+def _lender(python: str) -> ChildPython:
+    generated = str(Path(__file__).parents[1] / "generated")
+    variables = {"PEER_PYTHON": "", "PYTHONEXECUTABLE": "", "PYTHONPATH": generated}
+    return ChildPython("the peers' Python", variables, python)
+
+
+def _borrowable(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        if python := os.environ.get("PEER_PYTHON"):
+            return _lender(python).call(functools.partial(run, **keywords), *arguments)
+        return function(*arguments, **keywords)
+
+    return run
+
+
+@_borrowable
 def run_micro(model: bytes, runs: Runs) -> list[list[np.ndarray]]:
     run = micro_runner(model)
     return [run(*(np.array(value, order="C") for value in inputs)) for inputs in runs]
 
 
+@_borrowable
 def run_litert(model: bytes, runs: Runs, kernels: str = "BUILTIN_REF") -> list[list[np.ndarray]]:
     """`kernels` may also be BUILTIN_WITHOUT_DEFAULT_DELEGATES (optimised) or AUTO (XNNPACK)."""
     interpreter = _open_litert(model, kernels, 1)

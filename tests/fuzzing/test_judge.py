@@ -10,11 +10,11 @@ import circlet
 from circlet import interpreter
 from circlet.graph.printing import graph_text
 from circlet.passes import operands, tables
+from fuzzing.jobs import Job, run_job
 from fuzzing.judge import Disagreement, Judge
 from fuzzing.networks import random_network
 from fuzzing.seeds import Seed
 from fuzzing.trial import Witnesses, try_model
-from fuzzing.witness import Job, run_job
 from graph_samples import apply, multiply
 from model_builder import ModelBuilder
 from sketches import Sketch
@@ -61,7 +61,7 @@ def test_a_witness_that_is_one_step_off_is_found(monkeypatch, role):
     class Wrong:
         name = "other"
 
-        def run(self, job):
+        def call(self, function, job):
             results = run_job(job._replace(options={}))
             results[1][0][3, 3] ^= 1
             return results

@@ -1,10 +1,12 @@
 """The peers accept what the builder writes."""
 
+import os
 import sys
 
 import numpy as np
 import pytest
 
+import peers
 from model_builder import ModelBuilder
 from model_samples import dense_layer
 from peers import PeerMissing, PeerRefused, run_litert, run_micro
@@ -44,7 +46,15 @@ def test_the_arena_of_tflite_micro_grows():
     assert (result == -1).all()
 
 
+@both_peers
+def test_the_peers_of_another_python_can_be_borrowed(run, monkeypatch):
+    monkeypatch.setenv("PEER_PYTHON", os.environ.get("PEER_PYTHON", sys.executable))
+    monkeypatch.setattr(peers, "_import_peer", None)
+    assert run(negation(2), [[np.float32([1, -2])]])[0][0].tolist() == [-1, 2]
+
+
 def test_a_missing_peer_is_named(monkeypatch):
+    monkeypatch.delenv("PEER_PYTHON", raising=False)
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
     with pytest.raises(PeerMissing, match="ai-edge-litert is not installed"):
         run_litert(negation(1), [])

@@ -17,7 +17,7 @@ import numpy as np
 
 from circlet.graph import Node
 from circlet.runtime.observers import ReportingRecorder
-from fuzzing.witness import Job, Results, run_job
+from fuzzing.jobs import Job, Results, run_job
 
 _LAST_BITS = 2.0**-20  # of a float result itself: eight steps of float32
 _NOISE = 2.0**-18  # above docs/numerics.md's bound for curves, and the rounding of 1,000 terms

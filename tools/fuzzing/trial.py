@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import circlet
+from child_python import ChildDied, ChildPython
 from circlet.model import Model, Shape, TensorSpec, load_model
 from circlet.model.annotations import read_annotations, read_embedded_labels
 from circlet.model.writer import write_model
 from circlet.settings import DEFAULT_TARGET
 from circlet.targets import TARGETS
 from fuzzing.c_arrays import as_c_source
+from fuzzing.jobs import Job, Results, run_capped, run_each, run_job
 from fuzzing.judge import Disagreement, Judge
 from fuzzing.mutations import other_number
 from fuzzing.seeds import Seed
-from fuzzing.witness import Job, Results, Witness, WitnessDied, run_each, run_job
 
 # Lowered, so that whatever they fail to stop meets one of the fuzzer's caps.
 LIMITS = circlet.Limits(memory_bytes=2**26, work=2**28, loop_iterations=200)
@@ -31,8 +32,8 @@ _TEXTS = (b"", b" ", b"a b  c", b"one,two", b"\0\xff", "\N{SNOWMAN} x".encode())
 
 
 class Witnesses(NamedTuple):
-    back_ends: Sequence[Witness] = ()
-    release: Witness | None = None  # another circlet, whose integers must be the same
+    back_ends: Sequence[ChildPython] = ()
+    release: ChildPython | None = None  # another circlet, whose integers must be the same
 
 
 def try_model(seed: Seed, random: Random, witnesses: Witnesses, tally: Counter) -> str:
@@ -74,7 +75,7 @@ def _opinions(
     yield "the optimised run", results
     if witnesses.back_ends:
         witness = random.choice(witnesses.back_ends)
-        yield witness.name, witness.run(job)
+        yield witness.name, witness.call(run_capped, job)
     if random.random() < 0.1:
         if load_model(as_c_source(job.content, random), LIMITS).content != job.content:
             raise Disagreement("a C array gives other bytes", "")
@@ -82,14 +83,14 @@ def _opinions(
             yield "the written copy", run_job(job._replace(content=copy))
 
 
-def _check_release(judge: Judge, job: Job, release: Witness) -> bool:
+def _check_release(judge: Judge, job: Job, release: ChildPython) -> bool:
     """Whether it had integers to compare. Its floats, refusals and crashes are its own affair."""
     runs = list(takewhile(lambda results: not isinstance(results, str), judge.expected))
     if not any(result.dtype.kind in "biu" for results in runs for result in results):
         return False
     try:
-        theirs = release.run(job._replace(options={}, runs=job.runs[: len(runs)]))
-    except WitnessDied:
+        theirs = release.call(run_capped, job._replace(options={}, runs=job.runs[: len(runs)]))
+    except ChildDied:
         return False
     theirs = list(takewhile(lambda results: not isinstance(results, str), theirs))
     integers = [

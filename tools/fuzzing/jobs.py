@@ -3,12 +3,8 @@
 It uses only what every release has, since an older checkout may be the one that it imports.
 """
 
-import os
-import pickle
 import signal
-import subprocess
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +18,6 @@ class Job(NamedTuple):
     content: bytes
     options: dict[str, Any]  # of the Interpreter
     runs: Sequence[Sequence[np.ndarray]]  # the inputs of each
-
-
-class WitnessDied(Exception):
-    pass
 
 
 def run_job(job: Job, is_observed: bool = False) -> list[Results]:
@@ -55,39 +47,7 @@ def _explained(error: circlet.CircletError) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-class Witness:
-    """A process with these environment variables. It works only while its caller waits."""
-
-    def __init__(self, name: str, variables: Mapping[str, str]) -> None:
-        self.name, self._variables = name, variables
-        self._process: subprocess.Popen | None = None
-
-    def run(self, job: Job) -> list[Results]:
-        process = self._process = self._process or subprocess.Popen(
-            [sys.executable, "-P", __file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, **self._variables},
-        )
-        try:
-            pickle.dump(tuple(job), process.stdin)
-            process.stdin.flush()
-            return pickle.load(process.stdout)
-        except (EOFError, BrokenPipeError):
-            self._process = None
-            process.communicate()
-            raise WitnessDied(f"{self.name} ended with status {process.returncode}") from None
-
-
-def _serve() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-
-    while sys.stdin.buffer.peek(1):
-        job = Job(*pickle.load(sys.stdin.buffer))
-        signal.setitimer(signal.ITIMER_PROF, 20)
-        pickle.dump(run_job(job), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _serve()
+def run_capped(job: Job) -> list[Results]:
+    """For a child process, which a hang ends."""
+    signal.setitimer(signal.ITIMER_PROF, 20)
+    return run_job(job)
