@@ -19,7 +19,13 @@ def pair_share(errors, is_anomaly):
 
 @pytest.mark.parametrize(
     ("names", "labels"),
-    [([0, 1], ()), (["Normal", "anomaly"], ()), (["idle", "broken"], ["idle", "broken"])],
+    [
+        ([0, 1], ()),
+        (["Normal", "anomaly"], ()),
+        (["idle", "broken"], ["idle", "broken"]),
+        (["normal", "anomaly"], ["anomaly", "Normal"]),
+        ([1, 0], ["defect", "good"]),
+    ],
 )
 def test_auc_by_formula_with_ties(names, labels):
     generator = np.random.default_rng(0)

@@ -38,13 +38,19 @@ def number_anomalies(column: Column, labels: Sequence[str]) -> Column | None:
     distinct, places = np.unique(values, return_inverse=True)
     names = [n.decode(errors="replace") if isinstance(n, bytes) else n for n in distinct.tolist()]
     words = [str(name).strip().casefold() for name in names]
-    normal = [labels[0].casefold()] if labels else _NORMAL_NAMES
+    normal_number = _normal_number(labels)
+    normal = [labels[normal_number].casefold()] if labels else _NORMAL_NAMES
     if "" not in words and set(words) & set(normal):
         return listed_column(column.name, ~np.isin(words, normal)[places])
     numbers = [parse_number(word) if is_number(word) else None for word in words]
     if set(numbers) <= {0, 1}:
-        return listed_column(column.name, np.array(numbers, bool)[places])
+        return listed_column(column.name, (np.array(numbers) != normal_number)[places])
     return None
+
+
+def _normal_number(labels: Sequence[str]) -> int:
+    """The first class, unless a name says otherwise: sorted, "anomaly" comes before "normal"."""
+    return next((k for k, label in enumerate(labels) if label.casefold() in _NORMAL_NAMES), 0)
 
 
 def reconstruction_errors(given: Samples, made: Samples, spec: TensorSpec) -> list[float]:
