@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from circlet import InputError, Interpreter, UnsupportedError
 from circlet.cli import main
-from circlet.workbench import plan_arena
+from circlet.workbench import export_model, plan_arena
 from graph_samples import accumulator_model, apply, counted_loop, multiply, tangle
 from model_builder import ModelBuilder
 from peers import run_micro
@@ -114,6 +114,18 @@ def test_a_plan_is_replaced(tmp_path):
     assert json.loads(printed.stdout) == vars(plan) and second.read_bytes() == first.read_bytes()
     with pytest.raises(InputError, match="would replace the input"):
         plan_arena(first, first)
+
+
+def test_a_damaged_plan_stops_an_export_and_can_be_planned_again(tmp_path):
+    graph = ModelBuilder()
+    graph.outputs(apply(graph, "RELU", [graph.input([4])], [4]))
+    graph.metadata("OfflineMemoryAllocation", np.array([1, 0, 1, 0], "<i4").tobytes())
+    with pytest.raises(UnsupportedError, match=r"model:\n  OfflineMemory.*; plan it again"):
+        export_model(graph.build(), [], tmp_path / "project")
+    path = tmp_path / "planned.tflite"
+    assert plan_arena(graph.build(), path).planned_bytes == 16
+    [[result]] = run_micro(path.read_bytes(), [[np.float32([-1, 0, 2, -3])]])
+    assert result.tolist() == [0, 0, 2, 0]
 
 
 def test_a_model_that_tflite_micro_cannot_run(tmp_path):

@@ -60,7 +60,7 @@ def export_model(
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise InputError(f"the tolerance is {tolerance}, expected a finite number from 0")
     check_new_folder(folder := Path(folder))
-    device = Deployment(model, target, cpu)
+    device = Deployment(model, target, cpu, keeps_plan=True)
     arena = _checked_arena(device.verdict, arena)
     entry = EntryPoint(net := Interpreter(device.model.content, target=target))
     options, seed = entry.options(options), 0 if seed is None and not inputs else seed

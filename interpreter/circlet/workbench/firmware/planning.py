@@ -45,10 +45,9 @@ def plan_arena(
     in_place: bool = True,
 ) -> ArenaPlan:
     """Writes a copy of the model with a plan, in place of any that it had."""
-    device = Deployment(model, target, cpu)
+    device = Deployment(model, target, cpu, keeps_plan=False)
     check_model_destination(output, device.model, [model])
-    others = {name: data for name, data in device.model.metadata.items() if name != OFFLINE_PLAN}
-    lifetimes = Lifetimes(replace(device.model, metadata=others), device.shapes, device.build)
+    lifetimes = Lifetimes(device.model, device.shapes, device.build)
     if lifetimes.unknown:
         raise UnsupportedError(
             f"cannot plan for {target}: the memory of {', '.join(lifetimes.unknown)} is not known"
