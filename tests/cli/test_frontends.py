@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,3 +122,10 @@ def test_the_results_of_a_stream_are_held_once():
     finally:
         tracemalloc.stop()
     assert output.values.shape == (count, 1, 4000) and (output.values == 0.5).all()
+
+
+def test_calibration_does_not_replace_the_front_end(cli):
+    arguments = "words.tflite", save_sound("x.wav", (0.5, 1)), *save_speech()
+    before = Path("features.tflite").read_bytes()
+    assert "would replace" in cli("calibrate", *arguments, "-o", "features.tflite", status=1).stderr
+    assert Path("features.tflite").read_bytes() == before

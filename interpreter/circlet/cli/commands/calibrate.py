@@ -14,6 +14,7 @@ from circlet.cli.options import (
 )
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import print_report
+from circlet.data.formats.access import check_destination
 from circlet.data.options import InputOptions
 from circlet.data.roles import Keys
 from circlet.workbench.calibration import MovingAverage, Percentiles, calibrate
@@ -69,6 +70,8 @@ def command(
     given = {name: value for name, value in settings.items() if value is not None}
     for name in given.keys() - fields.keys():
         raise click.UsageError(f"--{name.replace('_', '-')} does not go with --mode {mode}")
+    # The job gets the front end as an interpreter, and so cannot tell where its file is.
+    check_destination(output, [click.get_current_context().params["frontend"]])
     with progress_bar("Calibrating") as report:
         result = calibrate(
             *(model, data, output, options),
