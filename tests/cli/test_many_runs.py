@@ -103,3 +103,16 @@ def test_a_listed_sample_is_not_replaced(error):
     listing = save("list.txt", save("a.csv", "1,2"))
     assert "would replace the input" in error(save_echo([1, 2]), listing, "-o", "a.csv")
     assert table("a.csv") == [["1", "2"]]
+
+
+def test_one_string_for_each_sample_is_printed(cli):
+    Path("data").mkdir()
+    save("data/a.txt", "yes"), save("data/b.txt", "no")
+    shown = cli("run", save_echo([], "string"), "data").stdout
+    assert shown.splitlines()[1:] == [f"data{os.sep}a.txt  b'yes'", f"data{os.sep}b.txt  b'no'"]
+
+
+def test_nan_is_not_the_best_score(cli):
+    labels = save("labels.txt", "a\nb\nc\n")
+    cli("run", save_echo([1, 3]), "1,nan,2", "--labels", labels, "-o", "out.csv")
+    assert table()[1][1:] == ["2", "c", "2.0", "1.0", "nan", "2.0"]

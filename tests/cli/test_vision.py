@@ -6,6 +6,7 @@ from PIL import Image
 
 from graph_samples import apply
 from job_samples import (
+    detector,
     save_detector,
     save_image,
     save_model,
@@ -158,3 +159,20 @@ def test_a_threshold_is_heeded_or_refused(scene, error):
     assert found == {"index": 1, "label": "1", "share": 5 / 8}
     assert "takes no threshold" in error(save_segmenter(), picture, *UNIT, "--threshold", 0.3)
     assert len(scene(save_detector(), picture, "--raw", "--threshold", 0.25)["detections"]) == 3
+
+
+@pytest.mark.parametrize("kind", ["mask", "keypoints"])
+@pytest.mark.parametrize(("shape", "type"), [([1, 4, 3], "string"), ([1, 0, 3], "float32")])
+def test_text_or_an_empty_output_is_of_no_kind(error, kind, shape, type):
+    assert "but 0 are such" in error(save_echo(shape, type), "--random", "--kind", kind)
+
+
+def test_a_box_of_nan_is_listed_but_not_drawn(scene):
+    def detect(graph, x):
+        scores = np.zeros((1, 12, 2), "f4")
+        scores[0, 0, 1] = 0.9
+        return detector(graph, graph.constant(scores), np.full((12, 4), np.nan, "f4"))
+
+    model, black = save_model("m.tflite", [1, 8, 8, 3], detect), np.zeros((20, 20))
+    [box] = scene(model, save_image("x.png", black), "--draw", "out.png")["detections"]
+    assert box["left"] == "NaN" and not drawn().any()

@@ -27,8 +27,9 @@ def print_outputs(
         if names := ranked_by(output, labels):
             _print_ranking(output, names, top)
         elif output.samples:
-            for sample, values in zip(output.samples, output.values, strict=True):
-                say(f"{sample}  {' '.join(np.array2string(values, separator=', ').split())}")
+            for number, sample in enumerate(output.samples):
+                text = np.array2string(output.values[number, ...], separator=", ")
+                say(f"{sample}  {' '.join(text.split())}")
         else:
             for line in np.array2string(output.values, separator=", ").split("\n"):
                 say(line)

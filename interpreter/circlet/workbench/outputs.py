@@ -42,6 +42,11 @@ def class_names(outputs: Sequence[Output], labels: Sequence[str] | None) -> list
     return list(map(names, outputs))
 
 
+def best_first(rows: np.ndarray) -> np.ndarray:
+    """The classes of each row of scores. The lower of equals comes first, and NaN last."""
+    return np.argsort(-rows.astype(np.float64), kind="stable")
+
+
 def check_labels(outputs: Sequence[Output], labels: Sequence[str] | None) -> None:
     if labels and all(output.classes != len(labels) for output in outputs):
         shapes = ", ".join(f"{o.name!r} {list(o.values.shape)} ({o.kind.value})" for o in outputs)

@@ -12,7 +12,7 @@ from circlet.data.formats.printable import printable
 from circlet.data.pixels import Normalization
 from circlet.workbench.vision import Scene
 
-__all__ = ["Normalization", "draw_scene"]  # programs import the first from here too
+__all__ = ["Normalization", "draw_scene"]  # released examples import the first from here
 
 _LONGEST_SIDE = 4096  # a larger picture is drawn smaller
 
@@ -39,9 +39,10 @@ def draw_scene(path: str | PathLike, picture: str | PathLike, scene: Scene) -> N
         pen.text((x, y), printable(text), "black", font)
 
     for box in reversed(scene.detections or []):  # the best on top
-        xs, ys = (
-            np.sort(np.clip(ends, 0, 1)) for ends in ((box.left, box.right), (box.top, box.bottom))
-        )
+        edges = np.array([(box.left, box.right), (box.top, box.bottom)])
+        if np.isnan(edges).any():  # it is listed, but has no place
+            continue
+        xs, ys = np.sort(edges.clip(0, 1))
         (left, right), (top, bottom) = xs * (image.width - 1), ys * (image.height - 1)
         pen.rectangle((left, top, right, bottom), outline=_colour(box.number), width=line)
         write(f"{box.label}: {box.score:.2f}", left + line, top, box.number)

@@ -14,7 +14,7 @@ from circlet.arguments import checked
 from circlet.data.formats.access import whole_file
 from circlet.data.formats.printable import printable
 from circlet.errors import InputError
-from circlet.workbench.outputs import Output, class_names
+from circlet.workbench.outputs import Output, best_first, class_names
 
 _MOST_COLUMNS = 16384  # a spreadsheet drops the rest
 
@@ -54,10 +54,10 @@ def _columns(
         rows = _shortest(output.values.reshape(len(samples), -1))
         prefix = f"{output.name} " * (len(outputs) > 1)
         if len(names) > 1:
-            best = rows.argmax(1).tolist()
+            best = best_first(rows)[:, 0].tolist()
             yield f"{prefix}class", best
             yield f"{prefix}label", [names[number] for number in best]
-            yield f"{prefix}score", rows.max(1).tolist()
+            yield f"{prefix}score", rows[range(len(rows)), best].tolist()
         for k, column in enumerate(rows.T.tolist()):
             yield f"{output.name}[{names[k] if len(names) > 1 else k}]", column
 

@@ -5,8 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from circlet.arguments import check_positive, checked
 from circlet.data.formats.arrays import archive_keys, write_npz
 from circlet.data.options import InputOptions
@@ -14,7 +12,7 @@ from circlet.data.roles import Keys
 from circlet.data.sources import Source
 from circlet.interpreter import Interpreter
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.outputs import Output, check_labels
+from circlet.workbench.outputs import Output, best_first, check_labels
 from circlet.workbench.progress import Report
 from circlet.workbench.run_loop import Runs
 from circlet.workbench.stream import Stream
@@ -88,7 +86,7 @@ def _rank(output: Output, labels: Sequence[str], count: int) -> Ranking | None:
     if not labels or len(labels) != output.classes:
         return None
     rows = output.values.reshape(-1, len(labels))
-    orders = np.argsort(-rows.astype(np.float64), kind="stable")[:, :count]
+    orders = best_first(rows)[:, :count]
     return [
         [ClassScore(number, labels[number], row[number].item()) for number in order]
         for row, order in zip(rows, orders.tolist(), strict=True)

@@ -147,13 +147,16 @@ def find_segmenter(
     """Among the outputs that are keys of `labels`. Logits need labels, or the user's word."""
     graph = entry.net.model.subgraphs[entry.subgraph]
     kinds = tensor_kinds(graph)
-    picture = next((s.shape for s in entry.inputs if len(s.shape) == 4 and may_be_picture(s)), None)
+    pictures = (spec for spec in entry.inputs if len(spec.shape) == 4 and may_be_picture(spec))
+    picture = next((spec.shape for spec in pictures if _has_numbers(spec)), None)
     if not is_told and (picture is None or len(entry.outputs) > 1):
         return None
     found = []
     for k, names in labels.items():
         spec = entry.outputs[k]
         kind, axes = kinds[spec.index], len(long_axes(_lengths(spec)))
+        if not _has_numbers(spec):
+            continue
         if axes == 3 and kind in (Kind.NUMBERS, Kind.SCORES):
             axis = _class_axis(spec.shape, picture) if kind is Kind.NUMBERS and picture else -1
             if is_told or kind is Kind.SCORES or spec.shape[axis] == len(names):
@@ -173,6 +176,10 @@ def find_segmenter(
             f"but output {segmenter.spec.name!r} has {segmenter.classes} classes"
         )
     return segmenter
+
+
+def _has_numbers(spec: TensorSpec) -> bool:
+    return spec.dtype.kind in "biuf" and 0 not in spec.shape
 
 
 def _lengths(spec: TensorSpec) -> Shape:
@@ -270,7 +277,7 @@ def _shares(mask: np.ndarray, labels: Sequence[str]) -> Scene:
 
 
 def _has_points(spec: TensorSpec) -> bool:
-    return len(long_axes(spec.shape)) == 2 and spec.shape[-1] == 3
+    return _has_numbers(spec) and len(long_axes(spec.shape)) == 2 and spec.shape[-1] == 3
 
 
 def _keypoints(real: np.ndarray, labels: Sequence[str], threshold: float) -> list[Scene]:
