@@ -1,6 +1,5 @@
 """A model builder that also keeps the inputs to run it on, and saves all as a case folder."""
 
-import json
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from circlet.data.formats.arrays import write_npz
+from circlet.data.formats.cases import Run, write_case
+from circlet.model import load_model
 from model_builder import ModelBuilder
 from peers import run_litert, run_micro
 
@@ -79,17 +79,9 @@ class Fixture(ModelBuilder):
             outputs = PEERS[self.oracle](self.build("tflite"), inputs)
         else:
             outputs = list(zip(*self.expected, strict=True))
-        arrays = {
-            f"r{run}_{side}{position}": array
-            for side, runs in (("in", inputs), ("out", outputs))
-            for run, values in enumerate(runs)
-            for position, array in enumerate(values)
-        }
         tolerance = 1e-5 if self.names & INEXACT and outputs[0][0].dtype.kind == "f" else 0
         details = {"source": "tools/build_fixtures.py", "origin": "built", "oracle": self.oracle}
-        details |= {"ops": sorted(self.names), "runs": RUNS, "rtol": tolerance, "atol": tolerance}
+        details |= {"ops": sorted(self.names), "rtol": tolerance, "atol": tolerance}
         folder = root / self.name
         folder.mkdir(parents=True)
-        (folder / f"model.{format}").write_bytes(self.build(format))
-        (folder / "case.json").write_text(json.dumps(details, indent=1) + "\n")
-        write_npz(folder / "data.npz", arrays)
+        write_case(folder, load_model(self.build(format)), list(map(Run, inputs, outputs)), details)

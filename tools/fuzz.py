@@ -32,7 +32,8 @@ from circlet.native.codegen.backends import available_instruction_sets, instruct
 from fuzzing.c_arrays import as_damaged_c_source
 from fuzzing.judge import Disagreement
 from fuzzing.mutations import as_damaged_package, mutate
-from fuzzing.networks import TYPES, random_network
+from fuzzing.network_operators import TYPES
+from fuzzing.networks import random_network
 from fuzzing.seeds import ROOT, Seed, find_seeds
 from fuzzing.trial import Witnesses, try_model
 
@@ -165,17 +166,22 @@ def _report(outcome: Outcome, folder: Path | None) -> None:
         (folder / f"{number}.tflite").write_bytes(mutant.content)
 
 
+def _python_for(back_end: str) -> str:
+    is_here = any(isa.name == back_end for isa in available_instruction_sets())
+    return sys.executable if is_here else str(ROOT / "tools" / "arm_python.sh")
+
+
 def _witnesses(back_ends: Sequence[str], checkout: Path | None) -> Witnesses:
-    others = [ChildPython(name, {"CIRCLET_ISA": name}) for name in back_ends]
+    others = [ChildPython(name, {"CIRCLET_ISA": name}, _python_for(name)) for name in back_ends]
     if not checkout:
         return Witnesses(others)
     path = os.pathsep.join(str(checkout.absolute() / name) for name in ("interpreter", "generated"))
     return Witnesses(others, ChildPython("the other release", {"PYTHONPATH": path}))
 
 
-def main() -> int:
-    names = sorted({isa.name for isa in available_instruction_sets()})
-    others = [name for name in names if name != instruction_set().name]
+def _parser() -> argparse.ArgumentParser:
+    here = {isa.name for isa in available_instruction_sets()}
+    names, others = sorted({*here, "neon"}), sorted(here - {instruction_set().name})
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="*", type=Path, default=[ROOT / "models"])
     parser.add_argument("--seed", type=int, default=1)
@@ -183,13 +189,23 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--save", type=Path, help="a folder for the mutants that are reported")
     parser.add_argument("--networks", type=float, default=0.1, help="the share that is generated")
-    parser.add_argument("--back-ends", nargs="*", choices=names, default=others, help="to compare")
+    parser.add_argument(
+        "--back-ends",
+        nargs="*",
+        choices=sorted({*names, "neon"}),
+        default=others,
+        help="to compare; neon runs under qemu if need be",
+    )
     parser.add_argument("--against", type=Path, help="a checkout whose integers must be the same")
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop early after so many")
-    arguments = parser.parse_args()
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
     seeds, counts, findings = find_seeds(arguments.folders), Counter(), set()
     if not seeds:
-        parser.error("the folders hold no small model")
+        sys.exit("the folders hold no small model")
     first = arguments.first - arguments.first % LINEAGE
     numbers = range(first, arguments.first + arguments.count)
     witnesses = _witnesses(arguments.back_ends, arguments.against)

@@ -86,6 +86,16 @@ def test_a_step_is_excused_only_at_its_threshold():
         judge.check("it", ["ExecutionError: no"])
 
 
+def test_rounding_is_excused_in_an_operator_on_constants():
+    graph = ModelBuilder()
+    inputs = [graph.constant([[1000.0, -999.0]]), graph.constant([[1.0, 1.0]]), None]
+    graph.outputs(apply(graph, "FULLY_CONNECTED", inputs, [1, 1]))
+    judge = Judge(Job(graph.build(), {}, [[]]))
+    assert judge.check("it", [[np.float32([[1 + 2**-14]])]])  # one step of the terms
+    with pytest.raises(Disagreement):
+        judge.check("it", [[np.float32([[1.1]])]])
+
+
 class Rewritten(Exception):
     pass
 

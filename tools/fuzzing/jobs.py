@@ -48,6 +48,6 @@ def _explained(error: circlet.CircletError) -> str:
 
 
 def run_capped(job: Job) -> list[Results]:
-    """For a child process, which a hang ends."""
-    signal.setitimer(signal.ITIMER_PROF, 20)
+    """For a child process, which a hang ends. It may have to compile, under an emulator."""
+    signal.setitimer(signal.ITIMER_PROF, 120)
     return run_job(job)

@@ -9,13 +9,13 @@ feeds cannot move, so it must be exact.
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
-from typing import Any
+from functools import cache
 from unittest import mock
 
 import numpy as np
 
-from circlet.graph import Node
+from circlet.graph import Node, Tensor
+from circlet.runtime.evaluation import _Evaluator
 from circlet.runtime.observers import ReportingRecorder
 from fuzzing.jobs import Job, Results, run_job
 
@@ -115,19 +115,28 @@ class _Noise:
         self._rng, self.is_near_overflow = np.random.default_rng(seed), False
 
     def run(self, job: Job) -> list[Results]:
-        execute = ReportingRecorder._execute
+        execute, evaluate = ReportingRecorder._execute, _Evaluator.run
 
         def execute_with_noise(recorder: ReportingRecorder, node: Node) -> None:
             execute(recorder, node)
             if node.name not in _EXACT:
-                recorder.steer(partial(self._disturb, node))
+                varying = [each for each in node.outputs if not each.is_constant]
+                recorder.steer(lambda run: self._disturb(node, varying))
 
-        with mock.patch.object(ReportingRecorder, "_execute", execute_with_noise):
+        def evaluate_with_noise(evaluator: _Evaluator) -> None:
+            evaluate(evaluator)
+            if evaluator._node.name not in _EXACT:
+                self._disturb(evaluator._node, evaluator._node.outputs)
+
+        with (
+            mock.patch.object(ReportingRecorder, "_execute", execute_with_noise),
+            mock.patch.object(_Evaluator, "run", evaluate_with_noise),
+        ):
             return run_job(job, is_observed=True)
 
     @np.errstate(all="ignore")
-    def _disturb(self, node: Node, run: object) -> None:
-        for values in _floats(each for each in node.outputs if not each.is_constant):
+    def _disturb(self, node: Node, outputs: Sequence[Tensor]) -> None:
+        for values in _floats(outputs):
             size = np.abs(values) if node.name in _CURVES else _size_of_terms(node, values)
             self.is_near_overflow |= node.name not in _CURVES and size > _HUGE
             amplitude = max(_NOISE, np.finfo(values.dtype).eps) * size + _TINY
@@ -135,7 +144,7 @@ class _Noise:
             np.copyto(values, moved, "unsafe", where=np.isfinite(values))
 
 
-def _floats(tensors: Any) -> Iterator[np.ndarray]:
+def _floats(tensors: Sequence[Tensor]) -> Iterator[np.ndarray]:
     return (each.read() for each in tensors if each.dtype.kind in "fc" and each.size)
 
 
