@@ -115,9 +115,9 @@ def test_the_networks_are_rewritten_by_each_pass(monkeypatch, type, own):
 
     def watched(rewrite):
         def watch(graph, context):
-            before = graph_text(graph)
+            before = graph_text(graph), graph.nodes  # the text does not show a loop's new body
             rewrite(graph, context)
-            if graph_text(graph) != before:
+            if (graph_text(graph), graph.nodes) != before:
                 waiting.discard(rewrite.__name__)
             if rewrite.__name__ == "share_memory" and graph.subgraph == 0:
                 raise Rewritten  # before its routines are compiled

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import assert_like_litert, assert_results
+from comparison import assert_results
 from graph_samples import (
     accumulate,
     add,
@@ -19,7 +19,6 @@ from graph_samples import (
     initializer,
     join,
     multiply,
-    set_item,
 )
 from model_builder import ModelBuilder
 from tapes import is_native
@@ -129,28 +128,6 @@ def test_constants_are_folded():
     x, total = graph.input([2]), add(graph, graph.constant(floats(1, 2)), graph.constant(3.0))
     graph.outputs(multiply(graph, x, total, [2]))
     assert "= MUL(%0, [4.0,5.0])\n  return" in printed(graph.build(), "fold_constants")
-
-
-def list_model(rows=1):
-    graph = ModelBuilder()
-    inputs = graph.input([3, 2]), graph.input([], "int32"), graph.input([rows, 2])
-    graph.outputs(set_item(graph, *inputs, [3, 2]))
-    return graph.build()
-
-
-def test_the_update_of_a_list_becomes_one_operator():
-    assert printed(list_model(), "update_lists_in_place") == text("""
-        subgraph 0 (%0: float32[3,2], %1: int32[], %2: float32[1,2])
-          %17: float32[3,2] = SET_ITEM(%0, %1, %2)
-          return %17""")
-
-
-@pytest.mark.parametrize("rows", [1, 2])
-def test_a_list_is_updated_as_in_litert(rows):
-    items, item = np.arange(6, dtype="f").reshape(3, 2), np.full((rows, 2), 9, "f")
-    assert_like_litert(list_model(rows), *([items, np.int32(i), item] for i in range(3)))
-    with pytest.raises(circlet.ExecutionError, match="the index 3 is outside a list of 3"):
-        circlet.Interpreter(list_model(rows)).run(items, np.array(3, np.int32), item)
 
 
 def test_work_that_no_turn_changes_is_done_before_the_first():

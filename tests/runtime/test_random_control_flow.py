@@ -30,16 +30,17 @@ class Block:
     A formula takes `known`, the values so far by tensor, which also holds the variable.
     """
 
-    def __init__(self, rng, model, graph, depth, count):
+    def __init__(self, rng, model, graph, depth, count, is_counted=False):
         self.rng, self.graph, self.depth, self.formulas = rng, graph, depth, []
-        self.model = model
+        self.model, self.is_counted = model, is_counted  # whether its row is a loop's counter
         self.row = graph.input([], "int32")  # known only at run time, and always in range
         self.inputs = [graph.input(SHAPE) for _ in range(count)]
         self.values = list(self.inputs)
 
     def grow(self, output_count):
         plain = [self.sum, self.sum, self.gate, self.layer, self.reshape, self.constant]
-        moving = [self.swap, self.swap, self.update, self.update, self.set_item, self.pick]
+        moving = [self.swap, self.swap, self.update, self.update, self.pick]
+        moving += [self.set_item] * 3 * self.is_counted
         calls = [self.loop, self.loop, self.branch, self.composite] if self.depth < 2 else []
         for _ in range(self.rng.integers(1, 8)):
             self.choose([*plain, *moving, self.exchange, *calls])()
@@ -65,10 +66,10 @@ class Block:
         self.values += results
         self.formulas.append((results, formula))
 
-    def child(self, count, output_count):
-        return Block(self.rng, self.model, self.model.subgraph(), self.depth + 1, count).grow(
-            output_count
-        )
+    def child(self, count, is_counted=False):
+        """It takes and gives so many values."""
+        graph = self.model.subgraph()
+        return Block(self.rng, self.model, graph, self.depth + 1, count, is_counted).grow(count)
 
     def constant(self):
         values = self.rng.normal(size=SHAPE).astype(np.float32)
@@ -170,7 +171,8 @@ class Block:
 
     def loop(self):
         (given, results), graph = self.arguments(), self.graph
-        body, condition = self.child(len(given), len(given)), self.model.subgraph()
+        is_counted = self.rng.random() < 0.5
+        body, condition = self.child(len(given), is_counted), self.model.subgraph()
         for place, passed in enumerate(body.inputs):
             body.outputs[place] = passed if self.rng.random() < 0.3 else body.outputs[place]
         body.graph.outputs(
@@ -178,13 +180,12 @@ class Block:
         )
         row, *_ = [condition.input([], "int32"), *(condition.input(SHAPE) for _ in given)]
         condition.outputs(apply(condition, "LESS", [row, condition.constant(ROWS - 1)], [], "bool"))
-        loop(
-            graph, [self.row, *given], [graph.tensor([], "int32"), *results], condition, body.graph
-        )
+        start = graph.constant(0) if is_counted else self.row
+        loop(graph, [start, *given], [graph.tensor([], "int32"), *results], condition, body.graph)
 
         def formula(known):
             values = [known[index] for index in given]
-            for turn in range(known[self.row], ROWS - 1):
+            for turn in range(0 if is_counted else known[self.row], ROWS - 1):
                 values = body.evaluate(known["state"], turn, values)
             return values
 
@@ -192,7 +193,7 @@ class Block:
 
     def branch(self):
         (given, results), graph = self.arguments(), self.graph
-        arms = [self.child(len(given), len(given)) for _ in range(2)]
+        arms = [self.child(len(given)) for _ in range(2)]
         for arm in arms:
             arm.graph.outputs(*arm.outputs)
         is_low = apply(graph, "LESS", [self.row, graph.constant(2)], [], "bool")
@@ -201,7 +202,7 @@ class Block:
 
     def composite(self):
         given, results = self.arguments()
-        body = self.child(len(given), len(given))
+        body = self.child(len(given))
         body.graph.outputs(*body.outputs)
         for _ in range(self.rng.integers(1, 3)):  # perhaps again, on other constants
             self.graph.operator(

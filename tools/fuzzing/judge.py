@@ -7,7 +7,6 @@ value may differ by a few times the most that the noise moved it. An integer tha
 feeds cannot move, so it must be exact.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from unittest import mock
@@ -27,9 +26,6 @@ _NOISY_RUNS_FOR_FORM = 16
 _MARGIN = 4
 _HUGE = 2.0**100  # near overflow, the order of a sum or a product decides what is infinite
 _TINY = 2.0**-120
-# Only an observed run meets these: SET_ITEM stands for operators that may be ill-formed, and a
-# list gets the shape of its items even before a loop that has no turn.
-_SPARED = re.compile(r"\(WHILE\).*\((RESHAPE|CONCATENATION)\)|their shape is not stated")
 
 # IEEE 754 prescribes their results, or they only move values.
 _EXACT = {
@@ -62,8 +58,7 @@ class Judge:
         for run, (got, wanted) in enumerate(zip(actual, self.expected, strict=False)):
             errors = [each for each in (got, wanted) if isinstance(each, str)]
             if len(errors) == 1:
-                is_spared = errors[0] is wanted and _SPARED.search(wanted)
-                if is_spared or "the limit" in errors[0] or self._is_fragile(run):
+                if "the limit" in errors[0] or self._is_fragile(run):
                     break  # the states may differ from here on
                 verb = "fails" if errors[0] is got else "does not fail"
                 raise Disagreement(f"{name} {verb}", f"run {run}: {errors[0]}")

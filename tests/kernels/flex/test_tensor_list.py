@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import circlet
+from circlet.runtime.steps import Loop
 from comparison import assert_gives, assert_results
 from flex_models import flex_options
 from graph_samples import add, apply, branch, loop
@@ -54,6 +55,68 @@ def test_a_loop_fills_a_list_natively_and_in_place(item_shape):
     assert " in %" in line.split("=")[0]
     net.attach(circlet.Observer())  # which skips the passes
     assert_results(net.run(X), [X.cumsum(0) + X[0]])
+
+
+def filling_loop(turns=None, stated=(-1,), read=None):
+    """Sets the first items of a blank list of 3 to its input, and stacks it with this shape.
+
+    Without `turns`, their number is a second input. With `read`, a shape, each turn first sums up
+    1 + each value of the item that it is about to set, and the last sum is a second result.
+    """
+    graph, types = ModelBuilder(), ["int32", "int32", "variant", "float32", "float32"]
+    x, condition, body = graph.input([2]), graph.subgraph(), graph.subgraph()
+    turn, last, *_ = (condition.input([], kind) for kind in types)
+    condition.outputs(apply(condition, "LESS", [turn, last], [], "bool"))
+    turn, last, items, item, total = (body.input([], kind) for kind in types)
+    if read:
+        ones = add(body, flex(body, "GetItem", [items, turn, read], "float32"), body.constant(1.0))
+        total = apply(body, "SUM", [ones, body.constant([0])], [], "float32", "ReducerOptions")
+    following = add(body, turn, body.constant(1), [], "int32")
+    body.outputs(following, last, flex(body, "SetItem", [items, turn, item]), item, total)
+    last = graph.input([], "int32") if turns is None else graph.constant(turns)
+    blank = flex(graph, "Reserve", [(-1,), (3,)])
+    starts = [graph.constant(0), last, blank, x, graph.constant(0.0)]
+    loop(graph, starts, ends := [graph.tensor([], kind) for kind in types], condition, body)
+    graph.outputs(flex(graph, "Stack", [ends[2], stated], "float32"), *[ends[4]] * bool(read))
+    return graph.build()
+
+
+@pytest.fixture(params=["plain", "observed"])
+def load(request):
+    def load(model):
+        net = circlet.Interpreter(model)
+        if request.param == "observed":
+            net.attach(circlet.Observer())
+        return net
+
+    return load
+
+
+def test_a_loop_with_no_turn_leaves_a_list_without_a_shape(load):
+    """TensorFlow refuses to stack it too."""
+    counted_by_data = load(filling_loop())
+    for net, inputs in (load(filling_loop(0)), []), (counted_by_data, [0]):
+        with pytest.raises(circlet.ExecutionError, match=r"Stack.*their shape is not stated"):
+            net.run([1, 2], *inputs)
+    assert_results(counted_by_data.run([1, 2], 2), [np.float32([[1, 2], [1, 2], [0, 0]])])
+
+
+def test_after_no_turn_the_stated_shape_counts_and_not_the_bodys(load):
+    zeros = [np.zeros((3, 5), np.float32)]
+    assert_results(load(filling_loop(0, [5])).run([1, 2]), zeros)
+    assert_results(load(filling_loop(None, [5])).run([1, 2], 0), zeros)
+
+
+def test_the_first_turn_reads_a_blank_list_in_the_shape_that_it_states(load):
+    _, total = load(filling_loop(1, read=[5])).run([1, 2])
+    assert total == 5
+
+
+def test_a_loop_whose_turns_data_decides_is_still_on_the_tape():
+    net = circlet.Interpreter(filling_loop())
+    net.run([1, 2], 3)
+    *_, last_plan = net.with_executor(lambda executor: executor._latest[0])
+    assert any(isinstance(step, Loop) for step in last_plan.tape.tree)
 
 
 def test_items_that_were_never_set_are_zeros():

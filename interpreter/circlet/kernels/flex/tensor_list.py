@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from circlet.errors import DeclarationError, UnsupportedError
+from circlet.graph import Graph
 from circlet.kernels.checks import (
     integer_of,
     integers_of,
@@ -17,6 +18,7 @@ from circlet.kernels.checks import (
     require_rank,
     require_type,
 )
+from circlet.kernels.control.subgraphs import result_shapes
 from circlet.kernels.delegation import configure_builtin, stand_in
 from circlet.kernels.element_types import FIXED_SIZE, INDICES
 from circlet.kernels.indexing.gather import execute_kernel_gather
@@ -25,6 +27,7 @@ from circlet.kernels.movement.views import fill
 from circlet.kernels.option_map import OptionMap
 from circlet.model import Shape
 from circlet.runtime import Context, Node, Recorder, Tensor, register
+from circlet.runtime.recorder import Calls
 from circlet.runtime.registry import MANY, execute_kernel_nothing
 
 _BLANK = (0,)
@@ -97,7 +100,7 @@ def configure_kernel_list_set_item(op: Node, context: Context) -> None:
 def execute_kernel_list_set_item(op: Node, recorder: Recorder) -> None:
     (_, index, item), result = op.inputs, op.output.array
     execute_kernel_list_resize(op, recorder)
-    set_item(recorder, result, result, index.array, item.array[None])
+    set_item(recorder, result, index.array, item.array[None])
 
 
 def configure_kernel_list_push_back(op: Node, context: Context) -> None:
@@ -134,22 +137,78 @@ def execute_kernel_list_resize(op: Node, recorder: Recorder) -> None:
 
 
 def configure_kernel_size_lists(op: Node, context: Context) -> None:
-    """Its inputs are a loop's. A blank list among them gets the shape that a turn would give it."""
-    places = op.attributes["places"]
-    has_blank = any(_is_blank(op.inputs[place]) for place in places)
-    turn = context.infer_region(op.attributes["body"], op.inputs) if has_blank else None
-    for place, output in zip(places, op.outputs, strict=True):
-        items, result = op.inputs[place], turn and turn.outputs[place]
-        if _is_blank(items) and result and result.has_shape and result.shape[0] == items.shape[0]:
-            output.shape = result.shape
-        else:
-            output.shape = items.shape
+    """Its inputs are a loop's. A blank list among them gets the shape that a turn would give it.
+
+    Without a turn it must stay blank. So where data decides that, the run asks the condition.
+    """
+    lists = [op.inputs[place] for place in op.attributes["places"]]
+    shapes = blank_shapes = [items.shape for items in lists]
+    if any(map(_is_blank, lists)):
+        test = context.infer_region(op.attributes["condition"], op.inputs)
+        if test and all(node.kernel.is_pure for node in test.nodes):  # it may run once more
+            verdict = test.outputs[0]
+            if not verdict.is_constant or verdict.array.any():
+                shapes = _shapes_after_a_turn(op, context, test)
+            if not verdict.is_constant and shapes != blank_shapes:
+                op.prepared = shapes
+    for items, output, shape in zip(lists, op.outputs, shapes, strict=True):
+        output.shape = shape
+        if shape == items.shape:
             context.alias(output, items)
+        elif op.prepared:
+            output.forget_shape()
 
 
 def execute_kernel_size_lists(op: Node, recorder: Recorder) -> None:
-    for place, output in zip(op.attributes["places"], op.outputs, strict=True):
-        _resize(recorder, output, op.inputs[place])
+    lists = [op.inputs[place] for place in op.attributes["places"]]
+    if op.prepared is None:
+        for items, output in zip(lists, op.outputs, strict=True):
+            _resize(recorder, output, items)
+        return
+    condition, arguments = op.attributes["condition"], [tensor.array for tensor in op.inputs]
+    unsized = [items.array for items in lists]
+    sized = [
+        array if array.shape == shape else np.broadcast_to(np.zeros((), array.dtype), shape)
+        for array, shape in zip(unsized, op.prepared, strict=True)
+    ]
+
+    def choose() -> Calls:
+        [verdict] = yield condition, arguments
+        return sized if verdict.any() else unsized
+
+    recorder.invoke(op, choose)
+
+
+def _shapes_after_a_turn(op: Node, context: Context, test: Graph) -> list[Shape]:
+    """Of the lists that can have theirs before it, unnoticed. The others keep their own."""
+    turn = context.infer_region(op.attributes["body"], op.inputs)
+    shapes = []
+    for place in op.attributes["places"]:
+        items, shape = op.inputs[place], turn and result_shapes(turn)[place]
+        if turn and shape and _is_blank(items) and shape[0] == items.shape[0]:
+            is_unnoticed = all(_only_fills(each, place, shape) for each in (test, turn))
+            shapes.append(shape if is_unnoticed else items.shape)
+        else:
+            shapes.append(items.shape)
+    return shapes
+
+
+def _only_fills(graph: Graph, place: int, shape: Shape) -> bool:
+    """Whether it does the same with zeros of this shape as with the blank list at this input."""
+    items = graph.inputs[place]
+    for node in graph.consumers(items):
+        if node.name == "SIZE_LISTS":
+            pairs = zip(node.attributes["places"], node.outputs, strict=True)
+            results = [output for position, output in pairs if node.inputs[position] is items]
+        elif node.name == "FlexTensorListSetItem":
+            results = node.outputs
+        elif node.name == "FlexTensorListLength":
+            continue
+        else:
+            return False
+        if not all(each.has_shape and each.shape[1:] == shape[1:] for each in results):
+            return False
+    return not graph.is_output(items)
 
 
 def _is_blank(items: Tensor) -> bool:
@@ -221,5 +280,6 @@ register(
     execute_kernel_size_lists,
     inputs=(1, MANY),
     outputs=(1, MANY),
+    is_pure=False,  # as its loop
     is_internal=True,
 )
