@@ -206,7 +206,7 @@ def test_prefixes(cli, error):
     save("in1", np.float32([3, 4]).tobytes())
     assert "8 bytes, expected 4 for 2 int16" in error(model, "--input-prefix", "in")
     cli("run", save_echo([]), "2", "--output-prefix", "scalar")
-    assert Path("scalar0.shape").read_text() == "1"
+    assert Path("scalar0.shape").read_text("utf-8") == "1"
 
 
 def test_sine(values, shared):

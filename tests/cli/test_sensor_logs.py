@@ -52,7 +52,7 @@ def test_long_recordings_are_cut_one_by_one(judge):
     assert accuracy["mistakes"][0]["sample"] == f"logs{os.sep}wave.1.csv, window 2"
 
 
-def test_windows_in_which_the_label_changes_are_left_out(judge, monkeypatch):
+def test_windows_in_which_the_label_changes_are_left_out(judge):
     log = save_log("log.csv", ["wave"] * 7 + ["lift"] * 2 + ["wave"] + ["lift"] * 2000)
     accuracy, notes = judge(log, *AXES, "--hop", 2)
     assert accuracy["confusion"] == [[2, 0], [0, 999]]

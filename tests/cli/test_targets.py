@@ -51,7 +51,7 @@ def test_eval(cli, model):
 def test_a_case_keeps_its_target(cli, model):
     cli("record", model, "-100,3", *LUCI, "-o", "case")
     path = Path("case/case.json")
-    details = json.loads(path.read_text())
+    details = json.loads(path.read_text("utf-8"))
     assert details["target"] == "luci-micro"
     cli("test", "case")
     assert "it is -128, expected -127" in cli("test", "case", *BOTH[:2], status=1).stdout

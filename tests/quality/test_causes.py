@@ -72,7 +72,7 @@ def test_a_layer_is_not_blamed_for_what_it_inherits(tmp_path):
     assert first.causes.own_db == pytest.approx(first.errors.sqnr_db)
     assert (first.causes.main, second.causes.main) == ("weights and inputs", "rounding")
     write_diff_page(tmp_path / "page.html", "t", result)
-    bars = re.findall(r"<title>([^<]*): (\S+) dB", (tmp_path / "page.html").read_text())
+    bars = re.findall(r"<title>([^<]*): (\S+) dB", (tmp_path / "page.html").read_text("utf-8"))
     assert bars[0][0] == "0 FULLY_CONNECTED" and len(bars) == 3
     assert sorted(bars, key=lambda bar: -float(bar[1])) == bars
 

@@ -84,7 +84,7 @@ def test_a_mask_of_classes_has_only_its_share_of_matches(tmp_path, masks):
     expected = {"Values that match": "93.50%", "Values that differ": "13 of 200"}
     assert metrics(tables(result)) == expected
     write_evaluation_page(tmp_path / "page.html", "masks", result)
-    page = (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text("utf-8")
     assert "93.50%" in page and "Top-1" not in page and "MAE" not in page
 
 

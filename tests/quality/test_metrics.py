@@ -6,12 +6,13 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from circlet.workbench.kinds import Kind
 from circlet.workbench.quality.metrics import ErrorSums
 
 
 def errors(reference, actual):
     sums = ErrorSums()
-    sums.add(np.array(reference), np.array(actual))
+    sums.add(np.array(reference), np.array(actual), Kind.SCORES)
     return sums.errors()
 
 
@@ -49,7 +50,7 @@ def test_merged_batches_follow_the_formulas(dtype):
     total = ErrorSums()
     for start in range(0, 50, 7):
         part = ErrorSums()
-        part.add(first[start : start + 7], second[start : start + 7])
+        part.add(first[start : start + 7], second[start : start + 7], Kind.SCORES)
         total.merge(part)
     assert asdict(total.errors()) == pytest.approx(by_formula(first.tolist(), second.tolist()))
 

@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from circlet.model import load_model
 from circlet.targets import TARGETS, find_target
+from circlet.targets.forms import Operand, forms_of
 from circlet.workbench.inspection import inspect_model
 from comparison import Constant, Input, Output, assert_results, single_operator
 from graph_samples import apply
@@ -18,6 +20,13 @@ DRAWS = 6  # for each operator
 
 def verdict(source, target="tflite-micro"):
     return inspect_model(source, [target]).targets[0]
+
+
+def has_fault(source, target):
+    model = load_model(source)
+    [graph] = model.subgraphs
+    forms = forms_of(model, graph, [Operand(spec, spec.shape) for spec in graph.tensors])
+    return any(map(find_target(target).faults, forms))
 
 
 def int8(*shape, **details):
@@ -55,14 +64,15 @@ def test_shared_cases(shared):
     assert not [path for path, found, ran in outcomes if found.targets[0].can_run == (ran is None)]
 
 
-def test_each_target_can_run_what_it_was_measured_on(shared):
+def test_each_target_runs_its_measured_cases_with_a_fault_only_where_it_was_wrong(shared):
     paths = sorted(shared.glob("targets/*/*/case.json"))
     assert paths
     for path in paths:
-        case = json.loads(path.read_text("utf-8"))
-        found = verdict(next(path.parent.glob("model.*")), case["target"])
+        case, model = json.loads(path.read_text("utf-8")), next(path.parent.glob("model.*"))
+        found, was_wrong = verdict(model, case["target"]), case.get("expect") == "error"
         assert found.can_run, (path, found.obstacles)
-        assert found.differences or case.get("expect") != "error", path
+        assert found.differences or not was_wrong, path
+        assert has_fault(model, case["target"]) == was_wrong, path
 
 
 def test_obstacles_name_their_operator_reason_and_remedy():

@@ -1,7 +1,6 @@
 """Planned models on the live tflite-micro."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -14,16 +13,11 @@ from graph_samples import accumulator_model, apply, counted_loop, multiply, tang
 from model_builder import ModelBuilder
 from peers import run_micro
 
-runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
 SCALES = {"float32": {}, "int8": {"scale": 1 / 128}, "int16": {"scale": 2**-15}}
 
 
 @pytest.fixture
-def check(tmp_path, capfd):
-    def head(model):
-        runtime.Interpreter.from_bytes(model, arena_size=1 << 22).print_allocations()
-        return int(re.search(r"allocation head (\d+)", capfd.readouterr().err)[1])
-
+def check(tmp_path, head):
     def plan_and_run(model, runs=None, **options):
         plan = plan_arena(model, tmp_path / "planned.tflite", **options)
         planned = (tmp_path / "planned.tflite").read_bytes()

@@ -65,10 +65,10 @@ def test_digits(tmp_path):
     scores.reshape(4, 10)[2, 7] ^= 1
     wrong = scores.reshape(4, 10)[2, 7]
     assert run(scores)[1] == f"2 7 {wrong} {wrong ^ 1};"
-    header = (tmp_path / "m_model.h").read_text()
+    header = (tmp_path / "m_model.h").read_text("utf-8")
     assert f"M_ARENA_BYTES {result.arena_bytes}\n" in header
     assert "M_OUTPUT_0_SCALE (0.00390625f)\n#define M_OUTPUT_0_ZERO_POINT (-128)" in header
-    resolver = (tmp_path / "m_resolver.h").read_text()
+    resolver = (tmp_path / "m_resolver.h").read_text("utf-8")
     assert "MicroMutableOpResolver<5>" in resolver
     methods = ["Conv2D", "FullyConnected", "MaxPool2D", "Reshape", "Softmax"]
     assert re.findall(r"resolver\.Add(\w+)", resolver) == methods
@@ -85,7 +85,7 @@ def test_state_carries_over_random_runs(tmp_path):
     assert len(np.unique(inputs)) == 6 and run(outputs)[1] == ""
     assert run(outputs * np.float32(1.00001))[1] == ""
     assert run(np.array([run_micro(model, [each])[0] for each in inputs]))[1].startswith("1 0 ")
-    assert "M_RESOURCE_VARIABLES 1\n" in (tmp_path / "m_model.h").read_text()
+    assert "M_RESOURCE_VARIABLES 1\n" in (tmp_path / "m_model.h").read_text("utf-8")
 
 
 @needs_compiler
@@ -115,7 +115,7 @@ def test_names(tmp_path, given, name):
 
 def test_a_stream(tmp_path):
     assert export_model(accumulator_model(), ["1,2,3,4"], tmp_path, stream=Stream()).runs == 2
-    assert "{\n    14.0f, 26.0f,\n" in (tmp_path / "model_golden.cpp").read_text()
+    assert "{\n    14.0f, 26.0f,\n" in (tmp_path / "model_golden.cpp").read_text("utf-8")
 
 
 def test_resolver_methods():
@@ -158,5 +158,5 @@ def test_golden_values_are_the_target_s(tmp_path):
     graph.outputs(y)
     for target, expected in {"tflite-micro": "0, 7,", "cmsis-nn": "-5, 7,"}.items():
         export_model(graph.build(), ["-5,7"], tmp_path / target, target=target)
-        golden = (tmp_path / target / "model_golden.cpp").read_text()
+        golden = (tmp_path / target / "model_golden.cpp").read_text("utf-8")
         assert re.search(r"output_0\[1\]\[2\] = \{\s*\{\s*(.*)", golden)[1] == expected

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from circlet.model import load_model
 from circlet.workbench.costs import Shapes
 from circlet.workbench.inspection import inspect_model
-from circlet.workbench.micro.arena import plan_arena
+from circlet.workbench.micro.arena import simulate_arena
 from circlet.workbench.micro.builds import HOST
 from circlet.workbench.micro.lifetimes import Lifetimes
 from graph_samples import accumulator_model, add, apply, branch, counted_loop, tangle
@@ -20,20 +19,7 @@ from model_builder import ModelBuilder, serialize
 
 def planned(source):
     model = load_model(source)
-    return plan_arena(Lifetimes(model, [Shapes(each, {}) for each in model.subgraphs], HOST))
-
-
-@pytest.fixture
-def head(capfd):
-    runtime = pytest.importorskip(
-        "tflite_micro.python.tflite_micro.runtime", reason="tflite-micro is not installed"
-    )
-
-    def measure(model):
-        runtime.Interpreter.from_bytes(model, arena_size=1 << 22).print_allocations()
-        return int(re.search(r"allocation head (\d+)", capfd.readouterr().err)[1])
-
-    return measure
+    return simulate_arena(Lifetimes(model, [Shapes(each, {}) for each in model.subgraphs], HOST))
 
 
 def with_offline_plan(graph, offsets):

@@ -24,6 +24,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 each_option = click.option(
     "--each", is_flag=True, help="Take the file as a data set, with a sample in each row."
 )
+atol_option = click.option(
+    "--atol", type=click.FloatRange(0), metavar="X", help="How far a stored output may stray."
+)
 resizable_option = click.option(
     "--resizable", is_flag=True, help="Allow other sizes on axes that the model fixes."
 )

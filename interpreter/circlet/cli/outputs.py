@@ -8,7 +8,8 @@ import numpy as np
 from circlet.cli.terminal import print_json, print_table, say
 from circlet.data.formats.arrays import type_name
 from circlet.workbench.events import Event
-from circlet.workbench.outputs import Output
+from circlet.workbench.kinds import with_number
+from circlet.workbench.outputs import Output, ranked_by
 from circlet.workbench.run import top_classes
 from circlet.workbench.vision import Scene
 
@@ -35,11 +36,6 @@ def print_outputs(
                 say(line)
 
 
-def ranked_by(output: Output, labels: Sequence[str] | None) -> Sequence[str]:
-    names = labels or output.labels
-    return names if len(names) == output.classes else ()
-
-
 def print_scenes(scenes: Sequence[Scene], outputs: Sequence[Output], as_json: bool) -> None:
     if as_json:
         described = [_describe(output._replace(labels=()), None, 1) for output in outputs]
@@ -59,7 +55,7 @@ def print_scenes(scenes: Sequence[Scene], outputs: Sequence[Output], as_json: bo
         figures = items[0]._fields[2:]
         rows = [
             [
-                _class_name(*item[:2]),
+                with_number(*item[:2]),
                 *(f"{x:.1%}" if scene.shares else f"{x:.3f}" for x in item[2:]),
             ]
             for item in items
@@ -118,10 +114,6 @@ def _sample_name(output: Output, number: int, count: int) -> str:
     if len(output.samples) == count:
         return output.samples[number]
     return f"{'frame' if output.clock else 'sample'} {number}"
-
-
-def _class_name(number: int, label: str) -> str:
-    return label if label == str(number) else f"{number} {label}"
 
 
 def _score(score: float) -> str:

@@ -21,8 +21,8 @@ from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.progress import Report
 
 _ROUNDS = 10  # whole and profiled runs take turns, so that a busy spell slows both alike
-_MOST_A_ROUND = 100_000, 2_000  # whole and profiled runs; more would only take memory
-_LEAST_A_ROUND = 2
+_LEAST_RUNS, _MOST_RUNS = 2, 100_000  # of a round; more would only take memory
+_MOST_PROFILED_RUNS = 2_000
 _PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 
 
@@ -82,7 +82,7 @@ def benchmark(
             latencies += (times := _time_runs(run, budget))
             net.restore_state(state)
             # As many as before, since the work of a run may depend on the runs before it.
-            entry.profile(stopwatch, arrays, count := min(len(times), _MOST_A_ROUND[1]))
+            entry.profile(stopwatch, arrays, count := min(len(times), _MOST_PROFILED_RUNS))
             profiled += count
     operators = _operator_times(net.model, stopwatch, profiled)
     return _summarize(net, np.array(latencies) / 1000, operators)
@@ -98,12 +98,12 @@ def _converted(inputs: Sequence[Any], specs: Sequence[TensorSpec]) -> list[np.nd
 def _time_runs(run: Callable[[], object], budget: float) -> list[int]:
     times: list[int] = []
     deadline = perf_counter_ns() + budget
-    for count in range(1, _MOST_A_ROUND[0] + 1):
+    for count in range(1, _MOST_RUNS + 1):
         start = perf_counter_ns()
         run()
         end = perf_counter_ns()
         times.append(end - start)
-        if end > deadline and count >= _LEAST_A_ROUND:
+        if end > deadline and count >= _LEAST_RUNS:
             break
     return times
 

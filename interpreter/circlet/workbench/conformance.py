@@ -10,7 +10,7 @@ import numpy as np
 from circlet.arguments import checked
 from circlet.data.formats.arrays import type_name
 from circlet.data.formats.cases import Case, CaseResult, Run, find_cases, read_case
-from circlet.errors import CircletError
+from circlet.errors import CircletError, InputError
 from circlet.interpreter import Interpreter
 from circlet.targets import check_target
 from circlet.workbench.progress import Report
@@ -48,6 +48,11 @@ def check_case(folder: Path, target: str | None = None) -> str | None:
         return str(error)
     except Exception as error:  # a fault of circlet's own fails this case, not the ones after it
         return f"internal error: {type(error).__name__}: {error}"
+
+
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not 0 <= tolerance < np.inf:
+        raise InputError(f"the tolerance is {tolerance}, expected a finite number from 0")
 
 
 def float_slack(arrays: Iterable[np.ndarray]) -> float:

@@ -15,7 +15,7 @@ from circlet.model import ABSENT, Model, Operator, Shape, TensorSpec, load_model
 from circlet.model.flow import called_subgraphs
 from circlet.runtime.support import find_unsupported
 from circlet.workbench.costs import Shapes, count_macs
-from circlet.workbench.micro.arena import Arena, plan_arena
+from circlet.workbench.micro.arena import Arena, simulate_arena
 from circlet.workbench.micro.builds import CPUS, HOST
 from circlet.workbench.micro.lifetimes import Lifetimes
 from circlet.workbench.verdict import TargetInfo, judge
@@ -173,7 +173,7 @@ def _faults(model: Model) -> Iterator[str]:
 
 def _try_planning(model: Model, shapes: Sequence[Shapes]) -> Arena | None:
     try:
-        return plan_arena(Lifetimes(model, shapes, HOST))
+        return simulate_arena(Lifetimes(model, shapes, HOST))
     except CircletError as error:
         logger.warning("tflite-micro's arena is unknown: %s", error)
         return None

@@ -52,6 +52,15 @@ def label_of(number: int, labels: Sequence[str]) -> str:
     return (0 <= number < len(labels) and labels[number]) or str(number)
 
 
+def with_number(number: int, label: str) -> str:
+    """A class without a name has its number for a label, and shows it once."""
+    return label if label == str(number) else f"{number} {label}"
+
+
+def has_plain_integers(spec: TensorSpec) -> bool:
+    return spec.dtype.kind in "iu" and not spec.quantization
+
+
 def may_be_scores(kind: Kind, spec: TensorSpec) -> bool:
     return kind in (Kind.NUMBERS, Kind.SCORES) and spec.dtype.kind in "iuf"
 
@@ -72,6 +81,6 @@ def _inherited(operator: Operator, graph: Subgraph, index: int, kinds: Mapping[i
     if operator.name in CONVERSIONS:
         keeps_rows = long_axes(source.shape)[-1:] == long_axes(result.shape)[-1:]
         return sources[0] if keeps_rows or sources[0] is not Kind.SCORES else Kind.NUMBERS
-    if sources[0] is Kind.INDICES and result.dtype.kind in "iu" and not result.quantization:
+    if sources[0] is Kind.INDICES and has_plain_integers(result):
         return Kind.INDICES
     return Kind.PICKED if {Kind.INDICES, Kind.PICKED} & set(sources) else Kind.NUMBERS

@@ -33,13 +33,19 @@ def class_names(outputs: Sequence[Output], labels: Sequence[str] | None) -> list
     check_labels(outputs, labels)
 
     def names(output: Output) -> Sequence[str]:
-        if len(known := labels or output.labels) == output.classes:
+        if known := ranked_by(output, labels):
             return known
         if output.classes == 1:
             return [output.name]
         return list(map(str, range(output.classes))) if output.kind is Kind.SCORES else []
 
     return list(map(names, outputs))
+
+
+def ranked_by(output: Output, labels: Sequence[str] | None) -> Sequence[str]:
+    """The given labels or else its own, if it has a score for each."""
+    names = labels or output.labels
+    return names if len(names) == output.classes else ()
 
 
 def best_first(rows: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from circlet.data.roles import Keys
 from circlet.data.sources import Source
 from circlet.interpreter import Interpreter
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.outputs import Output, best_first, check_labels
+from circlet.workbench.outputs import Output, best_first, check_labels, ranked_by
 from circlet.workbench.progress import Report
 from circlet.workbench.run_loop import Runs
 from circlet.workbench.stream import Stream
@@ -79,11 +79,11 @@ def top_classes(
     """A ranking for each output that has one score for each label, and None for the others."""
     check_positive(count=count)
     check_labels(outputs, labels)
-    return [_rank(output, labels or output.labels, count) for output in outputs]
+    return [_rank(output, ranked_by(output, labels), count) for output in outputs]
 
 
 def _rank(output: Output, labels: Sequence[str], count: int) -> Ranking | None:
-    if not labels or len(labels) != output.classes:
+    if not labels:
         return None
     rows = output.values.reshape(-1, len(labels))
     orders = best_first(rows)[:, :count]

@@ -16,7 +16,7 @@ from circlet.model import Shape, Subgraph, TensorSpec
 from circlet.model.custom_options import read_custom_options
 from circlet.values import dequantize
 from circlet.workbench.entry_point import EntryPoint
-from circlet.workbench.kinds import CONVERSIONS, Kind, label_of, tensor_kinds
+from circlet.workbench.kinds import CONVERSIONS, Kind, has_plain_integers, label_of, tensor_kinds
 from circlet.workbench.outputs import Output
 
 # Those that a graph may not tell.
@@ -165,8 +165,7 @@ def find_segmenter(
             if (count := _count_candidates(graph, spec)) or is_told:
                 found.append(Segmenter(spec, k, None, 2 if spec.type == "bool" else count))
         elif axes == 2 and is_told and kind is Kind.NUMBERS:
-            is_whole = spec.dtype.kind in "iu" and not spec.quantization
-            found.append(Segmenter(spec, k, None, 0 if is_whole else 2))
+            found.append(Segmenter(spec, k, None, 0 if has_plain_integers(spec) else 2))
     if not found and not is_told:
         return None
     segmenter = found[_only(range(len(found)), entry, "mask")]

@@ -6,6 +6,7 @@ from circlet.cli.device_options import device_options
 from circlet.cli.options import (
     PATH,
     TakesNumbers,
+    atol_option,
     each_option,
     input_options,
     json_option,
@@ -25,9 +26,7 @@ from circlet.workbench.stream import Stream
 @click.option("--name", metavar="NAME", help="Starts each file and symbol; by default the model's.")
 @device_options
 @click.option("--arena", type=click.IntRange(1), metavar="BYTES", help="In place of the estimate.")
-@click.option(
-    "--atol", type=click.FloatRange(0), metavar="X", help="How far a stored output may stray."
-)
+@atol_option
 @click.option(
     "--samples",
     "limit",

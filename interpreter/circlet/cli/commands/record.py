@@ -5,6 +5,7 @@ import click
 from circlet.cli.options import (
     PATH,
     TakesNumbers,
+    atol_option,
     each_option,
     input_options,
     json_option,
@@ -24,9 +25,7 @@ from circlet.workbench.stream import Stream
 @click.argument("model", type=PATH)
 @click.argument("inputs", nargs=-1, metavar="INPUT...")
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder.")
-@click.option(
-    "--atol", type=click.FloatRange(0), metavar="X", help="How far a stored output may stray."
-)
+@atol_option
 @input_options
 @each_option
 @random_options

@@ -3,7 +3,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from os.path import isdir
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -19,7 +19,7 @@ from circlet.cli.options import (
     stream_options,
     target_option,
 )
-from circlet.cli.outputs import print_events, print_outputs, print_scenes, ranked_by
+from circlet.cli.outputs import print_events, print_outputs, print_scenes
 from circlet.cli.progress import progress_bar
 from circlet.cli.terminal import print_json, say
 from circlet.data.formats.access import check_destination
@@ -33,12 +33,24 @@ from circlet.interpreter import Interpreter
 from circlet.model import TensorSpec
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.events import find_events
-from circlet.workbench.outputs import Output, check_labels
+from circlet.workbench.outputs import Output, check_labels, ranked_by
 from circlet.workbench.pictures import draw_scene
 from circlet.workbench.predictions import save_predictions
 from circlet.workbench.run import run_batches, run_files, save_outputs
 from circlet.workbench.stream import Stream
-from circlet.workbench.vision import KINDS, find_in_pictures
+from circlet.workbench.vision import KINDS, Scene, find_in_pictures
+
+
+class _Results(NamedTuple):
+    """The options that say what is to become of the outputs."""
+
+    top: int | None
+    threshold: float | None
+    kind: str | None
+    draw: Path | None
+    output: Path | None
+    dump: Path | None
+    output_prefix: str | None
 
 
 @click.command("run", cls=TakesNumbers)
@@ -72,14 +84,7 @@ def command(
     inputs: tuple[str, ...],
     signature: str | None,
     labels: Path | None,
-    top: int | None,
-    threshold: float | None,
-    kind: str | None,
-    draw: Path | None,
-    output: Path | None,
-    dump: Path | None,
     input_prefix: str | None,
-    output_prefix: str | None,
     options: InputOptions,
     each: bool,
     features: tuple[str, ...],
@@ -89,6 +94,7 @@ def command(
     resizable: bool,
     target: str,
     as_json: bool,
+    **others: Any,
 ) -> None:
     """Run a model on files, or on numbers that you type.
 
@@ -104,52 +110,63 @@ def command(
     """
     if input_prefix is not None and (inputs or seed is not None):
         raise click.UsageError("--input-prefix gives all inputs, so it takes no INPUT or --random")
-    names = read_labels(labels) if labels else None
+    wanted, names = _Results(**others), read_labels(labels) if labels else None
     entry = EntryPoint(Interpreter(model, target=target, resizable=resizable), signature)
     specs = stream.fed(entry) if stream else entry.inputs
     sources: Sequence[str | Source] = inputs
     if input_prefix is not None:
         sources = [Prefixed(path) for path in prefixed_paths(input_prefix, len(specs))]
-    for path, suffixes in _destinations(output, draw, output_prefix, len(entry.outputs)):
+    for path, suffixes in _destinations(wanted, len(entry.outputs)):
         check_destination(path, data_files([model, labels], sources, specs), suffixes)
-    picture = _only_picture(sources, specs, seed) if draw else None
+    picture = _only_picture(sources, specs, seed) if wanted.draw else None
     how: dict[str, Any] = {"signature": signature, "seed": seed, "stream": stream}
     how |= {"keys": Keys(features), "limit": limit}
     batches = partial(run_batches, entry.net, sources, options, **how)
-    if output and output.suffix.lower() == ".csv":
-        _check_alone(top, kind, draw, dump, output_prefix, threshold)
-        _save_table(batches, output, names, as_json)
-        return
-    if threshold is not None and (stream or options.hop):
-        _check_alone(top, kind, draw, dump, output_prefix, output)
+    if wanted.output and wanted.output.suffix.lower() == ".csv":
+        _check_no_results(wanted._replace(output=None))
+        _save_table(batches, wanted.output, names, as_json)
+    elif wanted.threshold is not None and (stream or options.hop):
+        _check_no_results(wanted._replace(threshold=None))
         with progress_bar("Running") as report:
-            events = find_events(batches(report=report), threshold, names)
+            events = find_events(batches(report=report), wanted.threshold, names)
         print_events(events, as_json)
-        return
-    with _progress(stream or each, inputs) as report:
-        how |= {"each": each or bool(limit), "dump": dump, "report": report}
-        outputs = run_files(entry.net, sources, options, **how)
-    asked: dict[str, Any] = {"threshold": threshold, "kind": kind, "signature": signature}
-    is_plain = options.raw and not (draw or kind) and threshold is None
-    scenes = [] if is_plain else find_in_pictures(entry.net, outputs, names, **asked)
+    else:
+        with _progress(stream or each, inputs) as report:
+            how |= {"each": each or bool(limit), "dump": wanted.dump, "report": report}
+            outputs = run_files(entry.net, sources, options, **how)
+        scenes: list[Scene] = []
+        if not options.raw or wanted.draw or wanted.kind or wanted.threshold is not None:
+            how = {"threshold": wanted.threshold, "kind": wanted.kind, "signature": signature}
+            scenes = find_in_pictures(entry.net, outputs, names, **how)
+        _give_results(wanted, outputs, scenes, names, picture, as_json)
+
+
+def _give_results(
+    wanted: _Results,
+    outputs: Sequence[Output],
+    scenes: Sequence[Scene],
+    labels: Sequence[str] | None,
+    picture: Path | None,
+    as_json: bool,
+) -> None:
     if not scenes:
-        _check_plain(draw, threshold)
-        check_labels(outputs, names)
-    if top and (scenes or not any(ranked_by(result, names) for result in outputs)):
+        _check_needs_no_scene(wanted)
+        check_labels(outputs, labels)
+    if wanted.top and (scenes or not any(ranked_by(output, labels) for output in outputs)):
         raise click.UsageError("--top needs a row of scores, and the classes' names: give --labels")
-    if draw and picture:
-        draw_scene(draw, picture, scenes[0])
-    if output_prefix is not None:
-        write_prefixed(output_prefix, [result.stored for result in outputs])
-    if output:
-        save_outputs(output, outputs)
+    if wanted.draw and picture:
+        draw_scene(wanted.draw, picture, scenes[0])
+    if wanted.output_prefix is not None:
+        write_prefixed(wanted.output_prefix, [output.stored for output in outputs])
+    if wanted.output:
+        save_outputs(wanted.output, outputs)
     if scenes:
         print_scenes(scenes, outputs, as_json)
     else:
-        print_outputs(outputs, names, top or 5, as_json)
+        print_outputs(outputs, labels, wanted.top or 5, as_json)
 
 
-def _check_alone(*others: object) -> None:
+def _check_no_results(others: _Results) -> None:
     if any(other is not None for other in others):
         raise click.UsageError(
             "a .csv file and a stream's --threshold each go with no other result: "
@@ -171,14 +188,12 @@ def _save_table(
         say(f"wrote {count:,} row{'s' * (count != 1)} to {path}")
 
 
-def _destinations(
-    output: Path | None, draw: Path | None, prefix: str | None, count: int
-) -> Iterator[tuple[Path, Sequence[str]]]:
-    if output:
-        yield output, [".npz", ".csv"]
-    if draw:
-        yield draw, [".png"]
-    if prefix is not None:
+def _destinations(wanted: _Results, count: int) -> Iterator[tuple[Path, Sequence[str]]]:
+    if wanted.output:
+        yield wanted.output, [".npz", ".csv"]
+    if wanted.draw:
+        yield wanted.draw, [".png"]
+    if (prefix := wanted.output_prefix) is not None:
         for path in prefixed_paths(prefix, count) + prefixed_paths(prefix, count, ".shape"):
             yield path, []
 
@@ -198,11 +213,11 @@ def _progress(is_long: object, inputs: Sequence[str]) -> AbstractContextManager:
     return progress_bar("Running") if is_long or any(map(isdir, inputs)) else nullcontext()
 
 
-def _check_plain(draw: Path | None, threshold: float | None) -> None:
-    if draw:
+def _check_needs_no_scene(wanted: _Results) -> None:
+    if wanted.draw:
         raise InputError(
             "the model does not tell what there is to draw: it ends in no detection operator "
             "and no mask of classes. Give --kind mask or --kind keypoints"
         )
-    if threshold is not None:
+    if wanted.threshold is not None:
         raise click.UsageError("--threshold is for a detector, keypoints, or --stream")

@@ -137,10 +137,7 @@ TABLE: Table = {
     ),
     "EMBEDDING_LOOKUP": (
         pairs(OUTPUT, "results", 1, float32="float32", int8="int8 float32"),
-        *(
-            operand(0, "indices", "int32"),
-            ranks(1, 1, 0),
-        ),
+        *(operand(0, "indices", "int32"), ranks(1, 1, 0)),
         refuses(lambda op: op[1].rank < 2, "on a vector", "give the table a second axis"),
         when(
             "float32",

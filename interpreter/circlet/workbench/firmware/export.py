@@ -14,7 +14,7 @@ from circlet.data.options import InputOptions
 from circlet.data.sources import Source
 from circlet.errors import InputError, UnsupportedError
 from circlet.interpreter import Interpreter
-from circlet.workbench.conformance import output_tolerances
+from circlet.workbench.conformance import check_tolerance, output_tolerances
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.firmware.devices import Deployment, describe
 from circlet.workbench.firmware.literals import C_TYPES, identifier
@@ -57,8 +57,7 @@ def export_model(
 ) -> Export:
     """Takes inputs as `record_case` does, and random ones if there are none."""
     check_positive(arena=arena, limit=limit)
-    if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise InputError(f"the tolerance is {tolerance}, expected a finite number from 0")
+    check_tolerance(tolerance)
     check_new_folder(folder := Path(folder))
     device = Deployment(model, target, cpu, keeps_plan=True)
     arena = _checked_arena(device.verdict, arena)

@@ -13,11 +13,12 @@ from circlet.model.writer import write_model
 from circlet.workbench.firmware.devices import Deployment
 from circlet.workbench.firmware.in_place import overwritable_inputs
 from circlet.workbench.firmware.layouts import layouts, peak
-from circlet.workbench.micro.arena import plan_arena as simulate
+from circlet.workbench.micro.arena import simulate_arena
 from circlet.workbench.micro.builds import CPUS
 from circlet.workbench.micro.lifetimes import OFFLINE_PLAN, Buffer, Lifetimes
 from circlet.workbench.micro.overruns import fatal_overruns
 from circlet.workbench.micro.tail import whole_arena
+from circlet.workbench.micro.tensors import outputs_of
 from circlet.workbench.saving import check_model_destination, save_model
 
 _ONLINE = -1  # the offset of a tensor that tflite-micro is to place itself
@@ -52,13 +53,12 @@ def plan_arena(
         raise UnsupportedError(
             f"cannot plan for {target}: the memory of {', '.join(lifetimes.unknown)} is not known"
         )
-    greedy = simulate(lifetimes).size
+    greedy = simulate_arena(lifetimes).size
     size, hosts = _search(device.model, lifetimes, greedy, in_place)
     if any(fatal_overruns(lifetimes)):
         raise UnsupportedError("cannot plan: a SLICE of varying size would write past its output")
-    save_model(
-        output, write_model(device.model, metadata={OFFLINE_PLAN: _entry(device.model, lifetimes)})
-    )
+    metadata = {OFFLINE_PLAN: _plan_metadata(device.model, lifetimes)}
+    save_model(output, write_model(device.model, metadata=metadata))
     shared = len(hosts) - len(set(hosts.values()))
     arena = whole_arena(lifetimes, device.build).peak
     return ArenaPlan(greedy, peak(lifetimes.buffers), size, shared, arena)
@@ -79,7 +79,7 @@ def _search(model: Model, lifetimes: Lifetimes, greedy: int, in_place: bool) -> 
             for buffer in tensors:
                 buffer.offset = by_block[hosts[buffer]]
             # A plan cannot place scratch, so what counts is where tflite-micro then puts that.
-            if (actual := simulate(lifetimes).size) < size:
+            if (actual := simulate_arena(lifetimes).size) < size:
                 size, best, best_hosts = actual, [buffer.offset for buffer in tensors], hosts
     for buffer, offset in zip(tensors, best, strict=True):
         buffer.offset = offset
@@ -113,14 +113,11 @@ def _overwrites(model: Model, lifetimes: Lifetimes) -> Iterator[tuple[int, Buffe
 def _kept_between_runs(model: Model, lifetimes: Lifetimes) -> Iterator[Buffer]:
     """CIRCULAR_BUFFER's state is its output, which is not always marked as a variable."""
     for subgraph in model.subgraphs:
-        for operator in subgraph.operators:
-            if operator.name == "CIRCULAR_BUFFER":
-                yield from filter(
-                    None, [lifetimes.tensors.get((subgraph.index, operator.outputs[0]))]
-                )
+        places = ((subgraph.index, index) for index in outputs_of(subgraph, ["CIRCULAR_BUFFER"]))
+        yield from filter(None, map(lifetimes.tensors.get, places))
 
 
-def _entry(model: Model, lifetimes: Lifetimes) -> bytes:
+def _plan_metadata(model: Model, lifetimes: Lifetimes) -> bytes:
     """A version, a subgraph, and a count of the offsets that follow."""
     placed = {place: buffer.offset for place, buffer in lifetimes.tensors.items()}
     offsets = [placed.get((g.index, spec.index)) for g in model.subgraphs for spec in g.tensors]

@@ -22,7 +22,7 @@ class Arena(NamedTuple):
     moments: list[Moment]
 
 
-def plan_arena(lifetimes: Lifetimes) -> Arena:
+def simulate_arena(lifetimes: Lifetimes) -> Arena:
     buffers = lifetimes.buffers
     fixed = _fixed(buffers)
     unused, *live = _live_bytes(buffers, fixed, len(lifetimes.moments))

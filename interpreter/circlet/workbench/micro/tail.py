@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from circlet.targets.forms import Form, Operand
-from circlet.workbench.micro.arena import plan_arena
+from circlet.workbench.micro.arena import simulate_arena
 from circlet.workbench.micro.builds import ALIGNMENT, WORD, Build, align
 from circlet.workbench.micro.kernel_data import EVAL_TENSOR, array_sizes, options_size, struct_size
 from circlet.workbench.micro.lifetimes import Lifetimes
@@ -24,7 +24,7 @@ class Need(NamedTuple):
 
 def whole_arena(lifetimes: Lifetimes, build: Build) -> Need:
     early_tail, tail = _tail(lifetimes, build)
-    used = plan_arena(lifetimes).size + tail
+    used = simulate_arena(lifetimes).size + tail
     return Need(used, align(max(used, align(early_tail) + _notes(lifetimes))))
 
 

@@ -7,13 +7,11 @@ from pathlib import Path
 from circlet.workbench.pages.charts import bar_chart
 from circlet.workbench.pages.errors import figure, output_errors, short
 from circlet.workbench.pages.page import facts, heading, paragraph, write_page
-from circlet.workbench.pages.sections import Section, filled_tables, place
+from circlet.workbench.pages.sections import Section, filled_tables, first_few, place
 from circlet.workbench.quality.causes import Causes
 from circlet.workbench.quality.device import DeviceDiff, DumpedTensor
 from circlet.workbench.quality.diff import ModelDiff
 from circlet.workbench.quality.losses import TensorPair
-
-_LISTED = 8
 
 
 def write_diff_page(path: Path, title: str, result: ModelDiff | DeviceDiff) -> None:
@@ -70,10 +68,7 @@ def _model_summary(result: ModelDiff) -> dict[str, str]:
         "Only in B": result.unpaired,
         "Shapes differ": uneven,
     }
-    for title, names in lists.items():
-        if names:
-            more = f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
-            lines[title] = ", ".join(names[:_LISTED]) + more
+    lines |= {title: first_few(names) for title, names in lists.items() if names}
     if _is_between_targets(result):
         lines["Targets"] = "{} for A, {} for B".format(*result.targets)
     if _is_between_targets(result) and (first := result.first_difference):
@@ -86,9 +81,8 @@ def _model_summary(result: ModelDiff) -> dict[str, str]:
     elif not any(row.errors.differing or row.other_shape for row in (*rows, *result.outputs)):
         lines["Difference"] = "none in what is paired"
     if result.accuracies:
-        lines["Accuracy"] = "{:.2%} for A, {:.2%} for B".format(
-            *(a.top1 for a in result.accuracies)
-        )
+        ours, theirs = result.accuracies
+        lines["Accuracy"] = f"{ours.top1:.2%} for A, {theirs.top1:.2%} for B"
     return lines
 
 

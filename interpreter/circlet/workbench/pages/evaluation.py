@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from circlet.workbench.kinds import with_number
 from circlet.workbench.pages.charts import heat_map
 from circlet.workbench.pages.errors import figure, output_errors, short
 from circlet.workbench.pages.page import facts, heading, paragraph, write_page
@@ -67,21 +68,19 @@ def _errors(result: Evaluation, is_brief: bool) -> Section:
 
 def _overlaps(result: Evaluation) -> Section:
     classes = result.segmentation.classes if result.segmentation else []
-    rows = [[_class_name(c.index, c.label), f"{c.pixels:,}", f"{c.iou:.2%}"] for c in classes]
+    rows = [
+        [with_number(c.index, short(c.label)), f"{c.pixels:,}", f"{c.iou:.2%}"] for c in classes
+    ]
     return Section("Classes", ["Class", "Pixels", "IoU"], rows)
 
 
 def _matrix(accuracy: Accuracy) -> Section:
     rows = [
-        [_class_name(each.index, each.label), *(str(count or ".") for count in counts)]
+        [with_number(each.index, short(each.label)), *(str(count or ".") for count in counts)]
         for each, counts in zip(accuracy.classes, accuracy.confusion, strict=True)
     ]
     headings = ["True, predicted", *(str(each.index) for each in accuracy.classes)]
     return Section("Confusion matrix", headings, rows)
-
-
-def _class_name(index: int, label: str) -> str:
-    return label if label == str(index) else f"{index} {short(label)}"
 
 
 def _confusions(accuracy: Accuracy) -> Section:

@@ -7,11 +7,10 @@ from circlet.workbench.inspection import Inspection, OperatorInfo, TensorInfo
 from circlet.workbench.pages.charts import line_chart
 from circlet.workbench.pages.markup import Markup
 from circlet.workbench.pages.page import facts, heading, paragraph, write_page
-from circlet.workbench.pages.sections import Section, filled_tables, place
+from circlet.workbench.pages.sections import Section, filled_tables, first_few, place
 from circlet.workbench.verdict import Issue, TargetInfo
 
 _TENSOR = ("Type", "Shape", "Scale", "Zero point")
-_PLACES_SHOWN = 8
 
 
 def write_inspection_page(path: Path, title: str, found: Inspection) -> None:
@@ -90,12 +89,12 @@ def _target_verdict(target: TargetInfo) -> str:
 
 def _issues(title: str, issues: Iterable[Issue]) -> Section:
     """Operators with the same trouble share a row."""
-    places: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
+    places: dict[tuple[str, str, str], list[str]] = {}
     for each in issues:
         own = places.setdefault((each.operator or "", each.reason, each.remedy), [])
         if each.index is not None:
-            own.append((each.subgraph, each.index))
-    rows = [[_places(own), *key] for key, own in places.items()]
+            own.append(place(each.subgraph, each.index))
+    rows = [[first_few(own), *key] for key, own in places.items()]
     return Section(title, ["#", "Operator", title, "Remedy"], rows)
 
 
@@ -118,7 +117,7 @@ def _arena(found: Inspection) -> str:
 
 
 def _arena_chart(found: Inspection) -> Iterator[Markup]:
-    if not found.tflite_micro_arena_bytes:
+    if not (size := found.tflite_micro_arena_bytes):
         return
     names = {place(each.subgraph, each.index): each.name for each in found.operators}
     uses = [use for use in found.tflite_micro_arena_over_time if use.operator is not None]
@@ -130,13 +129,9 @@ def _arena_chart(found: Inspection) -> Iterator[Markup]:
     peak = sizes.index(max(sizes))
     yield heading("tflite-micro's arena over time")
     yield paragraph(f"The most is in use at operator {labels[peak]}: {sizes[peak]:,} bytes.")
-    level = f"arena: {_arena(found).partition(' of ')[0]}", found.tflite_micro_arena_bytes
+    bound = "at least " if found.tflite_micro_arena_is_lower_bound else ""
+    level = f"arena: {bound}{size:,} bytes", size
     yield line_chart(labels, sizes, "operators, in order", "bytes in use", [peak], [level], ticks)
-
-
-def _places(places: Sequence[tuple[int, int]]) -> str:
-    more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
-    return ", ".join(place(*each) for each in places[:_PLACES_SHOWN]) + more
 
 
 def _shape(shape: Sequence[int]) -> str:

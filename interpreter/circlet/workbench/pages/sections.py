@@ -6,6 +6,8 @@ from typing import NamedTuple
 from circlet.workbench.pages.markup import Markup
 from circlet.workbench.pages.page import heading, table
 
+_LISTED = 8
+
 
 class Section(NamedTuple):
     title: str
@@ -17,6 +19,11 @@ def filled_tables(sections: Iterable[Section]) -> Iterator[Markup]:
     for title, headings, rows in sections:
         if rows:
             yield from (heading(title), table(headings, rows))
+
+
+def first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
+    return ", ".join(names[:_LISTED]) + more
 
 
 def place(subgraph: int, operator: object) -> str:

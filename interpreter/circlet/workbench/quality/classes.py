@@ -15,7 +15,7 @@ from circlet.data.roles import DataSet, is_one_hot
 from circlet.data.shapes import long_axes
 from circlet.errors import ExecutionError, InputError
 from circlet.model import TensorSpec
-from circlet.workbench.kinds import Kind, label_of, tells_class
+from circlet.workbench.kinds import Kind, has_plain_integers, label_of, tells_class
 
 logger = logging.getLogger("circlet.data")
 
@@ -156,8 +156,7 @@ def number_classes(
     """The column as class numbers, and the classes' names."""
     count = math.prod(spec.shape)
     if count == 1:
-        names_class = spec.dtype.kind in "iu" and not spec.quantization
-        count = (len(labels) or 2**31) if names_class else 2
+        count = (len(labels) or 2**31) if has_plain_integers(spec) else 2
     if labels and len(labels) != count:
         raise InputError(
             f"there are {len(labels)} labels, the first {labels[0]!r} and the last {labels[-1]!r}, "

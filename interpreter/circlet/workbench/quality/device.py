@@ -17,7 +17,7 @@ from circlet.model import Model, Operator, Subgraph, TensorSpec
 from circlet.model.checks import located
 from circlet.model.flow import called_subgraphs
 from circlet.values import dequantize
-from circlet.workbench.conformance import find_difference, float_slack
+from circlet.workbench.conformance import check_tolerance, find_difference, float_slack
 from circlet.workbench.entry_point import EntryPoint, keeping_state
 from circlet.workbench.inputs import first_sample
 from circlet.workbench.kinds import Kind
@@ -61,8 +61,7 @@ def diff_device(
     tolerance: float | None = None,
 ) -> DeviceDiff:
     """One run from the first state, on `inputs` as for `circlet run` or else on the folder's."""
-    if tolerance is not None and not 0 <= tolerance < np.inf:
-        raise InputError(f"the tolerance is {tolerance}, expected a finite number from 0")
+    check_tolerance(tolerance)
     entry, model = EntryPoint(net, signature), net.model
     files = match_files(Path(folder), model, entry.subgraph)
     if inputs or seed is not None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from circlet.arguments import checked
 from circlet.data.datasets import open_data
@@ -80,59 +81,57 @@ def diff_models(
     both = [options.for_model(net.model) for net in (first, second)]
     leaders, count = list(map(leading_spec, *specs)), limit or RANDOM_SAMPLES
     data = open_data(inputs, leaders, both[0], keys=keys, seed=seed, random_count=count)
-    partners = pair_tensors(first.model, second.model)
-    outputs = pair_outputs(first.model, second.model, partners)
-    partners = _with_outputs(partners, outputs, second.model.subgraphs[0])
-    pairs = list(dict.fromkeys([*((ours, theirs) for theirs, ours in partners.items()), *outputs]))
-    kinds = _pair_kinds(first.model, both[0], pairs, outputs, labels)
-    graphs = first.model.subgraphs[0], second.model.subgraphs[0]
-    scoring = None
-    if seed is None and outputs and (data.count > 1 or (keys and keys.classes)):
-        results = [graphs[0].tensors[ours] for ours, _ in outputs]
+    pairing = _pair(first.model, second.model)
+    kinds = _pair_kinds(first.model, both[0], pairing, labels)
+    scoring, names_classes = None, bool(keys and keys.classes)
+    if seed is None and pairing.outputs and (data.count > 1 or names_classes):
+        results = [pairing.first.tensors[ours] for ours, _ in pairing.outputs]
         scoring = find_scoring(
             partial(open_data, inputs, leaders, both[0], outputs=results, keys=keys),
             results,
-            {pair[0]: kinds[pair] for pair in outputs},
+            {pair[0]: kinds[pair] for pair in pairing.outputs},
             {spec.index: labels or both[0].embedded_labels(first.model, spec) for spec in results},
             limit,
-            is_asked_for=bool(keys and keys.classes),
+            is_asked_for=names_classes,
         )
-    data, scored = (scoring.data, outputs[scoring.position]) if scoring else (data, None)
-    feeds = [feeds_of(data, *side) for side in zip(specs, both, strict=True)]
-    targets = first.target, second.target
+    data, scored = (scoring.data, pairing.outputs[scoring.position]) if scoring else (data, None)
+    feeds = list(zip(*map(partial(feeds_of, data), specs, both), strict=True))
     # Some targets forget the state between runs, which only a second run can show.
     runs = 2 if first.target != second.target and first.save_state() else 1
-    measure = PairMeasure(
-        (first, second), list(zip(*feeds, strict=True)), order, kinds, scored, runs
-    )
-    totals, runner = PairTotals.of(pairs), BatchRunner(limit, jobs, dask, report)
+    measure = PairMeasure((first, second), feeds, order, kinds, scored, runs)
+    totals, runner = PairTotals.of(kinds), BatchRunner(limit, jobs, dask, report)
     with keeping_state(first), keeping_state(second):
         samples = runner.run(measure, totals.merge, data, [first, second])
-    result = _summarize(samples, *graphs, partners, outputs, totals.sums, targets)
+    result = _summarize(samples, pairing, totals.sums, (first.target, second.target))
     if not (scoring and scored):
         return result
-    scores = [graph.tensors[index] for graph, index in zip(graphs, scored, strict=True)]
+    scores = pairing.first.tensors[scored[0]], pairing.second.tensors[scored[1]]
     return replace(result, accuracies=accuracies(scoring, totals.tallies, scores, samples))
 
 
-def _with_outputs(
-    partners: dict[int, int], outputs: Sequence[tuple[int, int]], second: Subgraph
-) -> dict[int, int]:
-    if left := len(set(second.outputs) - {theirs for _, theirs in outputs}):
+class _Pairing(NamedTuple):
+    first: Subgraph
+    second: Subgraph
+    partners: dict[int, int]  # from the second model's tensors to the first's
+    outputs: list[tuple[int, int]]  # the first's tensor, and the second's
+
+
+def _pair(first: Model, second: Model) -> _Pairing:
+    partners = pair_tensors(first, second)
+    outputs = pair_outputs(first, second, partners)
+    of_outputs = {theirs: ours for ours, theirs in outputs}
+    if left := len(set(second.subgraphs[0].outputs) - of_outputs.keys()):
         logger.warning("%d of the second model's outputs have no partner in the first", left)
-    return {theirs: ours for ours, theirs in outputs} | partners
+    return _Pairing(first.subgraphs[0], second.subgraphs[0], of_outputs | partners, outputs)
 
 
 def _pair_kinds(
-    model: Model,
-    options: InputOptions,
-    pairs: Sequence[tuple[int, int]],
-    outputs: Sequence[tuple[int, int]],
-    labels: Sequence[str],
+    model: Model, options: InputOptions, pairing: _Pairing, labels: Sequence[str]
 ) -> dict[tuple[int, int], Kind]:
-    """Those of the reference. Only outputs are ranked."""
-    graph = model.subgraphs[0]
+    """Of all pairs, as the reference has them. Only outputs are ranked."""
+    graph, _, partners, outputs = pairing
     own = tensor_kinds(graph)
+    pairs = ((ours, theirs) for theirs, ours in partners.items())
     kinds = {pair: own[pair[0]] if own[pair[0]] is Kind.INDICES else Kind.NUMBERS for pair in pairs}
     for pair in outputs:
         spec = graph.tensors[pair[0]]
@@ -148,13 +147,11 @@ def _pair_kinds(
 
 def _summarize(
     samples: int,
-    first: Subgraph,
-    second: Subgraph,
-    partners: dict[int, int],
-    outputs: Sequence[tuple[int, int]],
+    pairing: _Pairing,
     totals: dict[tuple[int, int], PairSums],
     targets: tuple[str, str],
 ) -> ModelDiff:
+    first, second, partners, outputs = pairing
     writers = {index: op for op in second.operators for index in op.outputs}
 
     def describe(ours: int, theirs: int) -> TensorPair:

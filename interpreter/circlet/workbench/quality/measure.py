@@ -17,12 +17,8 @@ from circlet.units import Fit
 from circlet.values import dequantize
 from circlet.workbench.entry_point import EntryPoint
 from circlet.workbench.kinds import Kind
-from circlet.workbench.quality.anomalies import (
-    reconstruction_errors,
-)
-from circlet.workbench.quality.classes import (
-    Tally,
-)
+from circlet.workbench.quality.anomalies import reconstruction_errors
+from circlet.workbench.quality.classes import Tally
 from circlet.workbench.quality.metrics import ErrorSums
 from circlet.workbench.quality.segmentation import Pairs, count_pairs
 from circlet.workbench.vision import Segmenter

@@ -36,7 +36,7 @@ class ErrorSums:
         self._sums: defaultdict[str, Any] = defaultdict(int)
         self._peak = 0.0
 
-    def add(self, reference: np.ndarray, actual: np.ndarray, kind: Kind = Kind.SCORES) -> None:
+    def add(self, reference: np.ndarray, actual: np.ndarray, kind: Kind) -> None:
         """Real values, with the samples along the first axis."""
         if not reference.size:
             return
