@@ -111,7 +111,7 @@ def test_stored_scores_need_a_stored_threshold(cli, error):
     assert cli("run", *arguments, 80).stdout == "rows 2 to 3  100  yes\n"
 
 
-def test_the_results_of_a_stream_are_held_once():
+def test_the_results_of_a_stream_are_held_once(cli):
     net, count = Interpreter(save_echo([1, 4000])), 500
     sound = save_sound("x.wav", (0.5, (4000 + count - 1) / 16000))
     run_files(net, [sound], stream=Stream())
