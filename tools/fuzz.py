@@ -189,13 +189,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--save", type=Path, help="a folder for the mutants that are reported")
     parser.add_argument("--networks", type=float, default=0.1, help="the share that is generated")
-    parser.add_argument(
-        "--back-ends",
-        nargs="*",
-        choices=sorted({*names, "neon"}),
-        default=others,
-        help="to compare; neon runs under qemu if need be",
-    )
+    parser.add_argument("--back-ends", nargs="*", choices=names, default=others, help="to compare")
     parser.add_argument("--against", type=Path, help="a checkout whose integers must be the same")
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop early after so many")
     return parser

@@ -96,6 +96,19 @@ def test_rounding_is_excused_in_an_operator_on_constants():
         judge.check("it", [[np.float32([[1.1]])]])
 
 
+def test_a_factor_that_overflows_may_be_applied_later():
+    graph = ModelBuilder()
+    doubled = apply(graph, "MUL", [graph.input([1, 1]), graph.constant([2.0])], [1, 1])
+    graph.outputs(
+        apply(graph, "FULLY_CONNECTED", [doubled, graph.constant([[0.25]]), None], [1, 1])
+    )
+    huge, small = (Judge(Job(graph.build(), {}, [[np.float32([[x]])]])) for x in (3e38, 3))
+    assert huge.expected == [[np.inf]]
+    assert huge.check("it", [[np.float32([[1.5e38]])]])
+    with pytest.raises(Disagreement):
+        small.check("it", [[np.float32([[1.5e38]])]])
+
+
 class Rewritten(Exception):
     pass
 

@@ -37,6 +37,7 @@ _EXACT = {
 }
 # Their error follows each result. That of a sum follows its terms, which may cancel.
 _CURVES = {"EXP", "LOG", "ELU", "TANH", "LOGISTIC", "RSQRT", "POW", "SOFTMAX"}
+_FACTORS = {"MUL", "DIV"}  # exact, but a pass may apply them after a product
 _PRODUCTS = ("CONV", "FULLY_CONNECTED", "MATMUL")
 
 
@@ -114,14 +115,12 @@ class _Noise:
 
         def execute_with_noise(recorder: ReportingRecorder, node: Node) -> None:
             execute(recorder, node)
-            if node.name not in _EXACT:
-                varying = [each for each in node.outputs if not each.is_constant]
-                recorder.steer(lambda run: self._disturb(node, varying))
+            varying = [each for each in node.outputs if not each.is_constant]
+            recorder.steer(lambda run: self._disturb(node, varying))
 
         def evaluate_with_noise(evaluator: _Evaluator) -> None:
             evaluate(evaluator)
-            if evaluator._node.name not in _EXACT:
-                self._disturb(evaluator._node, evaluator._node.outputs)
+            self._disturb(evaluator._node, evaluator._node.outputs)
 
         with (
             mock.patch.object(ReportingRecorder, "_execute", execute_with_noise),
@@ -131,7 +130,9 @@ class _Noise:
 
     @np.errstate(all="ignore")
     def _disturb(self, node: Node, outputs: Sequence[Tensor]) -> None:
-        for values in _floats(outputs):
+        if node.name in _FACTORS:
+            self.is_near_overflow |= any(_largest(each) > _HUGE for each in _floats(node.inputs))
+        for values in _floats(() if node.name in _EXACT else outputs):
             size = np.abs(values) if node.name in _CURVES else _size_of_terms(node, values)
             self.is_near_overflow |= node.name not in _CURVES and size > _HUGE
             amplitude = max(_NOISE, np.finfo(values.dtype).eps) * size + _TINY
