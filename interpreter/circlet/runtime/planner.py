@@ -12,6 +12,7 @@ from circlet.graph import Context, Graph, Node, Tensor
 from circlet.graph.context import Environment
 from circlet.graph.inference import Inference
 from circlet.model import Shape
+from circlet.native.entry import Entry
 from circlet.native.forking import RunLock
 from circlet.native.thread_pool import ThreadPool
 from circlet.runtime.arena import SharedBlock
@@ -22,11 +23,12 @@ from circlet.runtime.plans import Arrays, Plan, PlanCache, Start
 from circlet.runtime.recorder import Recorder
 from circlet.runtime.relocation import make_entry
 from circlet.runtime.scratch import Scratch
-from circlet.runtime.steps import cost_of
+from circlet.runtime.steps import StepNode, cost_of
 from circlet.runtime.tape import Tape
 
 Pass = Callable[[Graph, Context], None]
 MakeRecorder = Callable[[Environment, Scratch], Recorder]
+Touched = Mapping[StepNode, Sequence[Tensor]]
 
 _STEP_BYTES = 2048  # of the Python objects and small tables of a step, as measured
 
@@ -98,7 +100,7 @@ class Planner:
             if not is_observed:
                 self.rewrite(stretch.graph)
             try:
-                plan = self._record(start, stretch, is_observed, before)
+                plan = self._make_plan(start, stretch, is_observed, before)
                 break
             except CircletError:
                 # What fails in a region counts only if a run goes there.
@@ -138,25 +140,14 @@ class Planner:
             for each in graph.with_regions() if has_regions else [graph]:
                 rewrite(each, context)
 
-    def _record(self, start: Start, stretch: Stretch, is_observed: bool, before: int) -> Plan:
-        environment, budget, graph = self.environment, self.environment.budget, stretch.graph
-        arena_bytes = place(graph, self._arenas[start], budget)
-        kind = self._observing if is_observed else Recorder
-        recorder = kind(environment, Scratch(budget, self._scratch))
-        recorder.record(graph)
-        steps, touched = recorder.finish()
-        cost = cost_of(steps) + sum(tensor.size for tensor in graph.inputs)  # they may be copied
-        budget.limits.check("work", cost, "a run would take {} instructions")
-        tape, entry, held = Tape(steps, budget, self._pool), None, None
-        if recorder.may_exit:
-            held = HeldOutputs(start[0], environment.model.subgraphs[0], environment.state)
-        if self._may_enter(start, stretch):
-            inputs = [_port(stretch.inference, tensor) for tensor in start[0].inputs]
-            outputs = [_port(stretch.inference, tensor) for tensor in start[0].outputs]
-            entry = make_entry(inputs, outputs, tape, touched, self._lock, budget)
-        chosen = None
-        if entry and (deciding := stretch.inference.deciding):
-            chosen = tuple(map(start[0].inputs.index, deciding)), entry
+    def _make_plan(self, start: Start, stretch: Stretch, is_observed: bool, before: int) -> Plan:
+        """`before` is what `_own_bytes` gave before inference."""
+        graph, inference = stretch.graph, stretch.inference
+        arena_bytes = place(graph, self._arenas[start], self.environment.budget)
+        tape, touched, may_exit = self._record(graph, is_observed)
+        held_outputs = self._held_outputs(start[0]) if may_exit else None
+        entry = self._entry(start, stretch, tape, touched)
+        deciding = tuple(map(start[0].inputs.index, inference.deciding)) if entry else ()
         return Plan(
             stop=stretch.stop,
             inputs=dict(zip(stretch.inputs, (each.array for each in graph.inputs), strict=True)),
@@ -164,11 +155,32 @@ class Planner:
             tape=tape,
             arena_bytes=arena_bytes,
             own_bytes=max(self._own_bytes(start) - before, 0) + _STEP_BYTES * (len(tape.steps) + 4),
-            shapes=stretch.inference.shapes_by_place(),
-            held_outputs=held,
-            entry=None if chosen else entry,
-            chosen_entry=chosen,
+            shapes=inference.shapes_by_place(),
+            held_outputs=held_outputs,
+            entry=None if deciding else entry,
+            chosen_entry=(deciding, entry) if entry and deciding else None,
         )
+
+    def _record(self, graph: Graph, is_observed: bool) -> tuple[Tape, Touched, bool]:
+        """Also gives the tensors of each node's steps, and whether a step may end the run."""
+        budget = self.environment.budget
+        kind = self._observing if is_observed else Recorder
+        recorder = kind(self.environment, Scratch(budget, self._scratch))
+        recorder.record(graph)
+        steps, touched = recorder.finish()
+        cost = cost_of(steps) + sum(tensor.size for tensor in graph.inputs)  # they may be copied
+        budget.limits.check("work", cost, "a run would take {} instructions")
+        return Tape(steps, budget, self._pool), touched, recorder.may_exit
+
+    def _held_outputs(self, graph: Graph) -> HeldOutputs:
+        return HeldOutputs(graph, self.environment.model.subgraphs[0], self.environment.state)
+
+    def _entry(self, start: Start, stretch: Stretch, tape: Tape, touched: Touched) -> Entry | None:
+        if not self._may_enter(start, stretch):
+            return None
+        inputs = [_port(stretch.inference, tensor) for tensor in start[0].inputs]
+        outputs = [_port(stretch.inference, tensor) for tensor in start[0].outputs]
+        return make_entry(inputs, outputs, tape, touched, self._lock, self.environment.budget)
 
     def _may_enter(self, start: Start, stretch: Stretch) -> bool:
         graph, position = start
