@@ -10,15 +10,12 @@ from comparison import (
     Input,
     Output,
     assert_gives,
-    assert_like_litert,
-    assert_like_micro,
     feed,
     random_quantization,
     random_values,
     single_operator,
 )
 
-PEERS = {"micro": assert_like_micro, "litert": assert_like_litert}
 SPECIAL = np.array([0, -0.0, np.inf, -np.inf, np.nan, 1e-42, -1e-42, 3e38, -3e38], np.float32)
 
 

@@ -57,6 +57,18 @@ def loop(graph, inputs, outputs, condition, body):
     graph.operator("WHILE", inputs, outputs, "WhileOptions", **subgraphs)
 
 
+def composite(graph, inputs, outputs, body):
+    """LiteRT needs attributes, though it does not read them."""
+    options = {"name": "block", "decomposition_subgraph_index": body, "composite_attributes": [0]}
+    graph.operator("STABLEHLO_COMPOSITE", inputs, outputs, "StableHLOCompositeOptions", **options)
+
+
+def call(graph, body, inputs, shape):
+    """Adds a composite with one output, and gives that."""
+    composite(graph, inputs, [output := graph.tensor(shape)], body)
+    return output
+
+
 def initializer(model, values, name="total"):
     subgraph = model.subgraph()
     assign(subgraph, handle(subgraph, name), subgraph.constant(values))

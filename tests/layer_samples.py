@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,22 +11,16 @@ from comparison import (
     Input,
     Output,
     assert_gives,
-    assert_like_litert,
-    assert_like_micro,
     feed,
     random_quantization,
     random_values,
     single_operator,
 )
+from peer_checks import PEERS
 
 NARROW_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
 RANGES = {"NONE": (-np.inf, np.inf), "RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 CHANNELS = (1, 2, 3, 5, 8, 15, 16, 17, 24, 32, 40, 67)
-PEERS = {
-    "micro": assert_like_micro,
-    "litert": assert_like_litert,
-    "optimized": partial(assert_like_litert, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES"),
-}
 
 
 class Form(NamedTuple):

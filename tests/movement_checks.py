@@ -6,17 +6,9 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_like_litert,
-    assert_like_micro,
-    assert_results,
-    feed,
-    random_values,
-    single_operator,
-)
+from circlet_schema import objects as schema
+from comparison import Constant, Input, Output, assert_results, feed, random_values, single_operator
+from peer_checks import PEERS
 
 PEER_TYPES = ("float32", "int8", "int16", "int32")
 NUMBER_TYPES = (*PEER_TYPES, "uint8", "uint32", "int64", "float16", "float64", "complex128", "bool")
@@ -70,7 +62,7 @@ def check(name, inputs, expected, options=None, /, *, like=None, quantization=No
     for _ in range(2):  # the second run replays the plan, on memory that the first has left
         assert_results(net.run(*feed(inputs)), expected, tolerance=1e-6)
     if like:
-        {"micro": assert_like_micro, "litert": assert_like_litert}[like](model, feed(inputs))
+        PEERS[like](model, feed(inputs))
 
 
 def refuses(message, name, inputs, options=None, /, *, outputs=("float32",), **fields):
@@ -80,6 +72,20 @@ def refuses(message, name, inputs, options=None, /, *, outputs=("float32",), **f
         circlet.Interpreter(model).run(*feed(inputs))
 
 
-def floats(*shape):
-    """0, 1, 2 and so on."""
+def sparse_matrix(values, **details):
+    """The constant [[a, 0, b], [0, c, 0]], stored by rows without its zeros."""
+    rows = schema.DimensionMetadataT(format=schema.DimensionType.DENSE, denseSize=2)
+    columns = schema.DimensionMetadataT(
+        format=schema.DimensionType.SPARSE_CSR,
+        arraySegmentsType=schema.SparseIndexVector.Int32Vector,
+        arraySegments=schema.Int32VectorT([0, 2, 3]),
+        arrayIndicesType=schema.SparseIndexVector.Int32Vector,
+        arrayIndices=schema.Int32VectorT([0, 2, 1]),
+    )
+    sparsity = schema.SparsityParametersT(traversalOrder=[0, 1], dimMetadata=[rows, columns])
+    return Constant(values, shape=[2, 3], sparsity=sparsity, **details)
+
+
+def ramp(*shape):
+    """The floats 0, 1, 2 and so on."""
     return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)

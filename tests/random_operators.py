@@ -196,7 +196,7 @@ def embedding(draw):
 
 def lstm(draw):
     type = draw.pick(["float32", "int8", "int16"])
-    form = draw.pick([{}] * 6 + [{"is_coupled": True}, {"peeps": True}, {"width": 3}])
+    form = draw.pick([{}] * 6 + [{"is_coupled": True}, {"has_peepholes": True}, {"width": 3}])
     if type == "float32":
         weights = draw.pick(["float32"] * 3 + ["int8"])
         inputs = float_inputs(draw.rng, [2, 3, 4], 2, 5, weights, draw.chance(0.1), **form)

@@ -18,7 +18,7 @@ def sizes(rng, count, most=40):
     return rng.integers(1, most + 1, count).tolist()
 
 
-def flip(rng):
+def toss_coin(rng):
     return bool(rng.integers(2))
 
 
@@ -46,18 +46,20 @@ def per_gate(make, is_coupled, count=4):
     return [None if is_coupled else make()] + [make() for _ in range(count - 1)]
 
 
-def float_cell(rng, depth, units, type, *, is_coupled=False, peeps=False, width=None):
+def float_cell(rng, depth, units, type, *, is_coupled=False, has_peepholes=False, width=None):
     """Inputs 1 to 17. A `width` brings a projection."""
     projection = [None, None]
     if width:
         projection = [
             weights(rng, [width, units], type),
-            weights(rng, [width]) if flip(rng) else None,
+            weights(rng, [width]) if toss_coin(rng) else None,
         ]
     return [
         *per_gate(lambda: weights(rng, [units, depth], type), is_coupled),
         *per_gate(lambda: weights(rng, [units, width or units], type), is_coupled),
-        *per_gate(lambda: weights(rng, [units], type, 0.5) if peeps else None, is_coupled, 3),
+        *per_gate(
+            lambda: weights(rng, [units], type, 0.5) if has_peepholes else None, is_coupled, 3
+        ),
         *per_gate(lambda: weights(rng, [units], size=0.5), is_coupled),
         *projection,
     ]
@@ -75,7 +77,7 @@ def float_inputs(rng, shape, batch, units, type="float32", normalizes=False, **f
 
 
 def integer_inputs(rng, shape, batch, units, type, cell_scale, *, gain=1.0, **form):
-    """All 24. `form` may have is_coupled, peeps, normalizes and width."""
+    """All 24. `form` may have is_coupled, has_peepholes, normalizes and width."""
     is_coupled, width = form.get("is_coupled", False), form.get("width")
     hidden = random_quantization(rng, type, rng.uniform(0.5, 2) / np.iinfo(type).max)
 
@@ -93,7 +95,7 @@ def integer_inputs(rng, shape, batch, units, type, cell_scale, *, gain=1.0, **fo
         Input(random_values(rng, shape, type), **random_quantization(rng, type)),
         *per_gate(lambda: matrix(units, shape[-1]), is_coupled),
         *per_gate(lambda: matrix(units, width or units), is_coupled),
-        *per_gate(lambda: vector(form.get("peeps")), is_coupled, 3),
+        *per_gate(lambda: vector(form.get("has_peepholes")), is_coupled, 3),
         *per_gate(bias, is_coupled),
         *([matrix(width, units), bias(width)] if width else [None, None]),
         state([batch, width or units], type, **hidden),

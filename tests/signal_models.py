@@ -42,6 +42,6 @@ def assert_restored_copy_goes_on(net, model, runs):
         assert_results(copy.run(*inputs), net.run(*inputs), 0)
 
 
-def assert_refused(model, message):
+def assert_refused_at_load(model, message):
     with pytest.raises(circlet.ModelError, match=message):
         circlet.Interpreter(model)

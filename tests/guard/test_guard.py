@@ -34,10 +34,11 @@ class Copy(Routine):
         with code.loop(begin, end) as i:
             exec(self.statement)
 
-def execute(op, graph):
-    names = globals() | {"graph": graph, "source": op.inputs[0].array}
+def execute(op, recorder):
+    names = globals() | {"recorder": recorder, "source": op.inputs[0].array}
     exec(sys.argv[2], names)
-    graph.launch(Call(Copy(sys.argv[1]), Copy.Record(names["source"], op.output.array), 3, cost=1))
+    record = Copy.Record(names["source"], op.output.array)
+    recorder.launch(Call(Copy(sys.argv[1]), record, 3, cost=1))
 
 kernels = all_kernels()
 kernels["NEG"] = kernels["NEG"]._replace(execute=execute)
@@ -49,7 +50,7 @@ except circlet.ExecutionError:
     print(calls.faults[0].splitlines()[-1].removeprefix("AssertionError: "))
 """
 COPY = "target[i] = source[i]"
-SCRATCH = "source = graph.scratch([3], np.float32)"
+SCRATCH = "source = recorder.scratch([3], np.float32)"
 UNSTABLE = "the result depends on slack, or on the order of the items"
 
 

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -7,6 +5,7 @@ import circlet
 from comparison import assert_results, random_values
 from model_builder import ModelBuilder
 from peers import run_litert
+from sketches import operators_in
 
 
 class Network:
@@ -84,7 +83,7 @@ class Network:
             [expected] = run_litert(model, [self.inputs])
         net = circlet.Interpreter(model)
         assert_results(net.run(*self.inputs), expected, 3e-5)
-        return re.findall(r"= ([A-Z_]+)", net.optimized_graph())
+        return operators_in(net.optimized_graph())
 
 
 def causal(queries, length, lowest=-np.inf):
@@ -161,30 +160,30 @@ def test_keys_that_are_masked_out_are_skipped_only_if_nothing_shows(lowest, oper
     assert net.check(net.product(shares, values)) == ["SCALED_ATTENTION"]
 
 
-def _scores(net):
+def plain_scores(net):
     return net.product(net.input(2, 6, 4), net.input(2, 4, 6))
 
 
-def _mixed(net, shares, **options):
+def mix(net, shares, **options):
     return net.product(shares, net.input(*net.values[shares].shape[:-2], 6, 3), **options)
 
 
 @pytest.mark.parametrize(
     "outputs",
     [
-        lambda net: [shares := net.softmax(_scores(net)), _mixed(net, shares)],
-        lambda net: [scores := _scores(net), _mixed(net, net.softmax(scores))],
-        lambda net: [_mixed(net, net.softmax(_scores(net), beta=2))],
-        lambda net: [_mixed(net, net.softmax(_scores(net)), left=True)],
-        lambda net: [_mixed(net, net.softmax(net.transpose(_scores(net), 0, 2, 1)))],
-        lambda net: [_mixed(net, net.softmax(net.scale(net.add(_scores(net), net.input(6)), 2)))],
-        lambda net: [_mixed(net, net.softmax(net.add(_scores(net), net.input(3, 1, 1, 6))))],
-        lambda net: [_mixed(net, net.softmax(net.add(scores := _scores(net), scores)))],
+        lambda net: [shares := net.softmax(plain_scores(net)), mix(net, shares)],
+        lambda net: [scores := plain_scores(net), mix(net, net.softmax(scores))],
+        lambda net: [mix(net, net.softmax(plain_scores(net), beta=2))],
+        lambda net: [mix(net, net.softmax(plain_scores(net)), left=True)],
+        lambda net: [mix(net, net.softmax(net.transpose(plain_scores(net), 0, 2, 1)))],
+        lambda net: [mix(net, net.softmax(net.scale(net.add(plain_scores(net), net.input(6)), 2)))],
+        lambda net: [mix(net, net.softmax(net.add(plain_scores(net), net.input(3, 1, 1, 6))))],
+        lambda net: [mix(net, net.softmax(net.add(scores := plain_scores(net), scores)))],
         lambda net: [
-            _mixed(net, net.reshape(net.softmax(net.reshape(_scores(net), 6, 12)), 12, 6))
+            mix(net, net.reshape(net.softmax(net.reshape(plain_scores(net), 6, 12)), 12, 6))
         ],
-        lambda net: [net.product(shares := net.softmax(_scores(net)), shares)],
-        lambda net: [net.product(net.softmax(_scores(net)), net.input(3, 2, 6, 3))],
+        lambda net: [net.product(shares := net.softmax(plain_scores(net)), shares)],
+        lambda net: [net.product(net.softmax(plain_scores(net)), net.input(3, 2, 6, 3))],
     ],
 )
 def test_what_only_looks_like_attention_is_left(outputs):
@@ -194,7 +193,7 @@ def test_what_only_looks_like_attention_is_left(outputs):
 
 def test_a_result_that_is_transposed_within_its_rows_is_still_copied():
     net = Network()
-    result = net.transpose(_mixed(net, net.softmax(_scores(net))), 0, 2, 1)
+    result = net.transpose(mix(net, net.softmax(plain_scores(net))), 0, 2, 1)
     assert net.check(result) == ["SCALED_ATTENTION", "TRANSPOSE"]
 
 

@@ -12,6 +12,7 @@ from graph_samples import (
     add,
     apply,
     branch,
+    call,
     call_once,
     counted_loop,
     floats,
@@ -37,21 +38,13 @@ def text(lines):
     return dedent(lines).strip()
 
 
-def composite(graph, inputs, output, body):
-    options = {"name": "block", "decomposition_subgraph_index": body}
-    graph.operator("STABLEHLO_COMPOSITE", inputs, [output], "StableHLOCompositeOptions", **options)
-    return output
-
-
 def test_a_composite_is_copied_in_at_each_call():
     graph = ModelBuilder()
     body = graph.subgraph()
     body.outputs(multiply(body, body.input([2]), body.input([2]), [2]))
     value = graph.input([2])
     for factor in 2, 3:
-        value = composite(
-            graph, [value, graph.constant(floats(factor, 1))], graph.tensor([2]), body
-        )
+        value = call(graph, body, [value, graph.constant(floats(factor, 1))], [2])
     graph.outputs(value)
     assert printed(graph.build(), "inline_composites") == text("""
         subgraph 0 (%0: float32[2])
@@ -65,20 +58,19 @@ def test_each_call_of_one_subgraph_packs_its_own_weights():
     body, x = graph.subgraph(), graph.input([1, 8])
     body.outputs(apply(body, "FULLY_CONNECTED", [body.input([1, 8]), body.input([8, 8]), None]))
     weights, row = rng.normal(size=(2, 8, 8)).astype("f"), rng.normal(size=(1, 8)).astype("f")
-    graph.outputs(
-        *(composite(graph, [x, graph.constant(w)], graph.tensor([]), body) for w in weights)
-    )
+    graph.outputs(*(call(graph, body, [x, graph.constant(w)], []) for w in weights))
     assert_results(circlet.Interpreter(graph.build()).run(row), [row @ w.T for w in weights])
 
 
 def test_weights_that_come_from_one_subgraph_are_not_taken_for_each_other():
+    """The plain run is held against the observed one, in which no call is copied in."""
     graph, rng = ModelBuilder(), np.random.default_rng(0)
     body, x = graph.subgraph(), graph.input([3, 1, 4])
     body.outputs(apply(body, "NEG", [body.input([4, 4])], [4, 4]))
     cells = []
     for _ in "forward", "backward":
         weights, stored = map(graph.constant, rng.normal(size=(2, 4, 4)).astype("f"))
-        recurrent = composite(graph, [stored], graph.tensor([4, 4]), body)
+        recurrent = call(graph, body, [stored], [4, 4])
         cells += weights, recurrent, graph.constant([0.0] * 4), graph.tensor([1, 4], variable=True)
     outputs, inputs = [graph.tensor([3, 1, 4]) for _ in range(2)], [x, *cells, None, None, None]
     table = "BidirectionalSequenceRNNOptions"
@@ -93,7 +85,7 @@ def test_a_callers_function_in_a_composite_is_told_its_own_tensors():
     graph, told = ModelBuilder(), []
     body = graph.subgraph()
     body.outputs(apply(body, "Twice", [body.input([1], name="inner")], [1]))
-    graph.outputs(composite(graph, [graph.input([2])], graph.tensor([2]), body))
+    graph.outputs(call(graph, body, [graph.input([2])], [2]))
 
     def twice(op, x):
         told.append(op.inputs[0].name)
@@ -109,7 +101,7 @@ def test_a_composite_takes_a_handle_that_it_declares_with_another_shape():
     body = graph.subgraph()
     body.outputs(accumulate(body, body.input([1], "resource"), body.input([2]), [2]))
     call_once(graph, initializer(graph, floats(10, 20)))
-    graph.outputs(composite(graph, [handle(graph), graph.input([2])], graph.tensor([2]), body))
+    graph.outputs(call(graph, body, [handle(graph), graph.input([2])], [2]))
     net = circlet.Interpreter(graph.build())
     assert_results(net.run(floats(1, 2)) + net.run(floats(1, 2)), [floats(11, 22), floats(12, 24)])
     assert is_native(net)
@@ -119,7 +111,7 @@ def test_a_composite_keeps_the_scales_that_it_declares():
     graph = ModelBuilder()
     body = graph.subgraph()
     body.outputs(apply(body, "DEQUANTIZE", [body.input([1], "int8", scale=2.0)], [1]))
-    graph.outputs(composite(graph, [graph.input([1], "int8", scale=1.0)], graph.tensor([1]), body))
+    graph.outputs(call(graph, body, [graph.input([1], "int8", scale=1.0)], [1]))
     assert_results(circlet.Interpreter(graph.build()).run([3]), [floats(6)])
 
 

@@ -14,7 +14,7 @@ from comparison import assert_results, random_values
 from graph_samples import accumulator_model, add, affine_model, apply, floats
 from locations import DIGITS
 from model_builder import ModelBuilder
-from tapes import only_plan
+from tapes import forbid_the_python_path, only_plan
 
 X = floats(1, 2, 3, 4)
 
@@ -88,7 +88,7 @@ def test_plain_arrays_need_no_python(monkeypatch):
     net.run(X[:2])
     net.trace(X)
     net.run(X)
-    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
+    forbid_the_python_path(monkeypatch)
     assert_results(net.run(read_only(X)), [3 * X + 2])
 
 
@@ -102,7 +102,7 @@ def test_plans_that_an_inputs_values_choose_have_entries_too(monkeypatch):
     net, shapes = reshaping_net(), np.int32([[1, 4], [2, 2], [4, -1]])
     for shape in shapes:
         net.run(X, shape)
-    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
+    forbid_the_python_path(monkeypatch)
     for shape in shapes:
         assert_results(net.run(2 * X, shape), [2 * X.reshape(shape)])
         assert net.planned_shapes()[2] == X.reshape(shape).shape
@@ -125,7 +125,7 @@ def test_such_an_entry_serves_only_what_it_was_planned_for():
 def test_streaming_models_need_no_python(shared, monkeypatch, name):
     folder = shared / "cases" / "wild" / name
     net = circlet.Interpreter(folder / "model.tflite")
-    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
+    forbid_the_python_path(monkeypatch)
     with np.load(folder / "data.npz") as data:
         assert_results(net.run(data["r0_in0"]), [data["r0_out0"]], 1e-3)
 

@@ -80,6 +80,13 @@ def test_arena_bytes_follows_the_last_run():
     assert net.arena_bytes == declared < 256
 
 
+def test_planned_shapes_follow_the_last_run():
+    net = circlet.Interpreter(affine_model(), resizable=True)
+    assert net.planned_shapes()[net.outputs[0].index] == (4,)
+    net.run(floats(1, 2))
+    assert net.planned_shapes()[net.outputs[0].index] == (2,)
+
+
 def split_model(addend):
     """Splits by run-time sizes, adds to the first piece, and joins the two in the other order."""
     graph = ModelBuilder()

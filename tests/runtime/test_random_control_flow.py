@@ -11,12 +11,14 @@ from graph_samples import (
     assign,
     branch,
     call_once,
+    composite,
     handle,
     loop,
     multiply,
     read,
     set_item,
 )
+from layer_samples import pick
 from model_builder import ModelBuilder
 from tapes import is_native
 
@@ -39,11 +41,11 @@ class Block:
 
     def grow(self, output_count):
         plain = [self.sum, self.sum, self.gate, self.layer, self.reshape, self.constant]
-        moving = [self.swap, self.swap, self.update, self.update, self.pick]
+        moving = [self.swap, self.swap, self.update, self.update, self.bound_by_row]
         moving += [self.set_item] * 3 * self.is_counted
         calls = [self.loop, self.loop, self.branch, self.composite] if self.depth < 2 else []
         for _ in range(self.rng.integers(1, 8)):
-            self.choose([*plain, *moving, self.exchange, *calls])()
+            pick(self.rng, [*plain, *moving, self.exchange, *calls])()
         self.outputs = [self.value() for _ in range(output_count)]
         return self
 
@@ -53,11 +55,8 @@ class Block:
             known.update(zip(results, formula(known), strict=True))
         return [known[index] for index in self.outputs]
 
-    def choose(self, choices):
-        return choices[self.rng.integers(len(choices))]
-
     def value(self):
-        return self.values[-1] if self.rng.random() < 0.4 else self.choose(self.values)
+        return self.values[-1] if self.rng.random() < 0.4 else pick(self.rng, self.values)
 
     def note(self, result, formula):
         self.note_all([result], lambda known: [formula(known)])
@@ -104,7 +103,7 @@ class Block:
     def swap(self):
         """The second half of one value, negated or not, before the first half of another."""
         graph, a, b, axis = self.graph, self.value(), self.value(), int(self.rng.random() < 0.2)
-        half, sign = [n // (1 + (i == axis)) for i, n in enumerate(SHAPE)], self.choose([1, -1])
+        half, sign = [n // (1 + (i == axis)) for i, n in enumerate(SHAPE)], pick(self.rng, [1, -1])
         pieces = [[graph.tensor(half), graph.tensor(half)] for _ in range(2)]
         for source, own in zip((a, b), pieces, strict=True):
             graph.operator(
@@ -145,7 +144,7 @@ class Block:
         a, b = self.value(), self.value()
         self.with_row(set_item(self.graph, a, self.row, self.first_row(b), SHAPE), a, b)
 
-    def pick(self):
+    def bound_by_row(self):
         a, b, size = self.value(), self.value(), self.graph.constant(np.int32([1, COLUMNS]))
         if self.rng.integers(2):
             row = apply(self.graph, "SLICE", [b, self.corner(), size], [1, COLUMNS])
@@ -205,11 +204,7 @@ class Block:
         body = self.child(len(given))
         body.graph.outputs(*body.outputs)
         for _ in range(self.rng.integers(1, 3)):  # perhaps again, on other constants
-            self.graph.operator(
-                *("STABLEHLO_COMPOSITE", [self.row, *given], results, "StableHLOCompositeOptions"),
-                name="block",
-                decomposition_subgraph_index=body.graph,
-            )
+            composite(self.graph, [self.row, *given], results, body.graph)
             self.note_call(results, given, lambda row: body)
             given, results = (
                 [self.value() for _ in given],

@@ -7,6 +7,7 @@ import pytest
 
 import circlet
 from comparison import assert_results, random_quantization, random_values
+from layer_samples import pick
 from model_builder import ModelBuilder
 from peers import run_micro
 
@@ -68,7 +69,7 @@ class Network:
         )
 
     def sum(self, x):
-        other = self.pick([value for value in self.values if value.shape == x.shape])
+        other = pick(self.rng, [value for value in self.values if value.shape == x.shape])
         inputs, quantization = [other.index, x.index], self.fresh_quantization()
         return self.add("ADD", inputs, [x.shape], quantization, "AddOptions", **self.activation())
 
@@ -107,7 +108,7 @@ class Network:
         )
 
     def join(self, x):
-        other = self.pick([value for value in self.values if value[1:] == x[1:]])
+        other = pick(self.rng, [value for value in self.values if value[1:] == x[1:]])
         shape = (1, 2 * x.shape[1], *x.shape[2:])
         return self.add(
             "CONCATENATION",
@@ -118,26 +119,12 @@ class Network:
             axis=1,
         )
 
-    def pick(self, choices):
-        return choices[self.rng.integers(len(choices))]
-
     def build(self):
-        steps = [
-            self.layer,
-            self.layer,
-            self.sum,
-            self.sum,
-            self.relu,
-            self.swish,
-            self.shift,
-            self.pad,
-            self.reshape,
-            self.split,
-            self.join,
-        ]
+        steps = [self.layer, self.layer, self.sum, self.sum, self.relu, self.swish, self.shift]
+        steps += [self.pad, self.reshape, self.split, self.join]
         for _ in range(self.rng.integers(2, 14)):
-            source = self.values[-1] if self.rng.random() < 0.7 else self.pick(self.values)
-            self.values += self.pick(steps)(source)
+            source = self.values[-1] if self.rng.random() < 0.7 else pick(self.rng, self.values)
+            self.values += pick(self.rng, steps)(source)
         kept = [value.index for value in self.values[1:-1] if self.rng.random() < 0.2]
         self.graph.outputs(self.values[-1].index, *kept)
         return self.graph.build()

@@ -10,7 +10,7 @@ import circlet
 from circlet.native import host
 from circlet.runtime import stopwatch as stopwatch_module
 from circlet.runtime.stopwatch import Stopwatch, typical_time
-from graph_samples import accumulator_model, affine_model, apply, counted_loop, floats
+from graph_samples import accumulator_model, apply, counted_loop, floats
 from model_builder import ModelBuilder
 
 
@@ -85,10 +85,3 @@ def test_a_failing_step_is_named_and_timing_ends():
 
 def test_typical_time_ignores_interruptions_but_not_ticks():
     assert typical_time(np.array([0, 100] * 9 + [0, 10**9])) == 50
-
-
-def test_planned_shapes_follow_the_last_run():
-    net = circlet.Interpreter(affine_model(), resizable=True)
-    assert net.planned_shapes()[net.outputs[0].index] == (4,)
-    net.run(floats(1, 2))
-    assert net.planned_shapes()[net.outputs[0].index] == (2,)

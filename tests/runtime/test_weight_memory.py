@@ -58,9 +58,9 @@ def test_each_weight_is_packed_once(weights_of, distinct, places):
 
 
 def test_arrays_that_differ_in_one_byte_stay_apart():
-    interner, zeros = Memo(Budget()), np.zeros(100_000, np.uint8)
-    assert interner.intern(zeros) is interner.intern(zeros.copy())
+    memo, zeros = Memo(Budget()), np.zeros(100_000, np.uint8)
+    assert memo.intern(zeros) is memo.intern(zeros.copy())
     for place in range(200):
         other = zeros.copy()
         other[place] = 1
-        assert interner.intern(other)[place] == 1
+        assert memo.intern(other)[place] == 1

@@ -3,8 +3,9 @@ import pytest
 
 import circlet
 from comparison import assert_like_litert, assert_like_micro, assert_results, random_values
-from graph_samples import add, apply, branch, floats, join, multiply
+from graph_samples import add, apply, branch, call, floats, join, multiply
 from model_builder import ModelBuilder
+from peer_checks import assert_like_optimized_litert
 
 
 def body(model, compute, shape=(3,), type="float32"):
@@ -25,24 +26,13 @@ def if_model(then, otherwise, shape=(3,), condition_shape=(), type="float32"):
     return graph.build()
 
 
-def composite(graph, x, subgraph):
-    options = {"name": "test.block", "decomposition_subgraph_index": subgraph}
-    output = graph.tensor([3])
-    graph.operator(
-        *("STABLEHLO_COMPOSITE", [x], [output], "StableHLOCompositeOptions"),
-        composite_attributes=[0],
-        **options,
-    )
-    return output
-
-
 def nested_composites(depth, calls=1):
     graphs = [ModelBuilder()]
     graphs += [graphs[0].subgraph() for _ in range(depth)]
     for graph in graphs:
         value = graph.input([3])
         for _ in range(calls if graph.index < depth else 0):
-            value = composite(graph, value, graph.index + 1)
+            value = call(graph, graph.index + 1, [value], [3])
         graph.outputs(add(graph, value, graph.constant(1.0), [3]))
     return graphs[0].build()
 
@@ -67,8 +57,8 @@ def test_branches_may_give_different_shapes_an_input_or_a_constant():
 def test_a_result_outlives_the_next_call_of_its_subgraph():
     graph = ModelBuilder()
     double = body(graph, scaling(2))
-    first = composite(graph, graph.input([3]), double)
-    graph.outputs(first, composite(graph, first, double))
+    first = call(graph, double, [graph.input([3])], [3])
+    graph.outputs(first, call(graph, double, [first], [3]))
     x = floats(1, 2, 3)
     assert_results(circlet.Interpreter(graph.build()).run(x), [2 * x, 4 * x])
 
@@ -90,7 +80,7 @@ def case_model(count):
 
 def test_case_takes_the_last_branch_for_an_index_out_of_range():
     runs = [[np.int32(index), floats(1, 2, 3)] for index in (0, 1, 2, 3, -1, -2, 2**31 - 1, 0)]
-    assert_like_litert(case_model(3), *runs, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+    assert_like_optimized_litert(case_model(3), *runs)
 
 
 def without_options():

@@ -4,21 +4,12 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_gives,
-    assert_like_litert,
-    feed,
-    random_values,
-    single_operator,
-)
+from comparison import Constant, Input, Output, assert_gives, feed, random_values, single_operator
 from graph_samples import apply, floats
 from model_builder import ModelBuilder
+from peer_checks import assert_like_optimized_litert
 
 SEEDS = range(40)
-KERNELS = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
 TYPES = ["float32", "float64", "int8", "uint8", "int16", "int32", "int64"]
 FUNCTIONS = ["STABLEHLO_ADD", "STABLEHLO_MULTIPLY", "STABLEHLO_MAXIMUM", "STABLEHLO_MINIMUM"]
 
@@ -53,7 +44,7 @@ def test_stablehlo_reduce_window_is_like_litert(seed):
     names = "window_dimensions", "window_strides", "base_dilations", "window_dilations"
     options = {name: rng.integers(1, 3, rank) for name in names}
     model = window_model(function, inputs, padding=rng.integers(-1, 3, 2 * rank), **options)
-    assert_like_litert(model, inputs, kernels=KERNELS)
+    assert_like_optimized_litert(model, inputs)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -70,7 +61,7 @@ def test_reduce_window_is_like_litert(seed):
         *("REDUCE_WINDOW", inputs, [Output([], dtype)], "ReduceWindowOptions"),
         reduce_function=rng.choice(functions),
     )
-    assert_like_litert(model, feed(inputs), kernels=KERNELS)
+    assert_like_optimized_litert(model, feed(inputs))
 
 
 @pytest.mark.parametrize(
@@ -137,7 +128,7 @@ def test_scatter_is_like_litert(seed):
         scatter_dims_to_operand_dims=started,
         index_vector_dim=vector_axis,
     )
-    assert_like_litert(model, inputs, kernels=KERNELS)
+    assert_like_optimized_litert(model, inputs)
 
 
 POINTS = {"inserted_window_dims": [0], "scatter_dims_to_operand_dims": [0], "index_vector_dim": 1}

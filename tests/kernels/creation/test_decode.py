@@ -12,14 +12,14 @@ from peers import run_micro
 
 LOOKUP, HUFFMAN, PRUNED = range(3)
 SHAPE = (3, 4, 5)
-RNG = np.random.default_rng(0)
 
 
 def compressed(dtype, bits, axis, shape=SHAPE):
     """The packed indices, the tables, and the values that they stand for."""
+    rng = np.random.default_rng(bits)
     length = 2**bits - (bits > 1)
-    tables = random_values(RNG, (1 if axis is None else shape[axis], length), dtype)
-    indices = RNG.integers(0, length, shape)
+    tables = random_values(rng, (1 if axis is None else shape[axis], length), dtype)
+    indices = rng.integers(0, length, shape)
     digits = "".join(f"{index:0{bits}b}" for index in indices.flat)
     values = tables[0 if axis is None else np.indices(shape)[axis], indices]
     return np.packbits(list(map(int, digits))), tables, values
@@ -72,13 +72,13 @@ def test_the_tool_may_state_any_axis(axis, scale_axis):
 
 def test_layers_with_scales_by_channel_as_the_tool_compresses_them():
     tool = pytest.importorskip("tflite_micro.tensorflow.lite.micro.compression")
-    graph, specs = ModelBuilder(), []
+    rng, graph, specs = np.random.default_rng(0), ModelBuilder(), []
     x, bias = graph.input([1, 6, 6, 5], "int8", scale=0.1), graph.constant([0] * 5, scale=[1] * 5)
     for name, table, shape, axis in [
         ("CONV_2D", "Conv2DOptions", (5, 3, 3, 5), 0),
         ("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", (1, 3, 3, 5), 3),
     ]:
-        values, scales = RNG.integers(-7, 8, shape), RNG.uniform(0.01, 0.02, 5)
+        values, scales = rng.integers(-7, 8, shape), rng.uniform(0.01, 0.02, 5)
         weights = graph.constant(values, "int8", scale=scales, axis=axis)
         inputs, x = [x, weights, bias], graph.tensor([1, 6, 6, 5], "int8", scale=0.1)
         fields = {"depth_multiplier": 1} if axis else {}
@@ -86,7 +86,7 @@ def test_layers_with_scales_by_channel_as_the_tool_compresses_them():
         method = tool.spec.LookUpTableCompression(4, tool.spec.PerChannel(axis))
         specs.append(tool.spec.Tensor(0, weights, [method]))
     graph.outputs(x)
-    model, inputs = graph.build(), [random_values(RNG, (1, 6, 6, 5), "int8")]
+    model, inputs = graph.build(), [random_values(rng, (1, 6, 6, 5), "int8")]
     smaller = bytes(tool.compress(bytearray(model), specs))
     assert b"TFLM_DECODE" in smaller
     assert_gives(smaller, inputs, run_micro(model, [inputs])[0])
@@ -106,8 +106,9 @@ def test_the_first_tools_state_no_axis_and_follow_the_scales():
     [("float32", {}), ("int8", {"scale": 1, "zero_point": 7}), ("int8", by_channel(2, range(5)))],
 )
 def test_pruning_like_tflite_micro(dtype, details):
-    is_kept = RNG.random(60) < 0.4
-    values = ancillary(PRUNED, random_values(RNG, is_kept.sum(), dtype))
+    rng = np.random.default_rng(0)
+    is_kept = rng.random(60) < 0.4
+    values = ancillary(PRUNED, random_values(rng, is_kept.sum(), dtype))
     assert_like_micro(decoding((np.packbits(is_kept), values, dtype, details)), [], tolerance=0)
 
 

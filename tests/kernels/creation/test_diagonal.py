@@ -5,7 +5,7 @@ from movement_checks import (
     NUMBER_TYPES,
     PEER_TYPES,
     check,
-    floats,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -26,6 +26,6 @@ def test_both_operators(types, peer):
 
 
 def test_refusals():
-    refuses("is a scalar, expected rank 1 or more", "MATRIX_DIAG", [floats()])
-    refuses("has shape [3], expected rank 2 or more", "MATRIX_SET_DIAG", [floats(3), floats(3)])
-    refuses("has shape [3], expected [2]", "MATRIX_SET_DIAG", [floats(3, 2), floats(3)])
+    refuses("is a scalar, expected rank 1 or more", "MATRIX_DIAG", [ramp()])
+    refuses("has shape [3], expected rank 2 or more", "MATRIX_SET_DIAG", [ramp(3), ramp(3)])
+    refuses("has shape [3], expected [2]", "MATRIX_SET_DIAG", [ramp(3, 2), ramp(3)])

@@ -1,16 +1,14 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-)
+from comparison import Input
 from movement_checks import (
     ALL_TYPES,
     NUMBER_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -31,9 +29,9 @@ def test_fill_makes_a_scalar():
 
 
 def test_fill_refusals():
-    refuses("the negative shape [2, -1]", "FILL", [[2, -1], floats()])
-    refuses("the limit array_bytes", "FILL", [np.int32([2**20, 2**20]), floats()])
-    refuses("has shape [2], expected one value", "FILL", [[2], floats(2)])
+    refuses("the negative shape [2, -1]", "FILL", [[2, -1], ramp()])
+    refuses("the limit array_bytes", "FILL", [np.int32([2**20, 2**20]), ramp()])
+    refuses("has shape [2], expected one value", "FILL", [[2], ramp(2)])
 
 
 def test_zeros_like():

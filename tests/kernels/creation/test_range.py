@@ -1,20 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_like_litert,
-    feed,
-    single_operator,
-)
-from movement_checks import (
-    check,
-    operand,
-    refuses,
-    trials,
-)
+from comparison import Constant, Input, Output, assert_like_litert, feed, single_operator
+from movement_checks import check, operand, refuses, trials
 
 
 def test_is_like_litert_to_the_last_bit():

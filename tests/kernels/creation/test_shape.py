@@ -1,22 +1,16 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    assert_like_litert,
-)
+from comparison import assert_like_litert
 from model_builder import ModelBuilder
-from movement_checks import (
-    check,
-    floats,
-    refuses,
-)
+from movement_checks import check, ramp, refuses
 
 
 @pytest.mark.parametrize("shape", [[], [3], [2, 0, 4]])
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_shape_and_rank(shape, dtype):
-    check("SHAPE", [floats(*shape)], np.array(shape, dtype), "ShapeOptions", out_type=dtype)
-    check("RANK", [floats(*shape)], np.int32(len(shape)), like="litert")
+    check("SHAPE", [ramp(*shape)], np.array(shape, dtype), "ShapeOptions", out_type=dtype)
+    check("RANK", [ramp(*shape)], np.int32(len(shape)), like="litert")
 
 
 def test_shape_arithmetic_follows_the_input():
@@ -31,7 +25,7 @@ def test_shape_arithmetic_follows_the_input():
     graph.operator("PACK", [batch, graph.constant(6)], [wanted], "PackOptions", values_count=2)
     graph.operator("RESHAPE", [source, wanted], [result])
     graph.outputs(result, shape)
-    assert_like_litert(graph.build(), *([floats(batch, 2, 3)] for batch in (1, 4, 2, 4)))
+    assert_like_litert(graph.build(), *([ramp(batch, 2, 3)] for batch in (1, 4, 2, 4)))
 
 
 @pytest.mark.parametrize(

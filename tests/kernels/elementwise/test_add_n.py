@@ -1,12 +1,7 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    assert_like_litert,
-    assert_like_micro,
-    random_values,
-)
+from comparison import Input, assert_like_litert, assert_like_micro, random_values
 from elementwise_cases import (
     any_quantization,
     assert_near_real,

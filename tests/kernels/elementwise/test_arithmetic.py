@@ -12,7 +12,6 @@ from comparison import (
     single_operator,
 )
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_is,
     assert_near_real,
@@ -22,6 +21,7 @@ from elementwise_cases import (
     quantized_input,
     real_values,
 )
+from peer_checks import PEERS
 
 OPTIONS = {"ADD": "AddOptions", "SUB": "SubOptions", "MUL": "MulOptions"}
 NAMES = [*OPTIONS, "SQUARED_DIFFERENCE"]

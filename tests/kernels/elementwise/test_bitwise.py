@@ -1,14 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    assert_like_litert,
-    random_values,
-)
-from elementwise_cases import (
-    broadcasting_shapes,
-    elementwise,
-)
+from comparison import assert_like_litert, random_values
+from elementwise_cases import broadcasting_shapes, elementwise
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32"]
 

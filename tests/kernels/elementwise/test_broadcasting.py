@@ -3,18 +3,8 @@ import pytest
 
 from circlet.kernels.elementwise.broadcasting import join_short_rows
 from circlet.native.routines.elementwise import Function
-from comparison import (
-    Constant,
-    Input,
-    assert_like_micro,
-    random_values,
-)
-from elementwise_cases import (
-    any_quantization,
-    assert_is,
-    elementwise,
-    quantized_input,
-)
+from comparison import Constant, Input, assert_like_micro, random_values
+from elementwise_cases import any_quantization, assert_is, elementwise, quantized_input
 
 
 @pytest.mark.parametrize(

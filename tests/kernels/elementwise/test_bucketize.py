@@ -1,15 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    assert_like_litert,
-)
-from elementwise_cases import (
-    SPECIAL,
-    assert_is,
-    assert_refused,
-    elementwise,
-)
+from comparison import assert_like_litert
+from elementwise_cases import SPECIAL, assert_is, assert_refused, elementwise
 
 
 def bucketize(x, boundaries):

@@ -1,18 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-    Input,
-    assert_like_litert,
-    random_values,
-)
-from elementwise_cases import (
-    assert_is,
-    assert_refused,
-    elementwise,
-    run,
-)
+from comparison import Constant, Input, assert_like_litert, random_values
+from elementwise_cases import assert_is, assert_refused, elementwise, run
 
 TYPES = ["bool", "uint8", "int8", "int16", "uint16", "int32", "uint32", "int64"]
 TYPES += ["float16", "float32", "float64", "complex64"]

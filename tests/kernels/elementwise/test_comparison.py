@@ -1,12 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    assert_like_micro,
-)
+from comparison import Input, assert_like_micro
 from elementwise_cases import (
-    PEERS,
     SPECIAL,
     assert_is,
     assert_refused,
@@ -14,6 +10,7 @@ from elementwise_cases import (
     every_value,
     quantized_input,
 )
+from peer_checks import PEERS
 
 NAMES = ["EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"]
 BOOL = {"type": "bool"}

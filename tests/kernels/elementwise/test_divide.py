@@ -2,14 +2,8 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Constant,
-    Input,
-    assert_like_litert,
-    random_values,
-)
+from comparison import Constant, Input, assert_like_litert, random_values
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_is,
     assert_near_real,
@@ -18,6 +12,7 @@ from elementwise_cases import (
     quantized_input,
     real_values,
 )
+from peer_checks import PEERS
 
 
 def nonzero(rng, shape, dtype):

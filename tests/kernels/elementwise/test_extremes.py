@@ -1,12 +1,7 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-    Input,
-    assert_like_micro,
-    random_values,
-)
+from comparison import Constant, Input, assert_like_micro, random_values
 from elementwise_cases import (
     SPECIAL,
     assert_is,

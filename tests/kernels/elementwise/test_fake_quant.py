@@ -1,16 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    assert_like_litert,
-    random_values,
-)
-from elementwise_cases import (
-    SPECIAL,
-    assert_is,
-    assert_refused,
-    elementwise,
-)
+from comparison import assert_like_litert, random_values
+from elementwise_cases import SPECIAL, assert_is, assert_refused, elementwise
 
 
 def fake_quant(x, **fields):

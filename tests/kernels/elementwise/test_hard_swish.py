@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_near_real,
     elementwise,
     every_value,
     real_values,
 )
+from peer_checks import PEERS
 
 
 @pytest.mark.parametrize(("dtype", "peer"), [("int8", "micro"), ("uint8", "litert")])

@@ -1,17 +1,15 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    assert_like_micro,
-)
+from comparison import assert_like_micro
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_near_real,
     elementwise,
     every_value,
     real_values,
 )
+from peer_checks import PEERS
 
 FUNCTIONS = {"LOGISTIC": lambda x: (1 + np.tanh(x / 2)) / 2, "TANH": np.tanh}
 pytestmark = pytest.mark.parametrize("name", FUNCTIONS)

@@ -2,14 +2,8 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    assert_like_litert,
-    random_values,
-)
-from elementwise_cases import (
-    assert_refused,
-    elementwise,
-)
+from comparison import assert_like_litert, random_values
+from elementwise_cases import assert_refused, elementwise
 
 
 def test_float_power():

@@ -3,14 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-    Input,
-    assert_like_micro,
-    random_values,
-)
+from comparison import Constant, Input, assert_like_micro, random_values
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_is,
     assert_near_real,
@@ -20,6 +14,7 @@ from elementwise_cases import (
     quantized_input,
     real_values,
 )
+from peer_checks import PEERS
 
 
 @pytest.mark.parametrize("shape", [[], [5], [3, 1, 5], [2, 3, 4, 5]])

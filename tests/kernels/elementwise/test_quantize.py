@@ -1,15 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-    Input,
-    assert_like_litert,
-    assert_like_micro,
-    random_values,
-)
+from comparison import Constant, Input, assert_like_litert, assert_like_micro, random_values
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_is,
     assert_refused,
@@ -17,6 +10,7 @@ from elementwise_cases import (
     every_value,
     quantized_input,
 )
+from peer_checks import PEERS
 
 
 @pytest.mark.parametrize(

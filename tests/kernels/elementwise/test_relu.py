@@ -1,16 +1,9 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-)
-from elementwise_cases import (
-    PEERS,
-    any_quantization,
-    assert_is,
-    elementwise,
-    every_value,
-)
+from comparison import Input
+from elementwise_cases import any_quantization, assert_is, elementwise, every_value
+from peer_checks import PEERS
 
 BOUNDS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 

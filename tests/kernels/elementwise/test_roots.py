@@ -2,11 +2,8 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Input,
-)
+from comparison import Input
 from elementwise_cases import (
-    PEERS,
     any_quantization,
     assert_is,
     assert_refused,
@@ -14,6 +11,7 @@ from elementwise_cases import (
     every_value,
     run,
 )
+from peer_checks import PEERS
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int16"])

@@ -1,20 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    Output,
-    assert_like_litert,
-    feed,
-    random_values,
-    single_operator,
-)
-from elementwise_cases import (
-    assert_is,
-    assert_refused,
-    broadcasting_shapes,
-    elementwise,
-)
+from comparison import Input, Output, assert_like_litert, feed, random_values, single_operator
+from elementwise_cases import assert_is, assert_refused, broadcasting_shapes, elementwise
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "int16", "float32", "int64"])

@@ -1,16 +1,9 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    assert_like_litert,
-    random_values,
-)
-from elementwise_cases import (
-    assert_is,
-    assert_refused,
-    elementwise,
-)
+from comparison import Input, random_values
+from elementwise_cases import assert_is, assert_refused, elementwise
+from peer_checks import assert_like_optimized_litert
 
 FUNCTIONS = {"ADD": np.add, "MULTIPLY": np.multiply, "MAXIMUM": np.maximum, "MINIMUM": np.minimum}
 
@@ -26,8 +19,7 @@ def test_arithmetic(name, dtype):
 def test_is_like_litert(name):
     rng = np.random.default_rng(2)
     inputs = [rng.integers(low, 20, (2, 23), np.int32) for low in (-999, 0)]
-    kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-    assert_like_litert(*elementwise(f"STABLEHLO_{name}", inputs), kernels=kernels)
+    assert_like_optimized_litert(*elementwise(f"STABLEHLO_{name}", inputs))
 
 
 def test_quantized_operands_are_real_numbers():

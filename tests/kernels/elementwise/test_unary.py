@@ -4,14 +4,8 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Input,
-    Output,
-    assert_like_litert,
-    random_values,
-)
+from comparison import Input, Output, assert_like_litert, random_values
 from elementwise_cases import (
-    PEERS,
     SPECIAL,
     any_quantization,
     assert_is,
@@ -23,6 +17,7 @@ from elementwise_cases import (
     run,
 )
 from flex_models import flex_model
+from peer_checks import PEERS
 
 FUNCTIONS = {
     "ABS": np.abs,

@@ -242,7 +242,7 @@ def flex(graph, name, inputs, **attributes):
 
 
 def test_passes_see_the_builtins_formula_and_view():
-    graph, (x, y) = ModelBuilder(), RNG.normal(size=(2, 3, 3)).astype("f4")
+    graph, (x, y) = ModelBuilder(), np.random.default_rng(0).normal(size=(2, 3, 3)).astype("f4")
     left, right, bias = graph.input([3, 3]), graph.input([3, 3]), graph.input([3])
     turned = flex(graph, "Transpose", [right, graph.constant([1, 0])])
     product = apply(graph, "BATCH_MATMUL", [left, turned], (), "float32", "BatchMatMulOptions")
@@ -253,7 +253,7 @@ def test_passes_see_the_builtins_formula_and_view():
 
 
 def test_a_bias_along_the_first_channels_is_not_taken_for_a_plain_sum():
-    graph, x = ModelBuilder(), RNG.normal(size=(1, 3, 3)).astype("f4")
+    graph, x = ModelBuilder(), np.random.default_rng(0).normal(size=(1, 3, 3)).astype("f4")
     total = flex(graph, "BiasAdd", [graph.input([1, 3, 3]), graph.input([3])], data_format="NCHW")
     graph.outputs(flex(graph, "Neg", [total]))
     assert_results(circlet.Interpreter(graph.build()).run(x, x[0, 0]), [-x - x[0, 0, :, None]])

@@ -41,15 +41,15 @@ def random_image(rng, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16"])
 @pytest.mark.parametrize("name", TABLES)
-def test_any_size_equals_the_peers(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_any_size_equals_the_peers(name, dtype):
+    rng = np.random.default_rng(0)
     for mode in [*MODES, *[CORNERS | CENTRES] * (name == NEAREST)] * 10:
         check(name, random_image(rng, dtype), rng.integers(1, 24, 2), mode)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
-def test_powers_of_two_equal_the_peers_in_narrow_sums(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_powers_of_two_equal_the_peers_in_narrow_sums(dtype):
+    rng = np.random.default_rng(0)
     for mode in MODES:
         for factors in [
             (1, 2),
@@ -70,15 +70,15 @@ def test_powers_of_two_equal_the_peers_in_narrow_sums(dtype, seed=0):
     ("shape", "size"),
     [((2, 3, 33, 21), (5, 513)), ((1, 2, 2, 4200), (3, 5)), ((1, 40, 900, 3), (3, 701))],
 )
-def test_rows_of_several_strips(shape, size, dtype, seed=0):
-    check(BILINEAR, random_values(np.random.default_rng(seed), shape, dtype), size, CORNERS)
+def test_rows_of_several_strips(shape, size, dtype):
+    check(BILINEAR, random_values(np.random.default_rng(0), shape, dtype), size, CORNERS)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "float32"])
 @pytest.mark.parametrize("shape", [(2, 5, 4, 3), (2, 1, 1, 3), (1, 5, 1, 3)])
-def test_sizes_that_only_copy(shape, dtype, seed=0):
+def test_sizes_that_only_copy(shape, dtype):
     for mode in MODES:
-        check(BILINEAR, random_values(np.random.default_rng(seed), shape, dtype), (5, 4), mode)
+        check(BILINEAR, random_values(np.random.default_rng(0), shape, dtype), (5, 4), mode)
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -1,22 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_like_litert,
-    single_operator,
-)
-from movement_checks import (
-    check,
-    floats,
-    operand,
-    random_shape,
-    random_tensor,
-    refuses,
-    trials,
-)
+from comparison import Constant, Input, Output, assert_like_litert, single_operator
+from movement_checks import check, operand, ramp, random_shape, random_tensor, refuses, trials
 
 NAME = "EMBEDDING_LOOKUP"
 IDS = np.int32([4, 0, 4, 2])
@@ -68,15 +54,15 @@ def test_blockwise_rows(kind, peer):
     check(NAME, [IDS, Constant(table, kind, block_size=32, scale=scales)], expected, like=peer)
 
 
-@pytest.mark.parametrize("table", [floats(4, 2), Constant(np.ones((4, 2), np.int8), scale=1.0)])
+@pytest.mark.parametrize("table", [ramp(4, 2), Constant(np.ones((4, 2), np.int8), scale=1.0)])
 def test_an_unknown_id_is_refused(table):
     refuses("the index [4] is out of range for the axes [4]", NAME, [IDS, table])
 
 
 def test_refusals():
-    refuses("has shape [5], expected rank 2 or more", NAME, [IDS, floats(5)])
+    refuses("has shape [5], expected rank 2 or more", NAME, [IDS, ramp(5)])
     refuses("is int8 but has no scale", NAME, [IDS, np.ones((5, 2), np.int8)])
-    refuses("is int8, expected float32 or float16", NAME, [IDS, floats(5, 2)], outputs=["int8"])
+    refuses("is int8, expected float32 or float16", NAME, [IDS, ramp(5, 2)], outputs=["int8"])
 
 
 @pytest.mark.parametrize("combiner", ["SUM", "MEAN", "SQRTN"])
@@ -97,7 +83,7 @@ def test_sparse_lookup_needs_no_order():
         [[1, 0], [0, 0], [1, 1]],
         [3, 2],
         np.float32([1, 2, 3]),
-        floats(3, 1),
+        ramp(3, 1),
     ]
     problem = "EMBEDDING_LOOKUP_SPARSE", inputs, np.float32([[1], [1.5], [0]])
     check(*problem, "EmbeddingLookupSparseOptions", combiner="MEAN")
@@ -105,5 +91,5 @@ def test_sparse_lookup_needs_no_order():
 
 @pytest.mark.parametrize(("row", "bucket", "index"), [(3, 0, 3), (0, 4, 4), (-1, 0, -1)])
 def test_sparse_lookup_checks_ids_and_places(row, bucket, index):
-    inputs = [np.int32([row]), [[bucket, 0]], [2, 2], floats(1), floats(3, 1)]
+    inputs = [np.int32([row]), [[bucket, 0]], [2, 2], ramp(1), ramp(3, 1)]
     refuses(f"the index [{index}] is out of range", "EMBEDDING_LOOKUP_SPARSE", inputs)

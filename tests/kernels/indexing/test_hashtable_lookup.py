@@ -5,8 +5,8 @@ from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -29,10 +29,10 @@ def test_hits_and_misses(types, peer):
 
 
 def test_an_empty_table_misses():
-    inputs = [np.int32([1]), np.int32([]), floats(0, 2)]
+    inputs = [np.int32([1]), np.int32([]), ramp(0, 2)]
     check("HASHTABLE_LOOKUP", inputs, [np.float32([[0, 0]]), np.uint8([0])])
 
 
 def test_refuses_keys_without_rows():
-    message, inputs = "has shape [3], expected a row for each of 2 keys", [[1], [1, 2], floats(3)]
+    message, inputs = "has shape [3], expected a row for each of 2 keys", [[1], [1, 2], ramp(3)]
     refuses(message, "HASHTABLE_LOOKUP", inputs, outputs=["float32", "uint8"])

@@ -4,8 +4,8 @@ import pytest
 from movement_checks import (
     ALL_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -34,5 +34,5 @@ def test_a_long_index_does_not_wrap():
 
 
 def test_refusals():
-    refuses("the depth is -1, expected 0 or more", "ONE_HOT", [[0], -1, floats(), floats()])
-    refuses("is int32, expected float32", "ONE_HOT", [[0], 2, floats(), 0])
+    refuses("the depth is -1, expected 0 or more", "ONE_HOT", [[0], -1, ramp(), ramp()])
+    refuses("is int32, expected float32", "ONE_HOT", [[0], 2, ramp(), 0])

@@ -5,8 +5,8 @@ from movement_checks import (
     ALL_TYPES,
     NUMBER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -51,11 +51,9 @@ def test_sparse_to_dense_takes_plain_positions(indices, expected):
 
 def test_refusals():
     indices, message = np.int32([[0, 3]]), "the index [0, 3] is out of range for the axes [2, 3]"
-    refuses(message, "SCATTER_ND", [indices, floats(1), [2, 3]])
-    refuses(message, "SPARSE_TO_DENSE", [indices, [2, 3], floats(1), floats()])
-    refuses("has shape [1], expected [1, 4]", "SCATTER_ND", [indices, floats(1), [2, 3, 4]])
-    refuses("indices have 2 components for rank 1", "SCATTER_ND", [indices, floats(1), [2]])
-    refuses("2 components for rank 1", "SPARSE_TO_DENSE", [indices, [2], floats(1), floats()])
-    refuses(
-        "has shape [2], expected [1]", "SPARSE_TO_DENSE", [indices, [2, 4], floats(2), floats()]
-    )
+    refuses(message, "SCATTER_ND", [indices, ramp(1), [2, 3]])
+    refuses(message, "SPARSE_TO_DENSE", [indices, [2, 3], ramp(1), ramp()])
+    refuses("has shape [1], expected [1, 4]", "SCATTER_ND", [indices, ramp(1), [2, 3, 4]])
+    refuses("indices have 2 components for rank 1", "SCATTER_ND", [indices, ramp(1), [2]])
+    refuses("2 components for rank 1", "SPARSE_TO_DENSE", [indices, [2], ramp(1), ramp()])
+    refuses("has shape [2], expected [1]", "SPARSE_TO_DENSE", [indices, [2, 4], ramp(2), ramp()])

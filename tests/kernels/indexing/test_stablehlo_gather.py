@@ -1,22 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    Output,
-    assert_like_litert,
-    feed,
-    single_operator,
-)
-from movement_checks import (
-    PEER_TYPES,
-    check,
-    floats,
-    random_shape,
-    random_tensor,
-    refuses,
-    trials,
-)
+from comparison import Input, Output, assert_like_litert, feed, single_operator
+from movement_checks import PEER_TYPES, check, ramp, random_shape, random_tensor, refuses, trials
 
 NAME, OPTIONS = "STABLEHLO_GATHER", "StablehloGatherOptions"
 ROWS = {
@@ -51,7 +37,7 @@ def test_is_like_litert():
 
 def test_an_index_vector_may_be_implied():
     expected = np.float32([[6, 7], [0, 1], [6, 7]])
-    check(NAME, [floats(3, 3), np.int32([2, -1, 9])], expected, OPTIONS, **ROWS)
+    check(NAME, [ramp(3, 3), np.int32([2, -1, 9])], expected, OPTIONS, **ROWS)
 
 
 @pytest.mark.parametrize(
@@ -66,4 +52,4 @@ def test_an_index_vector_may_be_implied():
     ],
 )
 def test_refusals(change, message):
-    refuses(message, NAME, [floats(3, 3), [0]], OPTIONS, **ROWS | change)
+    refuses(message, NAME, [ramp(3, 3), [0]], OPTIONS, **ROWS | change)

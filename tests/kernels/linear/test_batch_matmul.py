@@ -65,10 +65,9 @@ def test_number_formats(form, seed):
     check(rng, form, pick(rng, BATCHES), ["weights"] * (seed % 2))
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("batches", [*BATCHES, ([2, 1, 1, 2, 3], [3, 2, 1, 3])], ids=str)
-def test_broadcasting(batches, seed):
-    check(generator(seed, batches), FORMS[0], batches, ["weights"])
+def test_broadcasting(batches):
+    check(generator(0, batches), FORMS[0], batches, ["weights"])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -143,7 +142,7 @@ def test_empty_operands(kind, left, right):
     assert_gives(*product(Input(ones(*left)), kind(ones(*right))), [ones(*left) @ ones(*right)])
 
 
-def test_the_custom_operator_of_one():
+def test_circles_custom_batch_matmul_v2():
     rng = np.random.default_rng(0)
     left, right = (random_values(rng, shape, "float32") for shape in ([2, 3, 4], [3, 4]))
     options = {"custom_options": {"T": 0, "adj_x": False, "adj_y": True}, "format": "circle"}

@@ -88,19 +88,17 @@ def test_the_usual_3x3_layers_on_wide_images(form, seed):
     check_depthwise(depthwise_sample(rng, form, geometry, 1, channels), geometry)
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", [INT8, UINT8, INT16], ids=str)
-def test_dead_channels_and_left_shifts(form, seed):
-    rng = generator(seed, form)
+def test_dead_channels_and_left_shifts(form):
+    rng = generator(0, form)
     geometry = Geometry.random(rng)
     check_dense(dense_sample(rng, form, geometry, channels=24, is_extreme=True), geometry)
     check_depthwise(depthwise_sample(rng, form, geometry, depth=24, is_extreme=True), geometry)
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", [FLOAT, INT8, INT16], ids=str)
-def test_filters_and_biases_given_at_run_time(form, seed):
-    rng = generator(seed, form)
+def test_filters_and_biases_given_at_run_time(form):
+    rng = generator(0, form)
     geometry, live = Geometry.random(rng), pick(rng, [["weights"], ["bias"], ["weights", "bias"]])
     check_dense(dense_sample(rng, form, geometry, pick(rng, [1, 2]), live=live), geometry)
     check_depthwise(depthwise_sample(rng, form, geometry, live=live), geometry)

@@ -6,7 +6,6 @@ import pytest
 
 import circlet
 from circlet.model.element_types import integer_range
-from circlet_schema import objects as schema
 from comparison import (
     Constant,
     Input,
@@ -20,6 +19,7 @@ from comparison import (
 )
 from layer_samples import CHANNELS, FLOAT, INT8, INT16, UINT8, Form, Sample, generator, ones, pick
 from model_builder import ModelBuilder
+from movement_checks import sparse_matrix
 
 HYBRID = Form("float32", "int8", "float32", "litert")
 FORMS = [
@@ -65,14 +65,12 @@ def layer(operands, outputs=None, **options):
     return model, feed(operands)
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", FORMS, ids=str)
-def test_number_formats(form, seed):
-    rng = generator(seed, form)
+def test_number_formats(form):
+    rng = generator(0, form)
     check(random_sample(rng, form), pick(rng, [False, True]))
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("is_asymmetric", [False, True])
 @pytest.mark.parametrize(
     "form",
@@ -83,25 +81,23 @@ def test_number_formats(form, seed):
     ],
     ids=str,
 )
-def test_hybrid(form, is_asymmetric, seed):
-    rng = generator(seed, form)
+def test_hybrid(form, is_asymmetric):
+    rng = generator(0, form)
     sample = random_sample(rng, form)
     rows = sample.source.values.reshape(-1, sample.source.values.shape[-1])
     rows[1:2], rows[2:3], rows[3:4] = 0, abs(rows[2:3]), -abs(rows[3:4]) / 1000
     check(sample, asymmetric_quantize_inputs=is_asymmetric)
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", [INT8, UINT8, INT16], ids=str)
-def test_dead_channels_and_left_shifts(form, seed):
-    check(random_sample(generator(seed, form), form, channels=24, is_extreme=True))
+def test_dead_channels_and_left_shifts(form):
+    check(random_sample(generator(0, form), form, channels=24, is_extreme=True))
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", [FLOAT, INT8, UINT8, HYBRID], ids=str)
-def test_weights_and_biases_given_at_run_time(form, seed):
+def test_weights_and_biases_given_at_run_time(form):
     for live in ["weights"], ["weights", "bias"]:
-        check(random_sample(generator(seed, form), form, live=live))
+        check(random_sample(generator(0, form), form, live=live))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
@@ -246,12 +242,7 @@ def test_4_bit_weights_are_never_widened(format):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 def test_sparse_weights(dtype):
-    columns = schema.DimensionMetadataT(schema.DimensionType.SPARSE_CSR)
-    columns.arraySegmentsType = columns.arrayIndicesType = schema.SparseIndexVector.Int32Vector
-    columns.arraySegments = schema.Int32VectorT([0, 2, 3])
-    columns.arrayIndices = schema.Int32VectorT([0, 2, 1])
-    sparsity = schema.SparsityParametersT([0, 1], None, [schema.DimensionMetadataT(0, 2), columns])
-    weights = Constant(np.array([1, 2, 3], dtype), shape=[2, 3], sparsity=sparsity, scale=1)
+    weights = sparse_matrix(np.array([1, 2, 3], dtype), scale=1)
     assert_gives(*layer([Input(np.float32([[1, 10, 127]])), weights]), [np.float32([[255, 30]])])
 
 

@@ -32,7 +32,7 @@ def operators_with_steps(model):
 
 
 @pytest.mark.parametrize(
-    ("name", "first", "second", "keeps_sum", "left"),
+    ("name", "first", "second", "keeps_sum", "operator_count"),
     [
         ("CONV_2D", "NONE", "NONE", False, 1),
         ("CONV_2D", "NONE", "NONE", True, 2),
@@ -42,7 +42,7 @@ def operators_with_steps(model):
     ],
 )
 @pytest.mark.parametrize("channels", [5, 24])
-def test_residual_block(name, first, second, keeps_sum, left, channels):
+def test_residual_block(name, first, second, keeps_sum, operator_count, channels):
     rng, graph, shape = np.random.default_rng(0), ModelBuilder(), [2, 5, 7, channels]
     source = graph.input(shape)
     layer, _ = add_layer(graph, rng, name, source, shape, fused_activation_function=first)
@@ -51,7 +51,7 @@ def test_residual_block(name, first, second, keeps_sum, left, channels):
     graph.operator("RELU6", [total], [result])
     graph.outputs(result, *[total] * keeps_sum)
     assert_like_micro(graph.build(), [random_values(rng, shape, "float32")], tolerance=1e-4)
-    assert operators_with_steps(graph.build()) == left
+    assert operators_with_steps(graph.build()) == operator_count
 
 
 @pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D"])
@@ -77,7 +77,7 @@ def test_padding_before_a_layer(name, dtype, seed):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "filler", "margin", "left"),
+    ("dtype", "filler", "margin", "operator_count"),
     [
         ("float32", -np.inf, 1, 1),
         ("int8", -128, 2, 1),
@@ -85,7 +85,7 @@ def test_padding_before_a_layer(name, dtype, seed):
         ("int8", -128, 3, 2),
     ],
 )
-def test_padding_before_a_max_pool(dtype, filler, margin, left):
+def test_padding_before_a_max_pool(dtype, filler, margin, operator_count):
     graph, shape = ModelBuilder(), [2, 6, 5, 3]
     quantization = {"scale": 0.5, "zero_point": -9} if dtype == "int8" else {}
     margins = np.array([[0, 0], [margin, 1], [1, margin], [0, 0]], np.int32)
@@ -98,7 +98,7 @@ def test_padding_before_a_max_pool(dtype, filler, margin, left):
     graph.operator("MAX_POOL_2D", [padded], [result], "Pool2DOptions", padding="VALID", **window)
     graph.outputs(result)
     assert_like_litert(graph.build(), [random_values(np.random.default_rng(0), shape, dtype)])
-    assert operators_with_steps(graph.build()) == left
+    assert operators_with_steps(graph.build()) == operator_count
 
 
 @pytest.mark.parametrize("name", ["PAD", "CONV_2D", "ADD", "RELU"])

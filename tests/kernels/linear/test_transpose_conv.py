@@ -46,10 +46,9 @@ def transposed(shape, weights, source, stride=2, **options):
     )
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", FORMS, ids=str)
-def test_number_formats(form, seed):
-    rng = generator(seed, form)
+def test_number_formats(form):
+    rng = generator(0, form)
     check(rng, form, Geometry.random(rng, is_dilated=False))
 
 
@@ -66,10 +65,9 @@ def test_places_that_no_tap_reaches_hold_the_bias(form):
     check(generator(0, form), form, Geometry([8, 7], [2, 3], [3, 2], [1, 1], "SAME"))
 
 
-@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize("form", [FLOAT, INT8], ids=str)
-def test_filters_and_biases_given_at_run_time(form, seed):
-    rng = generator(seed, form)
+def test_filters_and_biases_given_at_run_time(form):
+    rng = generator(0, form)
     check(rng, form, Geometry.random(rng, is_dilated=False), live=["weights", "bias"])
 
 

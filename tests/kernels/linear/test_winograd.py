@@ -14,8 +14,8 @@ SAME = {"stride_h": 1, "stride_w": 1, "padding": "SAME"}
 
 
 @pytest.fixture
-def always(monkeypatch):
-    """Layers take the routine wherever they can, whatever it costs."""
+def whatever_it_costs(monkeypatch):
+    """Layers take the routine wherever they can."""
     monkeypatch.setattr(winograd_method, "LEAST_SAVING", -math.inf)
 
 
@@ -27,7 +27,7 @@ def geometry_of(sizes, taps=(3, 3), padding="SAME"):
     return Geometry(list(sizes), list(taps), [1, 1], [1, 1], padding)
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("whatever_it_costs")
 @pytest.mark.parametrize(
     ("sizes", "taps", "depth", "channels"),
     [
@@ -54,7 +54,7 @@ def test_a_wide_3x3_layer_takes_it_and_a_small_one_does_not(calls):
         assert len(routines(calls)) == count
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("whatever_it_costs")
 @pytest.mark.filterwarnings("ignore:invalid value", "ignore:overflow")
 @pytest.mark.parametrize("operand", ["source", "weights"])
 def test_nan_and_infinity_reach_only_their_own_sums(operand, calls):
@@ -66,7 +66,7 @@ def test_nan_and_infinity_reach_only_their_own_sums(operand, calls):
     assert routines(calls)
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("whatever_it_costs")
 def test_inputs_whose_transform_overflows(calls):
     values = np.full((1, 8, 8, 4), 3e38, np.float32)
     values[:, ::2] *= -1
@@ -78,7 +78,7 @@ def test_inputs_whose_transform_overflows(calls):
     assert routines(calls)
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("whatever_it_costs")
 @pytest.mark.parametrize(("depth", "outputs"), [(226, 16), (228, 8)])
 def test_the_largest_sums_take_a_form_that_is_exact(depth, outputs, calls):
     """9 * 128 * 128 * depth passes 2**25 between these, and F(4x4, 3x3) takes six bits."""
@@ -93,7 +93,7 @@ def test_the_largest_sums_take_a_form_that_is_exact(depth, outputs, calls):
     assert routine.down.outputs * routine.across.outputs == outputs
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("whatever_it_costs")
 @pytest.mark.parametrize(("size", "vectors"), [(24, 1), (4, 10)])
 def test_threads_change_no_bit(size, vectors):
     rng = np.random.default_rng(0)

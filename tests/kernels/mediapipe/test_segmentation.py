@@ -11,11 +11,10 @@ from model_builder import ModelBuilder
 from movement_checks import refuses
 
 SAME, VALID = 1, 2
-RNG = np.random.default_rng(0)
 
 
 def normal(*shape):
-    return RNG.normal(size=shape).astype(np.float32)
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
 
 
 def pool_options(padding, strides, taps, activation=0):
@@ -76,7 +75,7 @@ def test_pooling_and_back_like_litert(taps, channels):
 
 
 def test_places_number_the_taps_of_the_padded_window():
-    source = RNG.integers(-9, 9, (2, 5, 6, 3)).astype(np.float32)  # with ties
+    source = np.random.default_rng(0).integers(-9, 9, (2, 5, 6, 3)).astype(np.float32)  # with ties
     padded = np.pad(source, [(0, 0), (1, 1), (0, 1), (0, 0)], constant_values=-np.inf)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 2), (1, 2))[:, ::2]
     taps = windows.reshape(*windows.shape[:4], 6)
@@ -98,7 +97,10 @@ def unpooling(source, places, *options):
 
 
 def test_of_overlapping_windows_the_last_stays():
-    source, places = normal(2, 3, 4, 2), RNG.integers(0, 6, (2, 3, 4, 2)).astype(np.float32)
+    source, places = (
+        normal(2, 3, 4, 2),
+        np.random.default_rng(0).integers(0, 6, (2, 3, 4, 2)).astype(np.float32),
+    )
     expected = np.zeros((2, 6, 12, 2), np.float32)
     for (image, y, x, channel), place in np.ndenumerate(places.astype(int)):
         expected[image, y + place // 3, 2 * x + place % 3, channel] = source[image, y, x, channel]
@@ -109,7 +111,8 @@ def test_of_overlapping_windows_the_last_stays():
 @pytest.mark.parametrize(("padding", "size"), [(SAME, (6, 4)), (VALID, (7, 5))])
 def test_integer_places_number_the_image(padding, size):
     source, expected = normal(2, 3, 4, 2), np.zeros((2, *size, 2), np.float32)
-    places = np.stack([RNG.permutation(expected[0].size)[:24] for _ in range(2)]).astype(np.int32)
+    rng = np.random.default_rng(0)
+    places = np.stack([rng.permutation(expected[0].size)[:24] for _ in range(2)]).astype(np.int32)
     np.put_along_axis(expected.reshape(2, -1), places, source.reshape(2, -1), 1)
     places = places.reshape(source.shape)
     assert_gives(unpooling(source, places, padding, (2, 1), (3, 2)), [source, places], [expected])

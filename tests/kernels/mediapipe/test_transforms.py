@@ -6,17 +6,16 @@ import pytest
 from comparison import Input, Output, assert_gives, single_operator
 from movement_checks import refuses
 
-RNG = np.random.default_rng(0)
 ENDS = {"left_rotation_idx": 1, "right_rotation_idx": 4}
 SUBSET = [0, 2, 3, 5, 6]
-SECOND = ENDS | {"subset_idxs": SUBSET, "output_height": 6, "output_width": 9}
-SECOND |= {"scale_x": 1.5, "scale_y": 2.0}
-FIRST = ENDS | {"subset": SUBSET, "input_hw": [24, 30], "output_hw": [6, 9], "dimensions": 3}
-FIRST |= {"landmarks_range": 48, "bbox_size_multiplier": 1.25}
+VERSION_2 = ENDS | {"subset_idxs": SUBSET, "output_height": 6, "output_width": 9}
+VERSION_2 |= {"scale_x": 1.5, "scale_y": 2.0}
+VERSION_1 = ENDS | {"subset": SUBSET, "input_hw": [24, 30], "output_hw": [6, 9], "dimensions": 3}
+VERSION_1 |= {"landmarks_range": 48, "bbox_size_multiplier": 1.25}
 
 
 def uniform(*shape):
-    return RNG.uniform(0, 40, shape).astype(np.float32)
+    return np.random.default_rng(shape).uniform(0, 40, shape).astype(np.float32)
 
 
 def shift(x, y):
@@ -54,7 +53,7 @@ def test_matrix_of_version_2(target):
         centre, (width, height) = box_around(points, angle)
         steps = scale(1.5 * width / 9, 2 * height / 6)
         expected.append(shift(*centre) @ turn(angle) @ steps @ shift(-4.5, -3))
-    options = SECOND | {"target_rotation_radians": target}
+    options = VERSION_2 | {"target_rotation_radians": target}
     assert_operator_gives("Landmarks2TransformMatrix", [landmarks], options, expected)
 
 
@@ -67,7 +66,7 @@ def test_matrix_of_version_1():
         placed = shift(*centre / 24 - 1) @ turn(np.arctan(y / x)) @ scale(*size * 1.25 / 48)
         expected.append(scale(29 / 2, 23 / 2) @ shift(1, 1) @ placed @ to_relative)
     flat = landmarks.reshape(8, 1, 1, 21)
-    assert_operator_gives("Landmarks2TransformMatrix", [flat], FIRST, expected)
+    assert_operator_gives("Landmarks2TransformMatrix", [flat], VERSION_1, expected)
 
 
 @pytest.mark.parametrize(
@@ -113,11 +112,11 @@ def test_tensor(name, options, centre, channels):
 @pytest.mark.parametrize(
     ("name", "shapes", "options", "message"),
     [
-        ("Landmarks2TransformMatrix", [(1, 6, 3)], SECOND, "it needs landmark 6, but"),
-        ("Landmarks2TransformMatrix", [(1, 9, 2)], SECOND, "expected points of 3"),
-        ("Landmarks2TransformMatrix", [(1, 7, 3)], SECOND | {"subset_idxs": []}, "is empty"),
-        ("Landmarks2TransformMatrix", [(1, 7, 3)], SECOND | {"subset_idxs": [-1]}, "is -1"),
-        ("Landmarks2TransformMatrix", [(1, 7, 3)], SECOND | {"scale_x": 0}, "expected above 0"),
+        ("Landmarks2TransformMatrix", [(1, 6, 3)], VERSION_2, "it needs landmark 6, but"),
+        ("Landmarks2TransformMatrix", [(1, 9, 2)], VERSION_2, "expected points of 3"),
+        ("Landmarks2TransformMatrix", [(1, 7, 3)], VERSION_2 | {"subset_idxs": []}, "is empty"),
+        ("Landmarks2TransformMatrix", [(1, 7, 3)], VERSION_2 | {"subset_idxs": [-1]}, "is -1"),
+        ("Landmarks2TransformMatrix", [(1, 7, 3)], VERSION_2 | {"scale_x": 0}, "expected above 0"),
         ("TransformLandmarks", [(1, 7, 4), (1, 4, 4)], None, "expected points of 3"),
         ("TransformLandmarks", [(2, 7, 3), (1, 4, 4)], None, "expected [2, 4, 4]"),
         ("TransformTensor", [(1, 2, 2, 1), (1, 4, 4)], {"mode": "cubic"}, "expected bilinear"),

@@ -16,8 +16,8 @@ from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -52,7 +52,7 @@ def test_takes_every_type_constants_and_empty_inputs():
 
 @pytest.mark.parametrize("count", [19, 64])
 def test_more_than_ten_inputs(count):
-    check(NAME, list(floats(count, 1)), floats(count), OPTIONS)
+    check(NAME, list(ramp(count, 1)), ramp(count), OPTIONS)
 
 
 def test_one_tensor_listed_twice():
@@ -60,7 +60,7 @@ def test_one_tensor_listed_twice():
     source, joined = graph.input([2, 1]), graph.tensor([2, 2])
     graph.operator(NAME, [source, source], [joined], OPTIONS, axis=1)
     graph.outputs(joined)
-    assert_gives(graph.build(), [floats(2, 1)], [np.float32([[0, 0], [1, 1]])])
+    assert_gives(graph.build(), [ramp(2, 1)], [np.float32([[0, 0], [1, 1]])])
 
 
 def test_uint8_is_rescaled_like_litert():
@@ -112,11 +112,11 @@ def test_a_fused_activation_clamps_real_values():
 @pytest.mark.parametrize(
     ("other", "axis", "message"),
     [
-        (floats(2, 4), 0, "has shape [2, 4], which differs from [2, 3] in more than axis 0"),
-        (floats(2), 1, "has shape [2], which differs from [2, 3] in more than axis 1"),
-        (floats(2, 3), 2, "axis 2 is out of range for rank 2"),
+        (ramp(2, 4), 0, "has shape [2, 4], which differs from [2, 3] in more than axis 0"),
+        (ramp(2), 1, "has shape [2], which differs from [2, 3] in more than axis 1"),
+        (ramp(2, 3), 2, "axis 2 is out of range for rank 2"),
         (np.ones((2, 3), np.int32), 0, "is int32, expected float32"),
     ],
 )
 def test_refusals(other, axis, message):
-    refuses(message, NAME, [floats(2, 3), other], OPTIONS, axis=axis)
+    refuses(message, NAME, [ramp(2, 3), other], OPTIONS, axis=axis)

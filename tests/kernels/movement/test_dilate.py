@@ -5,8 +5,8 @@ from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -52,8 +52,8 @@ def test_stablehlo_pad_adds_and_cuts(types, peer):
 
 
 def test_refusals():
-    refuses("the dilations [0] have one below 1", "DILATE", [floats(2), [0], floats()])
-    problem = "STABLEHLO_PAD", [floats(2), floats()], "StablehloPadOptions"
+    refuses("the dilations [0] have one below 1", "DILATE", [ramp(2), [0], ramp()])
+    problem = "STABLEHLO_PAD", [ramp(2), ramp()], "StablehloPadOptions"
     edges = {"edge_padding_low": [0], "edge_padding_high": [0]}
     refuses("the paddings are [0], [0] and [], expected 1 numbers in each", *problem, **edges)
     refuses("the interior padding [-1] has a negative", *problem, **edges, interior_padding=[-1])

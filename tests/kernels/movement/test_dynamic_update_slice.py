@@ -2,18 +2,13 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    single_operator,
-)
+from comparison import Constant, Input, Output, single_operator
 from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -35,11 +30,11 @@ def test_starts_are_clamped(types, peer):
 
 
 def test_a_run_leaves_no_trace_in_a_constant_operand():
-    inputs = [Constant(floats(3)), Constant([9.0]), Input(np.int32([0]))]
+    inputs = [Constant(ramp(3)), Constant([9.0]), Input(np.int32([0]))]
     net = circlet.Interpreter(single_operator("DYNAMIC_UPDATE_SLICE", inputs, [Output()]))
     assert [net.run([start])[0].tolist() for start in (0, 2)] == [[9, 1, 2], [0, 1, 9]]
 
 
 def test_refuses_too_large_an_update():
     message = "an update of shape [3] does not fit in [2]"
-    refuses(message, "DYNAMIC_UPDATE_SLICE", [floats(2), floats(3), [0]])
+    refuses(message, "DYNAMIC_UPDATE_SLICE", [ramp(2), ramp(3), [0]])

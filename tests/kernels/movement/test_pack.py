@@ -4,7 +4,7 @@ from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -31,8 +31,8 @@ def test_take_every_type_scalars_and_empty_tensors():
 
 
 def test_refusals():
-    pair = [floats(2), floats(3)]
+    pair = [ramp(2), ramp(3)]
     refuses("has shape [3], expected [2]", "PACK", pair, "PackOptions", values_count=2)
     refuses("it has 2 inputs, but values_count is 3", "PACK", pair, "PackOptions", values_count=3)
-    refuses("it has 1 outputs, but num is 2", "UNPACK", [floats(2)], "UnpackOptions", num=2)
-    refuses("axis 0 has length 2, but there are 1", "UNPACK", [floats(2)], "UnpackOptions", num=1)
+    refuses("it has 1 outputs, but num is 2", "UNPACK", [ramp(2)], "UnpackOptions", num=2)
+    refuses("axis 0 has length 2, but there are 1", "UNPACK", [ramp(2)], "UnpackOptions", num=1)

@@ -2,19 +2,13 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_results,
-    single_operator,
-)
+from comparison import Constant, Input, Output, assert_results, single_operator
 from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -51,8 +45,8 @@ def test_padv2_takes_every_type_empty_inputs_and_run_time_margins():
 
 
 def test_the_value_may_change_between_runs():
-    image, margins = floats(1, 9, 40, 8), [[0, 0], [1, 2], [3, 0], [0, 0]]
-    inputs = [Input(image), Constant(margins), Input(floats())]
+    image, margins = ramp(1, 9, 40, 8), [[0, 0], [1, 2], [3, 0], [0, 0]]
+    inputs = [Input(image), Constant(margins), Input(ramp())]
     net = circlet.Interpreter(single_operator("PADV2", inputs, [Output()]))
     for value in np.float32([5, -np.inf]):
         assert_results(net.run(image, value), [np.pad(image, margins, constant_values=value)])
@@ -69,9 +63,9 @@ def test_mirror_pad(mode, types, peer):
 
 
 def test_refusals():
-    refuses("the margins [[1, -1]] have a negative one", "PAD", [floats(3), [[1, -1]]])
-    refuses("has shape [2], expected [1, 2]", "PAD", [floats(3), [1, 1]])
-    refuses("the limit array_bytes", "PAD", [floats(3), [[2**31 - 1, 2**31 - 1]]])
-    refuses("has shape [2], expected one value", "PADV2", [floats(3), [[1, 1]], floats(2)])
+    refuses("the margins [[1, -1]] have a negative one", "PAD", [ramp(3), [[1, -1]]])
+    refuses("has shape [2], expected [1, 2]", "PAD", [ramp(3), [1, 1]])
+    refuses("the limit array_bytes", "PAD", [ramp(3), [[2**31 - 1, 2**31 - 1]]])
+    refuses("has shape [2], expected one value", "PADV2", [ramp(3), [[1, 1]], ramp(2)])
     message = "axis 0 is padded by [0, 3], but REFLECT has 2 values to mirror"
-    refuses(message, "MIRROR_PAD", [floats(3), [[0, 3]]], "MirrorPadOptions", mode="REFLECT")
+    refuses(message, "MIRROR_PAD", [ramp(3), [[0, 3]]], "MirrorPadOptions", mode="REFLECT")

@@ -1,23 +1,17 @@
 import numpy as np
 import pytest
 
-from circlet_schema import objects as schema
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_gives,
-    single_operator,
-)
+from comparison import Input, Output, assert_gives, single_operator
 from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
+    sparse_matrix,
     trials,
 )
 
@@ -46,17 +40,17 @@ def test_reshape_takes_every_type_and_a_run_time_shape_with_a_rest():
     ],
 )
 def test_reshape_reads_its_input_or_its_options_but_no_stale_shape(old, wanted, new):
-    check("RESHAPE", [floats(*old), np.int32(wanted)], floats(*new))
-    check("RESHAPE", [floats(*old)], floats(*new), "ReshapeOptions", new_shape=wanted)
+    check("RESHAPE", [ramp(*old), np.int32(wanted)], ramp(*new))
+    check("RESHAPE", [ramp(*old)], ramp(*new), "ReshapeOptions", new_shape=wanted)
 
 
 def test_old_files_spell_a_scalar_with_a_zero():
-    check("RESHAPE", [floats(1)], floats(), "ReshapeOptions", new_shape=[0])
+    check("RESHAPE", [ramp(1)], ramp(), "ReshapeOptions", new_shape=[0])
 
 
 def test_reshape_falls_back_on_the_declared_shape():
-    model = single_operator("RESHAPE", [Input(floats(6))], [Output([3, 2])])
-    assert_gives(model, [floats(6)], [floats(3, 2)])
+    model = single_operator("RESHAPE", [Input(ramp(6))], [Output([3, 2])])
+    assert_gives(model, [ramp(6)], [ramp(3, 2)])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +63,7 @@ def test_reshape_falls_back_on_the_declared_shape():
     ],
 )
 def test_reshape_refusals(shape, message):
-    refuses(message, "RESHAPE", [floats(2, 3), shape])
+    refuses(message, "RESHAPE", [ramp(2, 3), shape])
 
 
 @pytest.mark.parametrize(
@@ -77,13 +71,13 @@ def test_reshape_refusals(shape, message):
     [([], [2, 3]), ([0], [2, 1, 3, 1]), ([-1, 2], [1, 2, 3]), ([2, -3], [1, 2, 3, 1])],
 )
 def test_squeeze_is_like_litert(axes, shape):
-    inputs, expected = [floats(1, 2, 1, 3, 1)], floats(*shape)
+    inputs, expected = [ramp(1, 2, 1, 3, 1)], ramp(*shape)
     check("SQUEEZE", inputs, expected, "SqueezeOptions", squeeze_dims=axes, like="litert")
 
 
 def test_squeeze_refuses_a_longer_axis():
     message = "axis 1 of [1, 2] is not of length 1"
-    refuses(message, "SQUEEZE", [floats(1, 2)], "SqueezeOptions", squeeze_dims=[-1])
+    refuses(message, "SQUEEZE", [ramp(1, 2)], "SqueezeOptions", squeeze_dims=[-1])
 
 
 def test_expand_dims_is_like_litert():
@@ -95,18 +89,9 @@ def test_expand_dims_is_like_litert():
 
 
 def test_expand_dims_refuses_an_axis_beyond_the_new_rank():
-    refuses("axis 3 is out of range for rank 3", "EXPAND_DIMS", [floats(1, 2), 3])
+    refuses("axis 3 is out of range for rank 3", "EXPAND_DIMS", [ramp(1, 2), 3])
 
 
 def test_densify():
-    rows = schema.DimensionMetadataT(format=schema.DimensionType.DENSE, denseSize=2)
-    columns = schema.DimensionMetadataT(
-        format=schema.DimensionType.SPARSE_CSR,
-        arraySegmentsType=schema.SparseIndexVector.Int32Vector,
-        arraySegments=schema.Int32VectorT([0, 2, 3]),
-        arrayIndicesType=schema.SparseIndexVector.Int32Vector,
-        arrayIndices=schema.Int32VectorT([0, 2, 1]),
-    )
-    sparsity = schema.SparsityParametersT(traversalOrder=[0, 1], dimMetadata=[rows, columns])
-    stored = Constant(np.float32([5, 6, 7]), shape=[2, 3], sparsity=sparsity)
+    stored = sparse_matrix(np.float32([5, 6, 7]))
     check("DENSIFY", [stored], np.float32([[5, 0, 6], [0, 7, 0]]), like="litert")

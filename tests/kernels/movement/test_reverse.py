@@ -5,7 +5,7 @@ from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -43,7 +43,7 @@ def test_reverse_sequence(types, peer):
 
 
 def test_reverse_refuses_an_axis_named_twice():
-    refuses("the axes [1, -1] name one twice", "REVERSE_V2", [floats(2, 2), [1, -1]])
+    refuses("the axes [1, -1] name one twice", "REVERSE_V2", [ramp(2, 2), [1, -1]])
 
 
 @pytest.mark.parametrize(
@@ -56,5 +56,5 @@ def test_reverse_refuses_an_axis_named_twice():
     ],
 )
 def test_reverse_sequence_refusals(lengths, time, message):
-    inputs = [floats(2, 3), lengths]
+    inputs = [ramp(2, 3), lengths]
     refuses(message, "REVERSE_SEQUENCE", inputs, "ReverseSequenceOptions", seq_dim=time)

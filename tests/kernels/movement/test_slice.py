@@ -2,21 +2,13 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Constant,
-    Input,
-    Output,
-    assert_gives,
-    assert_results,
-    feed,
-    single_operator,
-)
+from comparison import Constant, Input, Output, assert_gives, assert_results, feed, single_operator
 from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -52,18 +44,18 @@ def test_slice_takes_every_type_run_time_bounds_and_empty_results():
 
 
 def test_a_moving_window_is_checked_in_each_run():
-    inputs = [Input(floats(20)), Input(np.int32([0])), Constant([3])]
+    inputs = [Input(ramp(20)), Input(np.int32([0])), Constant([3])]
     net = circlet.Interpreter(single_operator("SLICE", inputs, [Output([3])]))
     for start in range(18):
-        assert_results(net.run(floats(20), [start]), [floats(3) + start])
+        assert_results(net.run(ramp(20), [start]), [ramp(3) + start])
     with pytest.raises(circlet.ExecutionError, match=r"size \[3\] at \[18\] does not lie within"):
-        net.run(floats(20), [18])
+        net.run(ramp(20), [18])
 
 
 @pytest.mark.parametrize(("begin", "size"), [([-1], [1]), ([2], [3]), ([5], [-1]), ([3], [-2])])
 def test_slice_refuses_what_lies_outside(begin, size):
     message = f"the slice of size {size} at {begin} does not lie within [4]"
-    refuses(message, "SLICE", [floats(4), begin, size])
+    refuses(message, "SLICE", [ramp(4), begin, size])
 
 
 def random_index(rng, shape, is_plain):
@@ -136,7 +128,7 @@ def test_strided_slice_takes_every_type_and_run_time_bounds():
     [(1, 3, 1, [1, 2, 3]), (-4, 4, 2, [2, 4]), (4, -3, -1, [4, 3, 2]), (0, 6, 5, [0, 5])],
 )
 def test_with_offset_the_end_counts_from_the_start(begin, length, stride, expected):
-    inputs = [floats(6), [begin], [length], [stride]]
+    inputs = [ramp(6), [begin], [length], [stride]]
     check(
         "STRIDED_SLICE",
         inputs,
@@ -148,19 +140,19 @@ def test_with_offset_the_end_counts_from_the_start(begin, length, stride, expect
 
 
 def test_an_offset_backwards_reaches_the_first_value():
-    inputs = [floats(6), [2], [-3], [-1]]
+    inputs = [ramp(6), [2], [-3], [-1]]
     check("STRIDED_SLICE", inputs, np.float32([2, 1, 0]), "StridedSliceOptions", offset=True)
 
 
 def test_a_run_time_end_sizes_the_output():
     inputs = [
-        Input(floats(2, 2, 4)),
+        Input(ramp(2, 2, 4)),
         Constant([0] * 3),
         Input(np.int32([2, 2, 3])),
         Constant([1] * 3),
     ]
     model = single_operator("STRIDED_SLICE", inputs, [Output([2, 2, 1], signature=[2, 2, -1])])
-    assert_gives(model, feed(inputs), [floats(2, 2, 4)[..., :3]])
+    assert_gives(model, feed(inputs), [ramp(2, 2, 4)[..., :3]])
 
 
 @pytest.mark.parametrize(
@@ -174,4 +166,4 @@ def test_a_run_time_end_sizes_the_output():
     ],
 )
 def test_strided_slice_refusals(bounds, masks, message):
-    refuses(message, "STRIDED_SLICE", [floats(4), *bounds], "StridedSliceOptions", **masks)
+    refuses(message, "STRIDED_SLICE", [ramp(4), *bounds], "StridedSliceOptions", **masks)

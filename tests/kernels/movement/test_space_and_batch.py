@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-)
+from comparison import Input
 from movement_checks import (
     NUMBER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -58,4 +56,4 @@ def test_take_every_type_and_rank():
     ],
 )
 def test_refusals(name, blocks, margins, message):
-    refuses(message, name, [floats(2, 3, 1), blocks, margins])
+    refuses(message, name, [ramp(2, 3, 1), blocks, margins])

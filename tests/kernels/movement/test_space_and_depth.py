@@ -1,15 +1,7 @@
 import numpy as np
 import pytest
 
-from movement_checks import (
-    ALL_TYPES,
-    check,
-    floats,
-    random_shape,
-    random_tensor,
-    refuses,
-    trials,
-)
+from movement_checks import ALL_TYPES, check, ramp, random_shape, random_tensor, refuses, trials
 
 
 @pytest.mark.parametrize(("types", "peer"), [(["float32", "int8"] * 2, "micro"), (ALL_TYPES, None)])
@@ -26,8 +18,8 @@ def test_both_ways(types, peer):
 def test_an_empty_batch():
     check(
         "DEPTH_TO_SPACE",
-        [floats(0, 1, 1, 4)],
-        floats(0, 2, 2, 1),
+        [ramp(0, 1, 1, 4)],
+        ramp(0, 2, 2, 1),
         "DepthToSpaceOptions",
         block_size=2,
     )
@@ -42,4 +34,4 @@ def test_an_empty_batch():
     ],
 )
 def test_refusals(name, table, block, message):
-    refuses(message, name, [floats(1, 2, 3, 6)], table, block_size=block)
+    refuses(message, name, [ramp(1, 2, 3, 6)], table, block_size=block)

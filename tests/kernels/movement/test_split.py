@@ -8,8 +8,8 @@ from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -70,7 +70,7 @@ def test_int64_is_split():
 
 @pytest.mark.parametrize(("sizes", "cut"), [([-1, 3], 2), ([5, -1], 5), ([-1, 5], 0)])
 def test_the_rest_may_come_first_or_be_empty(sizes, cut):
-    values = floats(5)
+    values = ramp(5)
     pieces = [values[:cut], values[cut:]]
     check("SPLIT_V", [values, sizes, -1], pieces, "SplitVOptions", num_splits=2)
 
@@ -81,7 +81,7 @@ def test_only_the_second_output_is_used():
     inputs = [graph.constant(1), source]
     graph.operator("SPLIT", inputs, [unused, used], "SplitOptions", num_splits=2)
     graph.outputs(used)
-    assert_gives(graph.build(), [floats(2, 4)], [np.float32([[2, 3], [6, 7]])])
+    assert_gives(graph.build(), [ramp(2, 4)], [np.float32([[2, 3], [6, 7]])])
 
 
 def test_stored_values_are_never_requantised():
@@ -100,7 +100,7 @@ def test_sizes_that_change_between_runs_reach_later_operators():
     graph.operator("ADD", [head, head], [doubled], "AddOptions")
     graph.operator("CONCATENATION", [tail, doubled], [joined], "ConcatenationOptions", axis=1)
     graph.outputs(joined)
-    net, values = circlet.Interpreter(graph.build()), floats(2, 6)
+    net, values = circlet.Interpreter(graph.build()), ramp(2, 6)
     for cut in 2, 5, 0, 2, 6:
         with pytest.raises(circlet.ExecutionError, match="do not add up"):
             net.run(values, np.int32([cut, 7]))
@@ -120,7 +120,7 @@ def test_sizes_that_change_between_runs_reach_later_operators():
     ],
 )
 def test_split_refusals(axis, count, outputs, message):
-    inputs = [axis, floats(2, 5)]
+    inputs = [axis, ramp(2, 5)]
     refuses(message, "SPLIT", inputs, "SplitOptions", num_splits=count, outputs=outputs)
 
 
@@ -135,5 +135,5 @@ def test_split_refusals(axis, count, outputs, message):
     ],
 )
 def test_split_v_refusals(sizes, message):
-    inputs = [floats(5), sizes, 0]
+    inputs = [ramp(5), sizes, 0]
     refuses(message, "SPLIT_V", inputs, "SplitVOptions", num_splits=2, outputs=["float32"] * 2)

@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Constant,
-)
+from comparison import Constant
 from movement_checks import (
     ALL_TYPES,
     PEER_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -41,13 +39,13 @@ def test_broadcast_to(name, types, peer):
 
 
 def test_nothing_repeated_very_often_is_nothing():
-    check("TILE", [floats(0, 2), Constant(np.int64([2**62, 2]))], floats(0, 4))
+    check("TILE", [ramp(0, 2), Constant(np.int64([2**62, 2]))], ramp(0, 4))
 
 
 def test_refusals():
-    refuses("the multiples are [-1], expected 0 or more", "TILE", [floats(2), [-1]])
-    refuses("the multiples are [1, 1], expected 0 or more", "TILE", [floats(2), [1, 1]])
-    refuses("the limit array_bytes", "TILE", [floats(2, 2), [2**31 - 1] * 2])
-    refuses("the shape [2] does not broadcast to [2, 3]", "BROADCAST_TO", [floats(2), [2, 3]])
-    refuses("the shape [1, 2] does not broadcast to [2]", "BROADCAST_TO", [floats(1, 2), [2]])
-    refuses("the negative shape [-1]", "BROADCAST_TO", [floats(1), [-1]])
+    refuses("the multiples are [-1], expected 0 or more", "TILE", [ramp(2), [-1]])
+    refuses("the multiples are [1, 1], expected 0 or more", "TILE", [ramp(2), [1, 1]])
+    refuses("the limit array_bytes", "TILE", [ramp(2, 2), [2**31 - 1] * 2])
+    refuses("the shape [2] does not broadcast to [2, 3]", "BROADCAST_TO", [ramp(2), [2, 3]])
+    refuses("the shape [1, 2] does not broadcast to [2]", "BROADCAST_TO", [ramp(1, 2), [2]])
+    refuses("the negative shape [-1]", "BROADCAST_TO", [ramp(1), [-1]])

@@ -2,15 +2,13 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    assert_results,
-)
+from comparison import assert_results
 from model_builder import ModelBuilder
 from movement_checks import (
     ALL_TYPES,
     check,
-    floats,
     operand,
+    ramp,
     random_shape,
     random_tensor,
     refuses,
@@ -53,7 +51,7 @@ def test_moving_only_axes_of_length_one_takes_no_memory():
     graph.operator("TRANSPOSE", [source, graph.constant([1, 0])], [column])
     graph.operator("ADD", [source, column], [total], "AddOptions")
     graph.outputs(total)
-    net, row = circlet.Interpreter(graph.build()), floats(1, 256)
+    net, row = circlet.Interpreter(graph.build()), ramp(1, 256)
     assert_results(net.run(row), [row + row.T])
     assert net.arena_bytes < 4 * (256 * 256 + 2 * 256)
 
@@ -67,4 +65,4 @@ def test_moving_only_axes_of_length_one_takes_no_memory():
     ],
 )
 def test_refusals(axes, message):
-    refuses(message, "TRANSPOSE", [floats(2, 3), axes])
+    refuses(message, "TRANSPOSE", [ramp(2, 3), axes])

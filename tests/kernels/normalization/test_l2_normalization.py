@@ -27,8 +27,8 @@ def normalization(x, activation="NONE", **details):
 
 
 @pytest.mark.parametrize("dtype", USUAL)
-def test_equals_the_peers(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_the_peers(dtype):
+    rng = np.random.default_rng(0)
     for length in [1, 2, 3, 17, 128, 1000, 30000] * 4:
         values = random_values(rng, (*rng.integers(1, 3, rng.integers(3)), length), dtype)
         model = normalization(Input(values, **random_quantization(rng, dtype)), **USUAL[dtype])

@@ -2,14 +2,8 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Input,
-    Output,
-    assert_gives,
-    assert_like_litert,
-    random_values,
-    single_operator,
-)
+from comparison import Input, Output, assert_gives, random_values, single_operator
+from peer_checks import assert_like_optimized_litert
 
 
 def normalization(values, radius, bias=1.0, alpha=1.0, beta=1.0):
@@ -20,12 +14,12 @@ def normalization(values, radius, bias=1.0, alpha=1.0, beta=1.0):
     )
 
 
-def test_equals_the_optimized_litert(seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_the_optimized_litert():
+    rng = np.random.default_rng(0)
     for beta in [0.5, 1.0, 0.75] * 5:
         values = random_values(rng, rng.integers(1, [3, 4, 4, 20]), "float32")
         model = normalization(values, int(rng.integers(8)), *rng.uniform(0.5, 2, 2), beta)
-        assert_like_litert(model, [values], kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+        assert_like_optimized_litert(model, [values])
 
 
 def test_the_window_includes_its_last_channel():

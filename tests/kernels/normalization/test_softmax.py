@@ -44,8 +44,8 @@ def random_logits(rng, length, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "output"), USUAL)
-def test_quantized_softmax_equals_the_peers(dtype, output, seed=0):
-    rng = np.random.default_rng(seed)
+def test_quantized_softmax_equals_the_peers(dtype, output):
+    rng = np.random.default_rng(0)
     for length in LENGTHS * 4:
         x = random_logits(rng, length, dtype)
         model = softmax(x, rng.choice([1, 0.3, 2.5]), output, **USUAL[dtype, output])
@@ -53,16 +53,16 @@ def test_quantized_softmax_equals_the_peers(dtype, output, seed=0):
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
-def test_quantized_log_softmax_equals_the_peers(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_quantized_log_softmax_equals_the_peers(dtype):
+    rng = np.random.default_rng(0)
     for length in [*LENGTHS, 4000] * 4:
         x = random_logits(rng, length, dtype)
         model = log_softmax(x, scale=1 / 16, zero_point=np.iinfo(dtype).max)
         (assert_like_litert if dtype == "uint8" else assert_like_micro)(model, [x.values])
 
 
-def test_floats_equal_micro(seed=0):
-    rng = np.random.default_rng(seed)
+def test_floats_equal_micro():
+    rng = np.random.default_rng(0)
     for length in LENGTHS:
         x = Input(random_values(rng, (3, length), "float32") * np.float32([[0.1], [3], [1000]]))
         assert_like_micro(softmax(x, rng.uniform(0.1, 3)), [x.values])

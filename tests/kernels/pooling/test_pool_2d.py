@@ -46,8 +46,8 @@ def pool(name, x, taps, strides=(1, 1), padding="VALID", activation="NONE"):
         ("L2_POOL_2D", "float32"),
     ],
 )
-def test_equals_the_peers(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_the_peers(name, dtype):
+    rng = np.random.default_rng(0)
     for padding in ["SAME", "VALID"] * 20:
         size, channels = rng.integers(1, 12, 2), rng.choice([1, 3, 8, 16, 24, 33, 64, 130])
         taps = rng.integers(1, size + (4 if padding == "SAME" else 1))

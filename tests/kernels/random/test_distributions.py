@@ -3,7 +3,7 @@ import pytest
 
 import circlet
 from comparison import Constant, Input, Output, assert_like_litert, single_operator
-from signal_models import assert_refused, assert_reset_replays
+from signal_models import assert_refused_at_load, assert_reset_replays
 
 SEEDS = [(1, 0), (0, 7), (87654321, 42), (-5, -9), (2**40 + 3, 2**31)]
 
@@ -25,6 +25,7 @@ def test_the_stream_goes_on_like_literts_as_the_shape_changes(name, seeds):
 
 
 def test_an_odd_number_of_normal_values_drops_the_last_of_a_pair():
+    """LiteRT cannot give an odd number, so it is held against circlet's own even one."""
     model = random_operator("RANDOM_STANDARD_NORMAL", [Input(np.int32([1]))])
     odd, even = (circlet.Interpreter(model).run([count])[0] for count in (5, 6))
     assert odd.tolist() == even[:5].tolist()
@@ -54,6 +55,10 @@ def test_empty_samples(rows, count):
 
 
 def test_refusals():
-    assert_refused(random_operator("RANDOM_UNIFORM", [Constant([2, -1])]), r"shape \[2, -1\]")
+    assert_refused_at_load(
+        random_operator("RANDOM_UNIFORM", [Constant([2, -1])]), r"shape \[2, -1\]"
+    )
     inputs = [Input(np.zeros((2, 0), np.float32)), Constant(1)]
-    assert_refused(random_operator("MULTINOMIAL", inputs, dtype="int32"), "and so no classes")
+    assert_refused_at_load(
+        random_operator("MULTINOMIAL", inputs, dtype="int32"), "and so no classes"
+    )

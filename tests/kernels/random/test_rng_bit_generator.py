@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from comparison import Input, Output, assert_like_litert, single_operator
-from signal_models import assert_refused
+from comparison import Input, Output, single_operator
+from peer_checks import assert_like_optimized_litert
+from signal_models import assert_refused_at_load
 
 
 def generator(algorithm, size, shape, dtype):
@@ -22,8 +23,10 @@ def test_like_litert_even_where_the_counter_carries(algorithm, size, shape, dtyp
     states = np.random.default_rng(0).integers(0, 2**64, (4, 1, size), np.uint64)
     states[0], states[1, 0, 1] = 2**64 - 1, 2**32 - 2
     model = generator(algorithm, size, shape, dtype)
-    assert_like_litert(model, *states, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+    assert_like_optimized_litert(model, *states)
 
 
 def test_refuses_a_state_of_the_wrong_size():
-    assert_refused(generator("THREEFRY", 3, [1], "int32"), r"has shape \[3\], expected \[2\]")
+    assert_refused_at_load(
+        generator("THREEFRY", 3, [1], "int32"), r"has shape \[3\], expected \[2\]"
+    )

@@ -3,7 +3,7 @@ import pytest
 
 import circlet
 from comparison import Input, Output, assert_results, feed, random_values, single_operator
-from recurrent_models import flip, sizes, weights
+from recurrent_models import sizes, toss_coin, weights
 
 
 def gru(inputs, **fields):
@@ -15,7 +15,7 @@ def gru_inputs(rng, shape, batch, width):
     for depth in (shape[2], width):
         inputs += [
             weights(rng, [3 * width, depth]),
-            weights(rng, [3 * width]) if flip(rng) else None,
+            weights(rng, [3 * width]) if toss_coin(rng) else None,
         ]
     return [*inputs, Input(random_values(rng, [batch, width], "float32"))]
 

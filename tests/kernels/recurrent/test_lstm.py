@@ -19,7 +19,6 @@ from peers import run_litert
 from recurrent_models import (
     CLAMPS,
     SEQUENCE,
-    flip,
     float_cell,
     float_inputs,
     integer_inputs,
@@ -28,6 +27,7 @@ from recurrent_models import (
     runs_for,
     sizes,
     state,
+    toss_coin,
     weights,
 )
 from tapes import only_plan
@@ -37,16 +37,16 @@ BOTH_WAYS = "BIDIRECTIONAL_SEQUENCE_LSTM"
 
 def random_form(rng, units):
     """A projection wider than the cells would overrun LiteRT's working memory."""
-    width = sizes(rng, 1, units)[0] if flip(rng) else None
-    return {"is_coupled": flip(rng), "peeps": flip(rng), "width": width}
+    width = sizes(rng, 1, units)[0] if toss_coin(rng) else None
+    return {"is_coupled": toss_coin(rng), "has_peepholes": toss_coin(rng), "width": width}
 
 
 def random_options(rng):
     return {
-        "fused_activation_function": "TANH" if flip(rng) else str(rng.choice(CLAMPS)),
+        "fused_activation_function": "TANH" if toss_coin(rng) else str(rng.choice(CLAMPS)),
         "cell_clip": rng.choice([0, 0.7, 10]),
         "proj_clip": rng.choice([0, 0.3]),
-        "asymmetric_quantize_inputs": flip(rng),
+        "asymmetric_quantize_inputs": toss_coin(rng),
     }
 
 
@@ -57,7 +57,7 @@ def leading_axes(steps, batch, is_time_major):
 @pytest.mark.parametrize("seed", range(6))
 def test_plain_sequence_is_like_micro(seed):
     rng = np.random.default_rng(seed)
-    (steps, batch), (depth, units), is_time_major = sizes(rng, 2, 4), sizes(rng, 2), flip(rng)
+    (steps, batch), (depth, units), is_time_major = sizes(rng, 2, 4), sizes(rng, 2), toss_coin(rng)
     inputs = float_inputs(rng, [*leading_axes(steps, batch, is_time_major), depth], batch, units)
     model = lstm_model(SEQUENCE, inputs, time_major=is_time_major, cell_clip=rng.choice([0, 0.5]))
     assert_like_micro(model, *runs_for(rng, inputs))
@@ -71,9 +71,11 @@ def test_every_form_is_like_litert(seed, name, type):
     (steps, batch), (depth, units), options = sizes(rng, 2, 3), sizes(rng, 2), random_options(rng)
     shape = [batch, depth]
     if name == SEQUENCE:
-        options["time_major"] = flip(rng)
+        options["time_major"] = toss_coin(rng)
         shape = [*leading_axes(steps, batch, options["time_major"]), depth]
-    inputs = float_inputs(rng, shape, batch, units + 4, type, flip(rng), **random_form(rng, units))
+    inputs = float_inputs(
+        rng, shape, batch, units + 4, type, toss_coin(rng), **random_form(rng, units)
+    )
     assert_like_litert(lstm_model(name, inputs, **options), *runs_for(rng, inputs), tolerance=1e-4)
 
 
@@ -90,7 +92,7 @@ def test_diagonal_recurrent_weights(diagonal, type):
 
 def test_twenty_inputs_and_weights_that_change():
     rng = np.random.default_rng(0)
-    inputs = float_inputs(rng, [2, 3, 5], 2, 4, peeps=True, width=3)[:20]
+    inputs = float_inputs(rng, [2, 3, 5], 2, 4, has_peepholes=True, width=3)[:20]
     inputs = [Input(x.values) if isinstance(x, Constant) else x for x in inputs]
     assert_like_litert(lstm_model(SEQUENCE, inputs), *runs_for(rng, inputs))
 
@@ -170,6 +172,7 @@ def test_merged_batch_major_outputs_keep_each_row_its_own_state():
 
 
 def test_state_survives_between_calls_until_reset():
+    """A sequence in pieces is held against circlet's own run of the whole."""
     inputs = float_inputs(np.random.default_rng(0), [1, 6, 4], 1, 5)
     net, (source,) = circlet.Interpreter(lstm_model(SEQUENCE, inputs), resizable=True), feed(inputs)
     whole = net.run(source)

@@ -14,12 +14,12 @@ from comparison import (
 from peers import run_litert, run_micro
 from recurrent_models import (
     SEQUENCE,
-    flip,
     integer_inputs,
     lstm_model,
     runs_for,
     sizes,
     state,
+    toss_coin,
     weights,
 )
 
@@ -34,7 +34,11 @@ def assert_equal_runs(model, runs, expected):
 @pytest.mark.parametrize("seed", range(12))
 def test_plain_sequence_is_like_micro(seed, type):
     rng = np.random.default_rng(seed)
-    (steps, batch), (depth, units), is_time_major = sizes(rng, 2, 5), sizes(rng, 2, 70), flip(rng)
+    (steps, batch), (depth, units), is_time_major = (
+        sizes(rng, 2, 5),
+        sizes(rng, 2, 70),
+        toss_coin(rng),
+    )
     shape = [steps, batch, depth] if is_time_major else [batch, steps, depth]
     cell_scale = 2.0 ** rng.integers(-18, -5) * rng.choice([1, 1.2])
     gain = rng.choice([0.01, 0.5, 2, 50])
@@ -82,11 +86,11 @@ def five_intermediates(rng, inputs):
 def test_forms_that_micro_lacks_are_like_litert(seed, name):
     rng = np.random.default_rng(seed)
     (steps, batch), (depth, units, width) = sizes(rng, 2, 4), sizes(rng, 3)
-    width = min(width, units) if flip(rng) else None
-    form = {"peeps": flip(rng), "normalizes": flip(rng), "width": width}
-    if form["peeps"] and form["width"]:
+    width = min(width, units) if toss_coin(rng) else None
+    form = {"has_peepholes": toss_coin(rng), "normalizes": toss_coin(rng), "width": width}
+    if form["has_peepholes"] and form["width"]:
         form["width"] = units  # LiteRT's peepholes have the output's length
-    form["is_coupled"] = flip(rng) or (name == SEQUENCE and not any(form.values()))
+    form["is_coupled"] = toss_coin(rng) or (name == SEQUENCE and not any(form.values()))
     shape = [batch, depth] if name == "LSTM" else [batch, steps, depth]
     cell_scale, gain = 2.0 ** (-9 - seed % 7), rng.choice([0.3, 1, 10])
     inputs = integer_inputs(rng, shape, batch, units, "int8", cell_scale, gain=gain, **form)
@@ -98,7 +102,7 @@ def test_forms_that_micro_lacks_are_like_litert(seed, name):
 def test_peepholes_reach_the_units_beyond_a_narrow_projection():
     """LiteRT's stop at the output's length, so it is given a projection padded with zeros."""
     rng = np.random.default_rng(0)
-    inputs = integer_inputs(rng, [1, 4, 5], 1, 8, "int8", 2**-12, peeps=True, width=8)
+    inputs = integer_inputs(rng, [1, 4, 5], 1, 8, "int8", 2**-12, has_peepholes=True, width=8)
     inner, runs = five_intermediates(rng, inputs), runs_for(rng, inputs)
     for matrix in inputs[5:9]:
         matrix.values[:, 3:] = 0
@@ -114,7 +118,7 @@ def test_peepholes_reach_the_units_beyond_a_narrow_projection():
 
 def byte_product_parts(rng):
     (batch,), (depth, units, width) = sizes(rng, 1, 3), sizes(rng, 3)
-    form = {"is_coupled": flip(rng), "normalizes": True, "width": min(width, units)}
+    form = {"is_coupled": toss_coin(rng), "normalizes": True, "width": min(width, units)}
     inputs = integer_inputs(rng, [batch, depth], batch, units + 1, "int8", 2**-15, **form)
     inner = []
     for _ in range(4):

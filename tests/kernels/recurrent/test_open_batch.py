@@ -9,14 +9,7 @@ import circlet
 from comparison import Constant, Input, Output, assert_results, random_values, single_operator
 from model_builder import ModelBuilder
 from peers import run_litert, run_micro
-from recurrent_models import (
-    SEQUENCE,
-    float_inputs,
-    integer_inputs,
-    lstm_model,
-    state,
-    weights,
-)
+from recurrent_models import SEQUENCE, float_inputs, integer_inputs, lstm_model, state, weights
 
 # Each gives a model declared for a batch, with the same weights for any, and a peer that runs it.
 

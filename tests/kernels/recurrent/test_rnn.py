@@ -12,7 +12,7 @@ from comparison import (
     single_operator,
 )
 from peers import run_litert
-from recurrent_models import CLAMPS, flip, runs_for, sizes, state, weights
+from recurrent_models import CLAMPS, runs_for, sizes, state, toss_coin, weights
 
 ACTIVATIONS = ["NONE", "TANH", "SIGN_BIT", *CLAMPS]
 
@@ -32,7 +32,7 @@ def sequence(inputs, **fields):
 
 
 def options(rng, activation):
-    return {"fused_activation_function": activation, "asymmetric_quantize_inputs": flip(rng)}
+    return {"fused_activation_function": activation, "asymmetric_quantize_inputs": toss_coin(rng)}
 
 
 @pytest.mark.parametrize("type", ["float32", "int8", "uint8"])

@@ -12,7 +12,7 @@ from comparison import (
     random_values,
     single_operator,
 )
-from recurrent_models import CLAMPS, flip, runs_for, sizes, state, weights
+from recurrent_models import CLAMPS, runs_for, sizes, state, toss_coin, weights
 from tapes import is_native
 
 
@@ -21,7 +21,7 @@ def float_inputs(rng, batch, rank, depth, units, memory, type="float32"):
         Input(random_values(rng, [batch, depth], "float32")),
         weights(rng, [units * rank, depth], type),
         weights(rng, [units * rank, memory], type),
-        weights(rng, [units]) if flip(rng) else None,
+        weights(rng, [units]) if toss_coin(rng) else None,
         state([batch, units * rank * memory]),
     ]
 
@@ -34,7 +34,7 @@ def test_float_and_hybrid_are_like_litert(seed, type):
     inputs = float_inputs(rng, batch, rank, depth, units, memory, type)
     fields = {
         "fused_activation_function": ["NONE", "TANH", *CLAMPS][seed % 5],
-        "asymmetric_quantize_inputs": flip(rng),
+        "asymmetric_quantize_inputs": toss_coin(rng),
     }
     model = single_operator("SVDF", inputs, [Output()], "SVDFOptions", rank=rank, **fields)
     assert_like_litert(model, *runs_for(rng, inputs, memory + 2))

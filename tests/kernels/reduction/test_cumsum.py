@@ -21,8 +21,8 @@ def cumsum(x, axis, output=None, **options):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "int64", "int8"])
-def test_equals_the_peers(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_the_peers(dtype):
+    rng = np.random.default_rng(0)
     for _ in range(20):
         rank = int(rng.integers(1, 5))
         values = random_values(rng, rng.integers(1, 7, rank), dtype)

@@ -17,7 +17,7 @@ from comparison import (
 )
 
 # [outer, length, inner], for each width of vector, group of rows and remainder.
-RUNS = [
+LOOP_SHAPES = [
     *[(outer, length, 1) for outer in (1, 3, 16, 37) for length in (1, 3, 16, 21, 64, 131, 700)],
     *[(2, length, inner) for length in (1, 6, 49) for inner in (2, 16, 17, 40, 64, 150)],
 ]
@@ -54,11 +54,11 @@ def check_quantized_sum(rng, name, values, axes, keep_dims):
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
 @pytest.mark.parametrize("name", ["SUM", "MEAN"])
-def test_quantized_sums_equal_the_peers(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_quantized_sums_equal_the_peers(name, dtype):
+    rng = np.random.default_rng(0)
     for _ in range(25):
         check_quantized_sum(rng, name, *random_problem(rng, dtype))
-    for shape in RUNS:
+    for shape in LOOP_SHAPES:
         check_quantized_sum(rng, name, random_values(rng, shape, dtype), [1], False)
 
 
@@ -71,9 +71,9 @@ def test_quantized_sums_equal_the_peers(name, dtype, seed=0):
         ("MEAN", "float32"),
     ],
 )
-def test_every_shape_of_run(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
-    for shape in RUNS:
+def test_every_shape_of_loop(name, dtype):
+    rng = np.random.default_rng(0)
+    for shape in LOOP_SHAPES:
         values = random_values(rng, shape, dtype)
         expected = FORMULAS[name](values, 1).astype(dtype)
         assert_gives(reduction(name, Input(values), [1]), [values], [expected])
@@ -90,8 +90,8 @@ def test_every_shape_of_run(name, dtype, seed=0):
         ("REDUCE_ALL", "bool"),
     ],
 )
-def test_any_axes_equal_litert(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_any_axes_equal_litert(name, dtype):
+    rng = np.random.default_rng(0)
     for _ in range(15):
         values, axes, keep_dims = random_problem(rng, dtype, longest=4)
         details = random_quantization(rng, dtype) if dtype in ("int8", "int16") else {}
@@ -99,8 +99,8 @@ def test_any_axes_equal_litert(name, dtype, seed=0):
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int16"])
-def test_quantized_product_equals_litert(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_quantized_product_equals_litert(dtype):
+    rng = np.random.default_rng(0)
     for _ in range(30):
         values, axes, keep_dims = random_problem(rng, dtype, longest=3)
         scale = 1 / np.iinfo(dtype).max / 2
@@ -117,7 +117,7 @@ def test_a_product_is_taken_in_order():
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "uint64"])
 def test_plain_integers_wrap_and_their_mean_truncates(dtype):
     rng = np.random.default_rng(0)
-    for shape in RUNS[::7]:
+    for shape in LOOP_SHAPES[::7]:
         values = random_values(rng, shape, dtype)
         means = np.trunc(values.mean(1)).astype(dtype)
         assert_gives(reduction("MEAN", Input(values), [1]), [values], [means])

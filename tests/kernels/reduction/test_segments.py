@@ -18,8 +18,8 @@ VALUES = Input(np.float32([1, 2, 4]))
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 @pytest.mark.parametrize("kind", [Constant, Input])
-def test_segment_sum_equals_litert(dtype, kind, seed=0):
-    rng = np.random.default_rng(seed)
+def test_segment_sum_equals_litert(dtype, kind):
+    rng = np.random.default_rng(0)
     for _ in range(8):
         values = random_values(rng, rng.integers(1, 7, rng.integers(1, 4)), dtype)
         ids = np.cumsum([0, *rng.integers(0, 2, len(values) - 1)], dtype=np.int32)
@@ -31,8 +31,8 @@ def test_segment_sum_equals_litert(dtype, kind, seed=0):
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 @pytest.mark.parametrize("name", ["MAX", "MIN", "PROD", "SUM"])
-def test_unsorted_segments_equal_litert(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_unsorted_segments_equal_litert(name, dtype):
+    rng = np.random.default_rng(0)
     for _ in range(10):
         values = random_values(rng, rng.integers(1, 5, rng.integers(1, 4)), dtype)
         count, depth = int(rng.integers(1, 7)), rng.integers(values.ndim + 1)

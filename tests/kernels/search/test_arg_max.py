@@ -15,7 +15,7 @@ from comparison import (
 
 TABLES = {"ARG_MAX": "ArgMaxOptions", "ARG_MIN": "ArgMinOptions"}
 # [outer, length, inner]. A byte's position fits beside it in 16 bits up to a length of 256.
-RUNS = [
+LOOP_SHAPES = [
     *[(outer, length, 1) for outer in (2, 37) for length in (1, 2, 21, 32, 256, 257)],
     *[(2, length, inner) for length in (1, 7, 256, 257) for inner in (3, 70)],
 ]
@@ -28,8 +28,8 @@ def search(name, values, axis, index_type="int32"):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int32", "bool"])
 @pytest.mark.parametrize("name", TABLES)
-def test_equals_litert(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_litert(name, dtype):
+    rng = np.random.default_rng(0)
     for _ in range(10):
         rank = int(rng.integers(1, 5))
         values = random_values(rng, rng.integers(1, 5, rank), dtype)
@@ -43,10 +43,10 @@ def test_equals_litert(name, dtype, seed=0):
         *[("ARG_MIN", dtype) for dtype in ("int8", "int16")],
     ],
 )
-def test_the_first_extreme_wins_in_every_shape_of_run(name, dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_the_first_extreme_wins_in_every_shape_of_loop(name, dtype):
+    rng = np.random.default_rng(0)
     formula = np.argmax if name == "ARG_MAX" else np.argmin
-    for shape in RUNS:
+    for shape in LOOP_SHAPES:
         net = circlet.Interpreter(search(name, np.zeros(shape, dtype), 1, "int64"))
         values = random_values(rng, shape, dtype)
         rising = np.sort(values, 1)

@@ -19,8 +19,8 @@ def top_k(values, k, index_type="int32"):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16", "int32", "int64"])
-def test_equals_litert(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_litert(dtype):
+    rng = np.random.default_rng(0)
     for _ in range(12):
         shape = (*rng.integers(1, 4, rng.integers(3)), rng.integers(1, 40))
         values = rng.choice(random_values(rng, 12, dtype), shape)

@@ -20,8 +20,8 @@ def unique(values, index_type="int32"):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16", "int32", "int64"])
 @pytest.mark.parametrize("index_type", ["int32", "int64"])
-def test_equals_litert(dtype, index_type, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_litert(dtype, index_type):
+    rng = np.random.default_rng(0)
     runs = [[rng.choice(random_values(rng, count, dtype), 30)] for count in (9, 1, 40)]
     assert_like_litert(unique(runs[0][0], index_type), *runs)
 

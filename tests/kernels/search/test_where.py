@@ -9,8 +9,8 @@ def where(values):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "float32", "int8", "uint8", "int32", "uint32", "int64"])
-def test_equals_litert(dtype, seed=0):
-    rng = np.random.default_rng(seed)
+def test_equals_litert(dtype):
+    rng = np.random.default_rng(0)
     for rank in range(1, 5):
         runs = rng.integers(-1, 2, (3, *rng.integers(1, 6, rank))).astype(dtype)
         runs.reshape(3, -1)[:, 0] = 1

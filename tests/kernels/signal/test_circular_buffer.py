@@ -4,7 +4,12 @@ import pytest
 import circlet
 from comparison import assert_results, random_values
 from model_builder import ModelBuilder
-from signal_models import assert_refused, assert_reset_replays, assert_streams_like_micro, custom
+from signal_models import (
+    assert_refused_at_load,
+    assert_reset_replays,
+    assert_streams_like_micro,
+    custom,
+)
 
 
 def chain(layers, row=(1, 1), is_variable=False):
@@ -64,4 +69,4 @@ def test_a_run_that_ends_early_gives_the_outputs_that_it_reached():
 
 def test_refuses_an_input_that_does_not_fit_a_slot():
     model = custom("CIRCULAR_BUFFER", [np.zeros((1, 2, 1, 3), np.int8)], [([1, 4, 1, 3], "int8")])
-    assert_refused(model, r"has shape \[1, 2, 1, 3\], expected \[1, 1, 1, 3\]")
+    assert_refused_at_load(model, r"has shape \[1, 2, 1, 3\], expected \[1, 1, 1, 3\]")

@@ -3,7 +3,7 @@ import pytest
 
 from comparison import Constant, Input, Output
 from flex_models import assert_flex_gives, flex_model
-from signal_models import assert_refused
+from signal_models import assert_refused_at_load
 
 
 def spectrum(shape, dtype):
@@ -29,4 +29,4 @@ def test_no_bins_give_silence():
 )
 def test_refusals(length, message):
     inputs = [Input(spectrum((4,), "complex64")), Constant([length])]
-    assert_refused(flex_model("IRFFT", inputs, [Output()]), message)
+    assert_refused_at_load(flex_model("IRFFT", inputs, [Output()]), message)

@@ -6,7 +6,7 @@ import pytest
 import circlet
 from comparison import Constant, assert_gives, assert_like_micro, random_values
 from peers import run_micro
-from signal_models import any_magnitude, assert_refused, assert_streams_like_micro, custom
+from signal_models import any_magnitude, assert_refused_at_load, assert_streams_like_micro, custom
 
 
 @pytest.fixture(params=range(10))
@@ -120,10 +120,12 @@ def test_pcan(rng):
 def test_refusals():
     shorts, words = np.zeros(6, np.int16), np.zeros(6, np.uint32)
     model = custom("SignalWindow", [shorts, shorts[:4]], [([6], "int16")], shift=1)
-    assert_refused(model, "has 6 samples, expected whole windows of 4")
-    assert_refused(energy(shorts, 1, 4), "the bins 1 to 4 are no range in the 3 of")
-    assert_refused(pcan([words, words, shorts], 6), "has 6 gains, expected 125")
+    assert_refused_at_load(model, "has 6 samples, expected whole windows of 4")
+    assert_refused_at_load(energy(shorts, 1, 4), "the bins 1 to 4 are no range in the 3 of")
+    assert_refused_at_load(pcan([words, words, shorts], 6), "has 6 gains, expected 125")
     bands = [Constant(pair, "int16") for pair in ([0, 4], [0, 0], [2, 3])]
-    assert_refused(filter_bank([words, shorts, shorts, *bands]), "the bands use bins 0 to 6, of 6")
+    assert_refused_at_load(
+        filter_bank([words, shorts, shorts, *bands]), "the bands use bins 0 to 6, of 6"
+    )
     with pytest.raises(circlet.ExecutionError, match="the scale is 32 bits, expected 0 to 31"):
         circlet.Interpreter(square_root(np.uint64([1]))).run(np.uint64([1]), np.array(32, np.int32))

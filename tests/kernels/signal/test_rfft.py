@@ -3,7 +3,7 @@ import pytest
 
 import circlet
 from comparison import assert_gives, assert_like_micro
-from signal_models import assert_refused, custom
+from signal_models import assert_refused_at_load, custom
 
 CODES = {"float32": 0, "int32": 2, "int16": 7}
 LENGTHS = [4, 6, 8, 10, 12, 16, 18, 30, 50, 64, 120, 400, 480, 512, 4096, 33750]
@@ -52,9 +52,13 @@ def test_floats_take_any_even_length(length):
 
 def test_refusals():
     values = np.zeros(10, np.int16)
-    assert_refused(transform("SignalRfft", values, 11), "fft_length is 11, expected an even")
-    assert_refused(transform("SignalRfft", values, 8), "has 10 samples, expected at most")
-    assert_refused(transform("SignalIrfft", values, 16), "has 10 values in a row, expected 18")
+    assert_refused_at_load(
+        transform("SignalRfft", values, 11), "fft_length is 11, expected an even"
+    )
+    assert_refused_at_load(transform("SignalRfft", values, 8), "has 10 samples, expected at most")
+    assert_refused_at_load(
+        transform("SignalIrfft", values, 16), "has 10 values in a row, expected 18"
+    )
     with pytest.raises(circlet.UnsupportedError, match="fft_length is 14; for integers"):
         circlet.Interpreter(transform("SignalRfft", values, 14))
     with pytest.raises(circlet.UnsupportedError, match="working memory"):

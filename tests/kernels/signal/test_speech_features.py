@@ -5,7 +5,7 @@ import pytest
 
 import circlet
 from comparison import assert_gives, assert_like_litert, random_values
-from signal_models import assert_refused, custom
+from signal_models import assert_refused_at_load, custom
 
 MFCC_OPTIONS = {
     "lower_frequency_limit": 20.0,
@@ -55,9 +55,13 @@ def test_mfcc_like_litert_as_the_rate_changes(seed):
 
 def test_refusals():
     power = np.ones((1, 1, 65), np.float32)
-    assert_refused(spectrogram(power[0], 1, 1), "window_size is 1, expected an integer, 2 to")
-    assert_refused(mfcc(power, dct_coefficient_count=41), "is 41, expected an integer, 1 to 40")
-    assert_refused(mfcc(power, lower_frequency_limit=5000), "limits are 5000.0 and 4000.0")
+    assert_refused_at_load(
+        spectrogram(power[0], 1, 1), "window_size is 1, expected an integer, 2 to"
+    )
+    assert_refused_at_load(
+        mfcc(power, dct_coefficient_count=41), "is 41, expected an integer, 1 to 40"
+    )
+    assert_refused_at_load(mfcc(power, lower_frequency_limit=5000), "limits are 5000.0 and 4000.0")
     for rate, message in [(0, "the sample rate is 0"), (6000, "above half the sample rate 6000")]:
         with pytest.raises(circlet.ExecutionError, match=message):
             circlet.Interpreter(mfcc(power)).run(power, [rate])

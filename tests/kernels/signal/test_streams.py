@@ -6,7 +6,12 @@ import pytest
 import circlet
 from comparison import assert_like_micro, assert_results, random_values
 from peers import run_micro
-from signal_models import assert_refused, assert_reset_replays, assert_streams_like_micro, custom
+from signal_models import (
+    assert_refused_at_load,
+    assert_reset_replays,
+    assert_streams_like_micro,
+    custom,
+)
 
 FLAG = ([], "bool")
 
@@ -114,10 +119,14 @@ def test_each_batch_size_is_a_stream_of_its_own():
 
 def test_refusals():
     samples = np.zeros(5, np.int16)
-    assert_refused(framer(samples, 4, 2), "has 5 samples, expected a positive multiple of frame_s")
-    assert_refused(framer(samples, 4, 5, True), "frame_step is 5; with prefill, expected at most 4")
-    assert_refused(stacker(2, 1, 0, 3), "stacker_step is 3, expected an integer, 1 to 2")
+    assert_refused_at_load(
+        framer(samples, 4, 2), "has 5 samples, expected a positive multiple of frame_s"
+    )
+    assert_refused_at_load(
+        framer(samples, 4, 5, True), "frame_step is 5; with prefill, expected at most 4"
+    )
+    assert_refused_at_load(stacker(2, 1, 0, 3), "stacker_step is 3, expected an integer, 1 to 2")
     model = custom("SignalOverlapAdd", [samples[None]], [([6], "int16")], frame_step=6)
-    assert_refused(model, "frame_step is 6, but a frame has only 5 samples")
+    assert_refused_at_load(model, "frame_step is 6, but a frame has only 5 samples")
     model = custom("SignalDelay", [samples], [([5], "int16")], delay_length=-1)
-    assert_refused(model, "delay_length is -1, expected an integer, 0 to")
+    assert_refused_at_load(model, "delay_length is -1, expected an integer, 0 to")

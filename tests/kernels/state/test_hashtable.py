@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import assert_like_litert, assert_results
+from comparison import assert_results
 from graph_samples import apply, call_once, handle
 from model_builder import ModelBuilder
+from peer_checks import assert_like_optimized_litert
 
 
 def table(graph, key_type="string", value_type="int64"):
@@ -38,7 +39,7 @@ def test_is_like_litert(seed):
         find(graph, source, graph.input(sought.shape, types[0]), default, types[1]),
         apply(graph, "HASHTABLE_SIZE", [source], [1], "int64"),
     )
-    assert_like_litert(graph.build(), [sought], kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+    assert_like_optimized_litert(graph.build(), [sought])
 
 
 def test_the_first_import_lasts_until_reset_and_is_saved():

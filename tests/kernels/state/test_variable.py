@@ -19,6 +19,7 @@ from graph_samples import (
     read,
 )
 from model_builder import ModelBuilder
+from tapes import forbid_the_python_path
 
 
 def delay_model(shape, type="float32", first=None, **details):
@@ -50,7 +51,7 @@ def test_a_variable_that_was_never_assigned_holds_real_zeros_as_in_micro():
 
 def test_a_streaming_model_is_one_native_call(monkeypatch):
     net = circlet.Interpreter(accumulator_model())
-    monkeypatch.delattr(circlet.Interpreter, "_run_converted")
+    forbid_the_python_path(monkeypatch)
     for _ in range(2):
         assert_results(
             net.run(floats(1, 2)) + net.run(floats(1, 2)), [floats(11, 22), floats(12, 24)]

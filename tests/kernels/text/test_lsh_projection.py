@@ -1,19 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    Output,
-    assert_like_litert,
-    single_operator,
-)
-from movement_checks import (
-    floats,
-    random_shape,
-    random_tensor,
-    refuses,
-    trials,
-)
+from comparison import Input, Output, assert_like_litert, single_operator
+from movement_checks import ramp, random_shape, random_tensor, refuses, trials
 
 NAME, OPTIONS = "LSH_PROJECTION", "LSHProjectionOptions"
 
@@ -42,10 +31,10 @@ def test_weights_and_types_are_like_litert(kind):
 @pytest.mark.parametrize(
     ("inputs", "kind", "message"),
     [
-        ([floats(1, 33), floats(2)], "DENSE", "a hash has 33 bits, expected at most 32"),
-        ([floats(1, 2), floats(0)], "DENSE", "of shape [0] has no rows"),
-        ([floats(1, 2), floats(2), floats(3)], "DENSE", "has shape [3], expected [2]"),
-        ([floats(1, 2), floats(2)], "UNKNOWN", "the type is UNKNOWN, expected SPARSE or DENSE"),
+        ([ramp(1, 33), ramp(2)], "DENSE", "a hash has 33 bits, expected at most 32"),
+        ([ramp(1, 2), ramp(0)], "DENSE", "of shape [0] has no rows"),
+        ([ramp(1, 2), ramp(2), ramp(3)], "DENSE", "has shape [3], expected [2]"),
+        ([ramp(1, 2), ramp(2)], "UNKNOWN", "the type is UNKNOWN, expected SPARSE or DENSE"),
     ],
 )
 def test_refusals(inputs, kind, message):

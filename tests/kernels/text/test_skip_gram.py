@@ -1,16 +1,8 @@
 import numpy as np
 import pytest
 
-from comparison import (
-    Input,
-    Output,
-    assert_like_litert,
-    single_operator,
-)
-from movement_checks import (
-    check,
-    refuses,
-)
+from comparison import Input, Output, assert_like_litert, single_operator
+from movement_checks import check, refuses
 
 
 def sentence(text):

@@ -2,16 +2,9 @@ import numpy as np
 import pytest
 
 import circlet
-from comparison import (
-    Input,
-    Output,
-    assert_results,
-    single_operator,
-)
+from comparison import Input, Output, assert_results, single_operator
 from flex_models import flex_options
-from movement_checks import (
-    refuses,
-)
+from movement_checks import refuses
 
 OUTPUTS = ("int64", "string", "int64")
 KEEP_EMPTY = {"skip_empty": False}
