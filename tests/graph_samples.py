@@ -126,26 +126,29 @@ def counted_loop(shapes, step):
     return graph.build()
 
 
-def set_item(graph, items, index, item, shape):
-    """`items[index] = item[0]`, as the converter writes it."""
+def set_item(graph, items, index, item, **changes):
+    """`items[index] = item[0]` for matrices, as the converter writes it.
 
-    def vector(first, rest):
-        head = apply(graph, "RESHAPE", [first, graph.constant([1])], [1], "int32")
-        tail = graph.constant(np.full(len(shape) - 1, rest, np.int32))
-        return join(graph, [head, tail], [len(shape)], "int32")
+    `changes` has other constants and types, by name.
+    """
 
-    zeros, rests = (graph.constant(np.full(len(shape), n, np.int32)) for n in (0, -1))
-    following = add(graph, index, graph.constant(1), [], "int32")
-    before = apply(
-        graph, "SLICE", [items, zeros, vector(index, -1)], shape, signature=[-1] * len(shape)
+    def constant(name, values):
+        return graph.constant(changes.get(name, np.int32(values)))
+
+    def vector(name, first, rest):
+        types = [changes.get(f"{name} {part} type", "int32") for part in ("first", "whole")]
+        head = apply(graph, "RESHAPE", [first, constant(f"{name} shape", [1])], [1], types[0])
+        return join(graph, [head, constant(f"{name} rest", [rest])], [2], types[1])
+
+    following = add(graph, index, constant("one", 1), [], "int32")
+    bounds = (
+        [constant("zeros", [0, 0]), vector("size", index, -1)],
+        [vector("begin", following, 0), constant("all", [-1, -1])],
     )
-    after = apply(
-        graph, "SLICE", [items, vector(following, 0), rests], shape, signature=[-1] * len(shape)
+    head, tail = (
+        apply(graph, "SLICE", [items, *each], [1, 1], signature=[-1, -1]) for each in bounds
     )
-    options = shape, "float32", "ConcatenationOptions"
-    return apply(
-        graph, "CONCATENATION", [before, item, after], *options, signature=[-1, *shape[1:]]
-    )
+    return join(graph, [head, item, tail], [1, 1])
 
 
 def tangle(seed):

@@ -5,35 +5,13 @@ import pytest
 
 import circlet
 from comparison import assert_results
-from graph_samples import add, apply, join, loop
+from graph_samples import add, apply, loop, set_item
 from model_builder import ModelBuilder
 from peers import run_litert
 from tapes import is_native
 
 ITEMS = np.arange(6, dtype=np.float32).reshape(3, 2)
 ITEM = np.full((1, 2), 9, np.float32)
-
-
-def add_update(body, items, index, item, changes):
-    """As the converter writes it, but for `changes`: by name, other constants and types."""
-
-    def constant(name, values):
-        return body.constant(changes.get(name, np.int32(values)))
-
-    def vector(name, first, rest):
-        types = [changes.get(f"{name} {part} type", "int32") for part in ("first", "whole")]
-        head = apply(body, "RESHAPE", [first, constant(f"{name} shape", [1])], [1], types[0])
-        return join(body, [head, constant(f"{name} rest", [rest])], [2], types[1])
-
-    following = add(body, index, constant("one", 1), [], "int32")
-    bounds = (
-        [constant("zeros", [0, 0]), vector("size", index, -1)],
-        [vector("begin", following, 0), constant("all", [-1, -1])],
-    )
-    head, tail = (
-        apply(body, "SLICE", [items, *each], [1, 2], signature=[-1, -1]) for each in bounds
-    )
-    return join(body, [head, item, tail], [3, 2])
 
 
 def add_loop(graph, start, operands, condition, body):
@@ -46,17 +24,24 @@ def add_loop(graph, start, operands, condition, body):
 def list_model(starts=(0,), step=1, test=("LESS", 2), offset=0, shapes=([3, 2], [1, 2]), **changes):
     """Sets item `counter + offset` in each turn, while `test` holds for the counter.
 
-    There is a loop for each start, all with one body. A start of None is an input.
+    `test` is a comparison and its bound. Then may come LOGICAL_AND, with true, or LOGICAL_OR, with
+    `counter == -1`. There is a loop for each start, all with one body. A start of None is an
+    input.
     """
     graph = ModelBuilder()
     condition, body = graph.subgraph(), graph.subgraph()
     (tested, *_), (counter, items, item) = (
         [each.input([], "int32"), *map(each.input, shapes)] for each in (condition, body)
     )
-    name, bound = test
-    condition.outputs(apply(condition, name, [tested, condition.constant(bound)], [], "bool"))
+    name, bound, *joint = test
+    verdict = apply(condition, name, [tested, condition.constant(bound)], [], "bool")
+    if joint:
+        is_last = apply(condition, "EQUAL", [tested, condition.constant(-1)], [], "bool")
+        other = condition.constant(True) if joint == ["LOGICAL_AND"] else is_last
+        verdict = apply(condition, *joint, [verdict, other], [], "bool")
+    condition.outputs(verdict)
     index = add(body, counter, body.constant(offset), [], "int32") if offset else counter
-    updated = add_update(body, items, index, item, changes)
+    updated = set_item(body, items, index, item, **changes)
     body.outputs(add(body, counter, body.constant(step), [], "int32"), updated, item)
     operands = list(map(graph.input, shapes))
     graph.outputs(*(add_loop(graph, start, operands, condition, body) for start in starts))
@@ -88,6 +73,7 @@ def assert_both_like_litert(model, *inputs):
         {"offset": 1},
         {"step": 2, "test": ("LESS", 3)},
         {"starts": [2], "step": -1, "test": ("GREATER_EQUAL", 0)},
+        {"starts": [2], "step": -1, "test": ("GREATER", 0, "LOGICAL_AND")},
         {"starts": [1], "step": -1, "test": ("GREATER", -1)},
     ],
     ids=str,
@@ -111,6 +97,7 @@ def test_an_item_of_two_rows_makes_the_list_longer():
         ({"offset": -1, "test": ("LESS", 1)}, []),
         ({"step": -1, "test": ("GREATER_EQUAL", -1)}, []),
         ({"step": -1, "test": ("GREATER", -2)}, []),
+        ({"step": -1, "test": ("GREATER_EQUAL", 0, "LOGICAL_OR")}, []),
         ({"starts": [0, -1], "test": ("LESS", 1)}, []),
     ],
     ids=str,

@@ -142,7 +142,7 @@ class Block:
 
     def set_item(self):
         a, b = self.value(), self.value()
-        self.with_row(set_item(self.graph, a, self.row, self.first_row(b), SHAPE), a, b)
+        self.with_row(set_item(self.graph, a, self.row, self.first_row(b)), a, b)
 
     def bound_by_row(self):
         a, b, size = self.value(), self.value(), self.graph.constant(np.int32([1, COLUMNS]))

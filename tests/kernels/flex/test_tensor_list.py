@@ -119,6 +119,31 @@ def test_a_loop_whose_turns_data_decides_is_still_on_the_tape():
     assert any(isinstance(step, Loop) for step in last_plan.tape.tree)
 
 
+def test_a_list_that_an_inner_loop_fills_is_sized_before_the_outer_one():
+    graph, types = ModelBuilder(), ["int32", "variant", "float32"]
+    condition, outer, inner = graph.subgraph(), graph.subgraph(), graph.subgraph()
+    turn, *_ = (condition.input([], kind) for kind in types)
+    condition.outputs(apply(condition, "LESS", [turn, condition.constant(2)], [], "bool"))
+
+    def twice(caller, body, items, item):
+        ends = [caller.tensor([], kind) for kind in types]
+        loop(caller, [caller.constant(0), items, item], ends, condition, body)
+        return ends[1:]
+
+    for body in inner, outer:
+        turn, items, item = (body.input([], kind) for kind in types)
+        if body is inner:
+            results = flex(body, "SetItem", [items, turn, item]), add(body, item, item)
+        else:
+            results = twice(body, inner, items, item)
+        body.outputs(add(body, turn, body.constant(1), [], "int32"), *results)
+    items, _ = twice(graph, outer, flex(graph, "Reserve", [(-1,), (2,)]), graph.input([2]))
+    graph.outputs(flex(graph, "Stack", [items, (-1,)], "float32"))
+    net = circlet.Interpreter(graph.build())
+    assert_results(net.run([1, 3]), [np.float32([[4, 12], [8, 24]])])
+    assert is_native(net)
+
+
 def test_items_that_were_never_set_are_zeros():
     expected = np.pad(X.cumsum(0) + X[0], [(0, 2), (0, 0), (0, 0)])
     assert_gives(running_sums([-1, 3], length=6), [X], [expected])
