@@ -212,3 +212,9 @@ def test_prefixes(cli, error):
 def test_sine(values, shared):
     [[[sine]]] = values(shared / "cases/tflm-examples/hello_world_int8/model.tflite", "1.57")
     assert sine == pytest.approx(math.sin(1.57), abs=0.05)
+
+
+def test_a_spreadsheets_other_formats_are_told_what_to_save(cli, error):
+    model = save_echo([1, 2])
+    assert "CSV UTF-8" in error(model, save("x.csv", "Höhe,Breite\n1,2".encode("cp1252")))
+    assert ".csv" in cli("eval", model, save("x.xlsx", b"PK\3\4"), status=1).stderr

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from circlet.errors import CircletError, InputError
 from circlet.model.package import MANIFEST
 
+TEXT = "UTF-8 text"
 _DRAFT = re.compile(r"\.circlet-[0-9a-f]{16}")
 
 
@@ -28,6 +29,9 @@ def reading(path: Path, kind: str) -> Iterator[None]:
             raise InputError(f"{path}: it is a folder, expected a file") from None
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             raise InputError(f"{path}: there is no such file") from None
+        if isinstance(error, UnicodeDecodeError) and kind == TEXT:
+            remedy = 'save it in that encoding, which Excel calls "CSV UTF-8"'
+            raise InputError(f"{path}: cannot read it as {kind}: {remedy}") from None
         attempt = "open it" if isinstance(error, PermissionError) else f"read it as {kind}"
         raise InputError(f"{path}: cannot {attempt}: {_reason(error)}") from None
 
@@ -37,7 +41,7 @@ def _reason(error: Exception) -> str:
 
 
 def read_text(path: Path) -> str:
-    with reading(path, "UTF-8 text"):
+    with reading(path, TEXT):
         text = path.read_text("utf-8-sig")
     if "\0" in text:
         raise InputError(f"{path}: cannot read it as UTF-8 text: it has zero bytes, as UTF-16 does")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
-from circlet.data.formats.access import reading
+from circlet.data.formats.access import TEXT, reading
 from circlet.errors import InputError
 
 _QUOTED = re.compile(r'"[^"]*"')
@@ -17,7 +17,7 @@ def table_lines(
     path: Path, comments: dict[int, str] | None = None
 ) -> Generator[tuple[int, str, int], None, None]:
     """The number and text of each row that is no comment, and the blank lines just above it."""
-    with reading(path, "UTF-8 text"), path.open(encoding="utf-8-sig") as file:
+    with reading(path, TEXT), path.open(encoding="utf-8-sig") as file:
         lines, blanks = enumerate(file, start=1), 0
         for line, text in lines:
             if "\0" in text:

@@ -99,6 +99,8 @@ def evaluate(
         raise InputError(
             "there is nothing to hold the results against: name the classes with --classes, "
             "the expected outputs with --expected, or a segmenter's masks with --masks"
+            + ". A data set is a folder, or an .npz, .npy, .csv or .h5 file"
+            * (found.count == 1)
         )
     known = {k: labels or options.embedded_labels(net.model, spec) for k, spec in specs.items()}
     own = tensor_kinds(net.model.subgraphs[0])
