@@ -16,11 +16,7 @@ from circlet.data.formats.literals import is_typed
 from circlet.data.options import InputOptions, check_options_apply
 from circlet.data.raw_samples import are_raw, open_raw_samples
 from circlet.data.recordings import open_recordings
-from circlet.data.roles import (
-    DataSet,
-    Keys,
-    own_keys,
-)
+from circlet.data.roles import DataSet, Keys, own_keys
 from circlet.data.sources import format_of
 from circlet.errors import InputError
 from circlet.model import TensorSpec
@@ -32,7 +28,9 @@ def open_folder(
     first = next(list_files(path), None)
     is_readable = len(inputs) == 1 and first and format_of(first) == "bytes"  # and may have classes
     if first and first.parent == path and not is_readable and are_raw(first, inputs):
-        return open_raw_samples(list(list_files(path)), inputs, options)
+        paths = list(list_files(path))
+        names = [file.relative_to(path).as_posix() for file in paths]
+        return replace(open_raw_samples(paths, inputs, options), files=names)
     if len(inputs) > 1:
         raise InputError(f"a folder suits a model with one input, not {len(inputs)}: use an .npz")
     if named := own_keys([*keys.inputs, keys.classes, *keys.expected]):
@@ -48,7 +46,8 @@ def open_folder(
         classes = None
     if options.hop:
         return open_recordings(path, files, classes, inputs[0], options)
-    data = DataSet([_files_column("files", path, files)], name_of=lambda k: str(path / files[k]))
+    column = _files_column("files", path, files)
+    data = DataSet([column], name_of=lambda k: str(path / files[k]), files=files)
     if masks:
         return replace(
             data, masks=_files_column(str(masks), Path(masks), match_masks(files, Path(masks)))

@@ -64,6 +64,7 @@ class DataSet:
     has_media: bool = False  # then the options on pictures and sound are not for its arrays
     clock: Clock | None = None  # if the samples are windows
     recordings: Sequence[int] = ()  # how many windows each has, if there are several
+    files: Sequence[str] = ()  # their names below the folder, if each is a sample
 
     @property
     def count(self) -> int:
