@@ -45,7 +45,8 @@ def save_files():
 
 
 @pytest.mark.parametrize(
-    "page", ["cli.md", "eval.md", "inputs.md", "streams.md", "testing.md", "vision.md"]
+    "page",
+    ["cli.md", "eval.md", "firmware.md", "inputs.md", "streams.md", "testing.md", "vision.md"],
 )
 def test_examples(cli, page):
     save_files()
