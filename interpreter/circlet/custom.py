@@ -11,7 +11,7 @@ from circlet.errors import ExecutionError, InputError
 from circlet.graph.kernel import MANY, Kernel
 from circlet.graph.state import ArrayCell
 from circlet.kernels.element_types import ANY
-from circlet.model import ABSENT, TensorSpec, read_custom_options
+from circlet.model import ABSENT, TensorSpec, fits_signature, read_custom_options
 from circlet.runtime import Context, Node, Recorder
 from circlet.runtime.recorder import deliver
 from circlet.values import to_type
@@ -110,9 +110,6 @@ def _checked(checks_shape: bool, result: Any, spec: TensorSpec) -> np.ndarray:
     except InputError as error:
         raise ExecutionError(str(error)) from None
     declared = spec.shape_signature
-    fits = array.ndim == len(declared) and all(
-        wanted in (-1, length) for length, wanted in zip(array.shape, declared, strict=True)
-    )
-    if checks_shape and declared and not fits:
+    if checks_shape and declared and not fits_signature(array.shape, declared):
         raise ExecutionError(f"{what} has shape {list(array.shape)}, expected {list(declared)}")
     return array

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from circlet.errors import InputError
-from circlet.model import Shape, Subgraph, TensorSpec
+from circlet.model import Shape, Subgraph, TensorSpec, fits_signature
 
 # For these input shapes, with no effect on state. None where data decides an output's shape.
 OutputShapes = Callable[[Sequence[Shape]], Sequence[Shape | None]]
@@ -58,9 +58,7 @@ class FixedAxes:
 
 def _fits(shape: Shape, signature: Shape) -> bool:
     """A tensor without a shape may be a scalar or of unknown rank; the file need not say which."""
-    pairs = zip(signature, shape, strict=False)
-    are_alike = len(shape) == len(signature) and all(fixed in (-1, got) for fixed, got in pairs)
-    return are_alike or not signature
+    return not signature or fits_signature(shape, signature)
 
 
 def _may_be_one(spec: TensorSpec) -> bool:

@@ -9,7 +9,7 @@ logger = logging.getLogger("circlet.inputs")
 
 
 class FitTotals:
-    """One for each input."""
+    """Adds up the batches' counts, input by input."""
 
     def __init__(self) -> None:
         self._totals: dict[object, Fit] = {}

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from circlet.errors import InputError
-from circlet.model import Shape, TensorSpec
+from circlet.model import Shape, TensorSpec, fits_signature
 
 
 class TooLongError(InputError):
@@ -27,10 +27,8 @@ def batched(spec: TensorSpec) -> TensorSpec:
 
 def sample_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
     """How the tensor takes a sample of this shape, if it does. Axes of 1 may be left out."""
-    lengths = spec.shape_signature
     for padded in (shape, (1, *shape), (*shape, 1), (1, *shape, 1)):
-        pairs = zip(lengths, padded, strict=False)
-        if len(padded) == len(lengths) and all(wanted in (-1, got) for wanted, got in pairs):
+        if fits_signature(padded, spec.shape_signature):
             return padded
     return spec.shape if long_axes(shape) == long_axes(spec.shape) else None
 
@@ -78,7 +76,7 @@ def _fit_several_dynamic(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
     lengths = spec.shape_signature
     own = list(np.squeeze(values).shape)
     shape = [own.pop() if own and length != 1 else 1 for length in reversed(lengths)][::-1]
-    if own or any(length not in (-1, got) for length, got in zip(lengths, shape, strict=True)):
+    if own or not fits_signature(tuple(shape), lengths):
         raise InputError(
             f"it has {_amount(values)}, which does not tell the lengths of {_declared(spec)}; "
             "give a .npy file or nested JSON lists"

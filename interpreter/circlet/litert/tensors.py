@@ -15,7 +15,7 @@ from circlet.interpreter import Interpreter
 from circlet.litert.claims import Claims, shared_error
 from circlet.litert.engine import Keeper, infer_shapes, new_input, reset_variables
 from circlet.litert.errors import LiteRTRuntimeError, LiteRTValueError, as_integer, checked_index
-from circlet.model import Shape, Subgraph, TensorSpec
+from circlet.model import Shape, Subgraph, TensorSpec, fits_signature
 from circlet.model.element_types import PACKED_BITS
 from circlet.model.tensors import describe_tensor
 from circlet.runtime.executor import Executor
@@ -77,7 +77,7 @@ class Tensors:
             )
         spec = self.subgraph.tensors[index]
         pattern = spec.raw.shape_signature or self._input_shapes[index]
-        if min(shape, default=0) < 0 or (is_strict and not _fits(shape, pattern)):
+        if min(shape, default=0) < 0 or (is_strict and not fits_signature(shape, pattern)):
             raise LiteRTRuntimeError(
                 f"{_describe(spec)} cannot take the shape {list(shape)}; "
                 f"its signature is {list(pattern)}"
@@ -236,12 +236,6 @@ def _refuse_run(*inputs: np.ndarray) -> list[np.ndarray]:
 
 def _describe(spec: TensorSpec) -> str:
     return describe_tensor(spec.index, spec.name)
-
-
-def _fits(shape: Shape, pattern: Shape) -> bool:
-    return len(shape) == len(pattern) and all(
-        wanted in (-1, length) for length, wanted in zip(shape, pattern, strict=True)
-    )
 
 
 def _checked_value(value: Any, spec: TensorSpec, shape: Shape) -> np.ndarray:

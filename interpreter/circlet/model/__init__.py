@@ -18,6 +18,7 @@ from circlet.model.structure import (
     Signature,
     Subgraph,
     TensorSpec,
+    fits_signature,
 )
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Subgraph",
     "TensorSpec",
     "default_options",
+    "fits_signature",
     "load_model",
     "read_custom_options",
     "read_flex_attributes",

@@ -13,6 +13,12 @@ Shape = tuple[int, ...]
 ABSENT = -1  # stands in an operator's inputs for an optional tensor that was left out
 
 
+def fits_signature(shape: Shape, signature: Shape) -> bool:
+    """-1 in the signature stands for any length."""
+    pairs = zip(shape, signature, strict=False)
+    return len(shape) == len(signature) and all(wanted in (-1, got) for got, wanted in pairs)
+
+
 @dataclass(frozen=True, eq=False)
 class Quantization:
     """real = scale * (stored - zero point), for a whole tensor, by channel or by block."""

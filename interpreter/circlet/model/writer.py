@@ -14,9 +14,8 @@ from circlet.model.structure import Model
 from circlet.model.unpacking import Packer, Unpacked
 from circlet_schema import objects as schema
 
-Ranges = Mapping[
-    tuple[int, int], tuple[float, float]
-]  # minimum and maximum, by subgraph and tensor
+# The minimum and maximum, by subgraph and tensor.
+Ranges = Mapping[tuple[int, int], tuple[float, float]]
 _TAIL_ALIGNMENT = 64  # what follows the flatbuffer keeps its place within so many bytes
 
 
