@@ -60,9 +60,8 @@ def _object_address(array: np.ndarray) -> int:
 
 
 _read_word, _DATA_OFFSET = ctypes.c_int64.from_address, 8 * (OBJECT_HEADER_WORDS + ARRAY_DATA)
-HAS_KNOWN_LAYOUT = (
-    _has_known_layout()
-)  # without it there are no entries, and Python does their work
+# Without it there are no entries, and Python does their work.
+HAS_KNOWN_LAYOUT = _has_known_layout()
 address_of_array = _object_address if HAS_KNOWN_LAYOUT else _interface_address
 
 

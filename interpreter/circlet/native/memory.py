@@ -28,6 +28,11 @@ def aligned(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
     return result
 
 
+def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
+    """Arrays of shape [vectors, any], joined as bytes."""
+    return aligned(np.concatenate([np.ascontiguousarray(row).view(np.uint8) for row in rows], 1))
+
+
 def grid_offsets(budget: Budget, counts: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
     """The offset of every point of a grid, in row-major order."""
     budget.check_temporary("a table of offsets", counts, np.int64)
@@ -81,3 +86,12 @@ def merge_axes(
         for merged, own in pairs:
             merged.append(own[axis])
     return counts, steps
+
+
+def byte_runs(first: np.ndarray, second: np.ndarray) -> tuple[list[int], list[list[int]], int]:
+    """`merge_axes` over the second's shape, down to runs contiguous in both; and a run's bytes."""
+    with_bytes = (*second.shape, second.itemsize)
+    counts, steps = merge_axes(with_bytes, (*first.strides, 1), (*second.strides, 1))
+    if counts and steps[0][-1] == steps[1][-1] == 1:
+        return counts[:-1], [step[:-1] for step in steps], counts[-1]
+    return counts, steps, 1

@@ -48,7 +48,7 @@ def larger(left: Any, right: Any) -> Any:
 
 
 def saturate_32(value: Any) -> Any:
-    return smaller(larger(value, -(2**31)), INT32_MAX)
+    return smaller(larger(value, INT32_MIN), INT32_MAX)
 
 
 def multiply_high(left: Any, right: Any, bits: Any = 31) -> Any:

@@ -4,6 +4,7 @@ Every routine has the C signature `int64 f(int64 *record, int64 begin, int64 end
 work items `begin..end` of the job that the record describes, and returns 0, or 1 if data is bad.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -38,7 +39,7 @@ class ScalarRoutine(Routine):
     def loops(self) -> Callable[..., int]:
         """Give the function `(begin, end, *fields of the record) -> status`.
 
-        Addresses arrive as pointers to bytes; `jit.typed` turns them into others.
+        Addresses arrive as pointers to bytes; `typed` in `jit/scalar.py` turns them into others.
         """
         raise NotImplementedError
 
@@ -48,3 +49,9 @@ class Call(NamedTuple):
     record: Any
     items: int = 1  # pieces of work that are independent of each other
     cost: int = 0  # a rough count of vector instructions, to judge whether threads will pay
+
+
+@functools.cache
+def extended_record(record: Any, *fields: tuple[str, Any]) -> Any:
+    """A type of record with more fields, each a name and a kind, after its own."""
+    return NamedTuple("Record", [*record.__annotations__.items(), *fields])

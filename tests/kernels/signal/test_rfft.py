@@ -41,6 +41,14 @@ def test_inverse_like_micro(length, dtype):
     assert_like_micro(transform("SignalIrfft", values, length), [values])
 
 
+@pytest.mark.parametrize("length", [4, 6, 12, 16])
+@pytest.mark.parametrize(("name", "extra"), [("SignalRfft", 0), ("SignalIrfft", 2)])
+def test_nan_spreads_like_micro(name, extra, length):
+    values = np.ones((length + extra, length + extra), np.float32)
+    np.fill_diagonal(values, np.nan)
+    assert_like_micro(transform(name, values, length), [values])
+
+
 @pytest.mark.parametrize("length", [2, 14, 202])
 def test_floats_take_any_even_length(length):
     values = samples(np.random.default_rng(length), length + 2, "float32")

@@ -10,13 +10,12 @@ from circlet.kernels.checks import (
     require_rank,
     require_type,
 )
-from circlet.kernels.detection.candidates import rank_candidates
+from circlet.kernels.detection.candidates import rank_candidates, suppress
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.movement.views import fill
 from circlet.kernels.option_map import OptionMap
 from circlet.native.routine import Call
 from circlet.native.routines.combined_suppression import SuppressByClass, WriteCombined
-from circlet.native.routines.turns import in_turns
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -54,14 +53,12 @@ def execute_kernel_combined_non_max_suppression(op: Node, recorder: Recorder) ->
     (images, rows), class_count = scores.shape, table.shape[2]
     sharing, most = class_count // corners.shape[2], min(rows, per_class * class_count)
     ranking = rank_candidates(recorder, table.reshape(images, -1), least_score, most, is_ssd=False)
-    search = SuppressByClass.Record(
-        corners, sharing, class_count, most_overlap, per_class, *ranking
-    )
-    cost = SuppressByClass.hard_cost(ranking.candidates, ranking.most)
-    for call in in_turns(
-        recorder.budget, Call(SuppressByClass(), search, images, images * cost), cost
-    ):
-        recorder.launch(call, lambda: f"iou_threshold is {most_overlap.item()}, expected 0 to 1")
+    search = SuppressByClass.OwnRecord(corners, sharing, class_count, most_overlap, per_class)
+
+    def explain() -> str:
+        return f"iou_threshold is {most_overlap.item()}, expected 0 to 1"
+
+    suppress(recorder, SuppressByClass(), search, ranking, explain)
     record = WriteCombined.Record(
         boxes=boxes.array,
         scores=scores.array,

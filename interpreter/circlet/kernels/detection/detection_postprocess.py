@@ -9,7 +9,7 @@ import numpy as np
 
 from circlet.errors import DeclarationError
 from circlet.kernels.checks import require, require_rank, require_shape, require_type
-from circlet.kernels.detection.candidates import Ranking, rank_candidates
+from circlet.kernels.detection.candidates import rank_candidates, suppress
 from circlet.kernels.element_types import FLOAT32, QUANTIZED
 from circlet.kernels.indexing.slices import move_slices
 from circlet.kernels.movement.views import fill
@@ -22,7 +22,7 @@ from circlet.native.routines.boxes import CLASSES, NUMBERS
 from circlet.native.routines.indexed import Slices
 from circlet.native.routines.reducers import Extreme
 from circlet.native.routines.ssd import CheckAnchors, SuppressAnchors, WriteDetections
-from circlet.native.routines.turns import in_turns
+from circlet.native.routines.suppression import Ranking
 from circlet.runtime import Context, Node, Recorder, Tensor, register
 
 _TYPES = (*FLOAT32, *QUANTIZED)
@@ -159,17 +159,18 @@ def _candidates(recorder: Recorder, table: np.ndarray, is_fast: bool) -> np.ndar
 
 def _suppress(op: Node, recorder: Recorder, ranking: Ranking) -> None:
     settings, (encodings, _, anchors) = op.prepared, op.inputs
-    images, count, width = encodings.shape
-    routine = SuppressAnchors(encodings.type, anchors.type)
-    record = SuppressAnchors.Record(
-        *(encodings.array, _quantization(encodings), width),
-        *(anchors.array, _quantization(anchors), count),
-        *(settings.scales, settings.most_overlap, settings.per_class or ranking.most),
-        *ranking,
+    record = SuppressAnchors.OwnRecord(
+        encodings=encodings.array,
+        encoding_quantization=_quantization(encodings),
+        width=encodings.shape[2],
+        anchors=anchors.array,
+        anchor_quantization=_quantization(anchors),
+        anchor_count=anchors.shape[0],
+        scales=settings.scales,
+        most_overlap=settings.most_overlap,
+        per_class=settings.per_class or ranking.most,
     )
-    cost = routine.hard_cost(ranking.candidates, ranking.most)
-    for call in in_turns(recorder.budget, Call(routine, record, images, images * cost), cost):
-        recorder.launch(call)
+    suppress(recorder, SuppressAnchors(encodings.type, anchors.type), record, ranking)
 
 
 def _best_classes(

@@ -10,12 +10,10 @@ from circlet.kernels.checks import (
     require_shape,
     require_type,
 )
-from circlet.kernels.detection.candidates import rank_candidates
+from circlet.kernels.detection.candidates import rank_candidates, suppress
 from circlet.kernels.element_types import FLOAT32
 from circlet.kernels.movement.views import fill
-from circlet.native.routine import Call
 from circlet.native.routines.suppression import SuppressCorners
-from circlet.native.routines.turns import in_turns
 from circlet.runtime import Context, Node, Recorder, register
 
 
@@ -53,14 +51,12 @@ def execute_kernel_non_max_suppression(op: Node, recorder: Recorder) -> None:
     )
     routine = SuppressCorners(sigma is not None and not (sigma.is_constant and sigma.array == 0))
     limits = overlap_limit, score_limit, sigma and sigma.array
-    record = SuppressCorners.Record(boxes, *limits, compared, indices.array, final_scores, *ranking)
-    cost = routine.most_cost(scores.size, ranking.most)
+    record = SuppressCorners.OwnRecord(boxes, *limits, compared, indices.array, final_scores)
 
     def explain() -> str:
         return f"soft_nms_sigma is {record.sigma.item()}, expected at least 0"
 
-    for call in in_turns(recorder.budget, Call(routine, record, 1, cost), cost):
-        recorder.launch(call, explain if routine.is_soft else None)
+    suppress(recorder, routine, record, ranking, explain if routine.is_soft else None)
     recorder.copy(count.array, ranking.counts[0, 1, ...])
 
 

@@ -98,14 +98,12 @@ class _Plan:
             self.op, key, self.weights.tensors, lambda: self._pack(tile.columns, span, depth)
         )
         _, height, width, channels = self.source.shape
-        pixel_bytes, reach = channels * self.source.itemsize, (tile.rows - 1) * across.stride + span
-        padding = aligned_zeros((reach - 1) * channels + tile.columns * lanes, self.source.dtype)
-        padding[:] = self.scaling.source_zero_point
+        pixel_bytes = channels * self.source.itemsize
         pixel_cost = -(-self.channels // lanes) * (len(groups) * (span + depth) + 8)
         piece, pieces = cut_row(across.outputs, pixel_cost, tile.rows)
         record = Depthwise.Record(
             source=self.source,
-            padding=padding,
+            padding=self._padding(tile, span),
             height=height,
             width=width,
             pixel_bytes=pixel_bytes,
@@ -126,6 +124,13 @@ class _Plan:
         rows = len(self.source) * down.outputs
         cost = rows * across.outputs * pixel_cost
         self.recorder.launch(Call(routine, record, rows * pieces, cost))
+
+    def _padding(self, tile: Tile, span: int) -> np.ndarray:
+        reach = (tile.rows - 1) * self.across.stride + span
+        size = (reach - 1) * self.source.shape[3] + tile.columns * self.code.lanes
+        padding = aligned_zeros(size, self.source.dtype)
+        padding[:] = self.scaling.source_zero_point
+        return padding
 
     def _routine(self, tile: Tile, span: int, depth: int) -> Depthwise:
         return Depthwise(

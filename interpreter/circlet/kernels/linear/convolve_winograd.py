@@ -1,7 +1,8 @@
 """Plans a convolution as a call of the Winograd routine."""
 
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,14 @@ from circlet.native.routines.winograd import Winograd
 from circlet.runtime import Node, Recorder
 
 _PIECE = 512  # filters transformed at once: too few for BLAS to start threads
+
+
+class _Weights(NamedTuple):
+    """As in the routine's record."""
+
+    weights: np.ndarray
+    constants: np.ndarray
+    plain_weights: np.ndarray | None = None
 
 
 class _Workspace(NamedTuple):
@@ -46,46 +55,58 @@ def convolve_winograd(
     zero_point, columns = scaling.source_zero_point, method.tile.columns
     packing = Packing(method.products, 1, channels, columns, 1, run, zero_point)
     key = weights.key, packing, method.down, method.across
-    packed, constants, *plain = recorder.derive(
-        op, key, weights.tensors, lambda: _pack(packing, weights, scaling, method)
-    )
+    pack = partial(_pack, packing, weights, scaling, method)
+    packed = _Weights(*recorder.derive(op, key, weights.tensors, pack))
     epilogue = scaling.epilogue._replace(has_residual=residual is not None)
     dense = Dense(method.products, method.tile, epilogue, channels % packing.width != 0)
     routine = Winograd(dense, method.down, method.across, source.dtype.name, method.source_lanes)
     item_patches, item_blocks = _item_size(method, packing, len(target), recorder.threads)
     items = -(-method.patches // item_patches) * -(-packing.blocks // item_blocks)
-    workspace, steps = (
-        _workspace(routine, depth, packed.nbytes, item_patches),
-        _steps(routine, depth),
-    )
+    workspace = _workspace(routine, depth, packed.weights.nbytes, item_patches)
     record = Winograd.Record(
-        source=source,
-        padding=np.full(depth, zero_point, source.dtype),
-        height=source.shape[1],
-        width=source.shape[2],
-        depth=depth,
-        top=windows[0].before,
-        left=windows[1].before,
+        **_source_fields(routine, source, windows, zero_point),
+        **_target_fields(target, residual, windows),
+        **packed._asdict(),
+        **workspace._asdict(),
+        workspace=recorder.scratch((items, workspace.workspace_bytes), np.uint8),
         patch_count=method.patches,
+        block_count=packing.blocks,
         item_patches=item_patches,
         item_blocks=item_blocks,
-        workspace=recorder.scratch((items, workspace.workspace_bytes), np.uint8),
-        steps=steps,
-        step_count=len(steps),
-        weights=packed,
-        plain_weights=plain[0] if plain else None,
-        constants=constants,
         limits=scaling.limits,
-        block_count=packing.blocks,
-        channel_count=channels,
-        target=target,
-        target_height=windows[0].outputs,
-        target_width=windows[1].outputs,
-        target_stride=target.strides[0],
-        residual=residual,
-        **workspace._asdict(),
     )
     recorder.launch(Call(routine, record, items, int(method.cost)))
+
+
+def _source_fields(
+    routine: Winograd, source: np.ndarray, windows: tuple[Window, Window], zero_point: int
+) -> dict[str, Any]:
+    _, height, width, depth = source.shape
+    steps = _steps(routine, depth)
+    return {
+        "source": source,
+        "padding": np.full(depth, zero_point, source.dtype),
+        "height": height,
+        "width": width,
+        "depth": depth,
+        "top": windows[0].before,
+        "left": windows[1].before,
+        "steps": steps,
+        "step_count": len(steps),
+    }
+
+
+def _target_fields(
+    target: np.ndarray, residual: np.ndarray | None, windows: tuple[Window, Window]
+) -> dict[str, Any]:
+    return {
+        "target": target,
+        "target_height": windows[0].outputs,
+        "target_width": windows[1].outputs,
+        "target_stride": target.strides[0],
+        "channel_count": target.shape[1],
+        "residual": residual,
+    }
 
 
 def _item_size(method: Method, packing: Packing, pixels: int, threads: int) -> tuple[int, int]:
@@ -125,7 +146,7 @@ def _steps(routine: Winograd, depth: int) -> np.ndarray:
 
 
 def _pack(packing: Packing, weights: Weights, scaling: Scaling, method: Method) -> list[np.ndarray]:
-    """The transformed weights, the constants and, for floats, the plain weights."""
+    """The fields of `_Weights`. Only floats have plain weights."""
     plain, matrix = pack_values(packing, weights), filter_matrix(method.down, method.across)
     positions, taps = matrix.shape
     by_tap = plain.reshape(packing.blocks, taps, -1)

@@ -33,17 +33,16 @@ def multiply_hybrid(
     target: np.ndarray,
     weights: Weights,
     scales: np.ndarray,
-    activation: str,
     is_asymmetric: bool,
 ) -> None:
     """target [rows, channels] from source [rows, depth], each row quantised by its own range.
 
     Rows may lie apart, and there may be batches as for `multiply`.
-    The weights are int8, and their bias is float. TANH is left to the caller.
+    The weights are int8, and their bias is float.
     """
     coding = Coding(8, np.resize(scales, weights.shape[0]), row_grid(is_asymmetric))
     narrow = weights._replace(coding=coding)
-    multiply_narrow(op, recorder, source, target, narrow, float_scaling(activation))
+    multiply_narrow(op, recorder, source, target, narrow, float_scaling())
 
 
 def row_grid(is_asymmetric: bool) -> str:

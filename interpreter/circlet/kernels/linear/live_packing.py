@@ -53,8 +53,20 @@ def pack_integers(
     shift = 128 * (source.dtype == np.uint8) if products.group == 4 else zero_points[0]
     vectors = blocks * width // lanes
     record = PackIntegers.Record(
-        *(source, offsets, source.strides[-2], depth, channels, vectors, width // lanes, shift),
-        *(*zero_points, packed, fixed_constants, constants[0].nbytes // vectors, constants),
+        source=source,
+        matrices=offsets,
+        stride=source.strides[-2],
+        depth=depth,
+        channel_count=channels,
+        vector_count=vectors,
+        columns=width // lanes,
+        shift=shift,
+        zero_point=zero_points[0],
+        source_zero_point=zero_points[1],
+        target=packed,
+        fixed_constants=fixed_constants,
+        constant_bytes=constants[0].nbytes // vectors,
+        constants=constants,
     )
     routine = PackIntegers(source.dtype.name, products, scaling.epilogue.bias_dtype)
     items = len(offsets) * vectors

@@ -1,6 +1,7 @@
 """Plans a product of float rows with narrow weights as calls of the NarrowProduct routine."""
 
 import math
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -24,6 +25,20 @@ class _Form(NamedTuple):
     columns: int
     most_rows: int
 
+    @property
+    def width(self) -> int:
+        """The channels in a block."""
+        return self.columns * instruction_set().code.lanes
+
+
+class _Packed(NamedTuple):
+    """As in the routine's record, each with a first axis of batches."""
+
+    weights: np.ndarray
+    scales: np.ndarray
+    zeros: np.ndarray
+    constants: np.ndarray
+
 
 def multiply_narrow(
     op: Node,
@@ -34,55 +49,57 @@ def multiply_narrow(
     scaling: Scaling,
 ) -> None:
     """Like `multiply`, for a float32 source that is not empty and weights that have a coding."""
-    coding, lanes = cast(Coding, weights.coding), instruction_set().code.lanes
-    form, batches = _choose_form(weights, coding), math.prod(source.shape[:-2])
-    rows, channels, width = source.shape[-2], target.shape[-1], form.columns * lanes
-    words, scales, zeros, constants = recorder.derive(
-        op,
-        (weights.key, form),
-        weights.tensors,
-        lambda: _pack(weights, coding, scaling, form, batches),
-    )
+    coding, batches = cast(Coding, weights.coding), math.prod(source.shape[:-2])
+    form, rows = _choose_form(weights, coding), source.shape[-2]
+    pack = partial(_pack, weights, coding, scaling, form, batches)
+    packed = _Packed(*recorder.derive(op, (weights.key, form), weights.tensors, pack))
     source = source.reshape(batches * rows, -1, copy=False)
-    target = target.reshape(batches * rows, channels, copy=False)
+    target = target.reshape(batches * rows, target.shape[-1], copy=False)
     operands, parameters = _operands(recorder, source, coding, form.fields)
-    tile_rows = math.ceil(rows / math.ceil(rows / form.most_rows))
-    chunk = max(_CHUNK_BYTES // operands[0].nbytes // tile_rows, 1) * tile_rows
+    routine = NarrowProduct(
+        form.fields,
+        math.ceil(rows / math.ceil(rows / form.most_rows)),
+        form.columns,
+        scaling.epilogue._replace(has_residual=scaling.residual is not None),
+        is_ragged=target.shape[1] % form.width != 0,
+        scale_dtype=packed.scales.dtype.name,
+        is_blockwise=coding.grid == "stretch",
+    )
+    recorder.launch(_call(routine, operands, parameters, target, packed, scaling))
+
+
+def _call(
+    routine: NarrowProduct,
+    operands: np.ndarray,
+    parameters: np.ndarray,
+    target: np.ndarray,
+    packed: _Packed,
+    scaling: Scaling,
+) -> Call:
+    """The rows of `operands`, `parameters` and `target` are those of each batch in turn."""
+    batches, blocks, words, _ = packed.weights.shape
+    rows, groups = len(target) // batches, packed.scales.shape[2]
+    chunk = max(_CHUNK_BYTES // operands[0].nbytes // routine.rows, 1) * routine.rows
+    by_row = {"operands": operands, "parameters": parameters, "target": target}
+    by_batch = packed._asdict()
     record = NarrowProduct.Record(
-        operands=operands,
+        **by_row,
+        **by_batch,
         operand_stride=operands.strides[0],
-        parameters=parameters,
         row_count=rows,
         chunk=chunk,
-        weights=words,
-        scales=scales,
-        zeros=zeros,
-        group_count=scales.shape[2],
-        group_words=words.shape[2] // scales.shape[2],
-        constants=constants,
+        group_count=groups,
+        group_words=words // groups,
         limits=scaling.limits,
-        block_count=words.shape[1],
-        channel_count=channels,
-        target=target,
+        block_count=blocks,
+        channel_count=target.shape[1],
         target_stride=target.strides[0],
         residual=None if scaling.residual is None else scaling.residual.array,
     )
-    routine = NarrowProduct(
-        form.fields,
-        tile_rows,
-        form.columns,
-        scaling.epilogue._replace(has_residual=scaling.residual is not None),
-        is_ragged=channels % width != 0,
-        scale_dtype=scales.dtype.name,
-        is_blockwise=coding.grid == "stretch",
-    )
-    cost = (rows + 2) * (words[0].size // lanes) * form.fields.per_element
-    first = Call(routine, record, math.ceil(rows / chunk) * words.shape[1], cost)
-    by_row = {"operands": operands, "parameters": parameters, "target": target}
-    by_batch = {"weights": words, "scales": scales, "zeros": zeros, "constants": constants}
+    cost = (rows + 2) * blocks * words * routine.columns * routine.fields.per_element
     strides = {name: rows * array.strides[0] for name, array in by_row.items()}
     strides |= {name: array.strides[0] for name, array in by_batch.items()}
-    recorder.launch(repeat(first, batches, **strides))
+    return repeat(Call(routine, record, math.ceil(rows / chunk) * blocks, cost), batches, **strides)
 
 
 def _choose_form(weights: Weights, coding: Coding) -> _Form:
@@ -117,12 +134,8 @@ def _operands(
     return operands, parameters
 
 
-def _pack(
-    weights: Weights, coding: Coding, scaling: Scaling, form: _Form, batches: int
-) -> list[np.ndarray]:
-    """The routine's weights, scales, zeros and constants, each with a first axis of batches."""
-    code, fields, count = instruction_set().code, form.fields, weights.shape[0]
-    width = form.columns * code.lanes
+def _pack(weights: Weights, coding: Coding, scaling: Scaling, form: _Form, batches: int) -> _Packed:
+    code, fields, count, width = instruction_set().code, form.fields, weights.shape[0], form.width
 
     def by_lane(rows: np.ndarray, dtype: type) -> np.ndarray:
         return _channels_last(rows.reshape(batches, count // batches, -1), width, dtype)
@@ -143,7 +156,7 @@ def _pack(
         zeros = aligned_zeros((*words.shape[:2], 1, width), np.int32)
     channels = by_lane(np.arange(count), np.int64).reshape(-1, code.lanes)
     constants = scaling.constants(channels, weights.folded_bias(0))
-    return [words, scales, zeros, constants.reshape(batches, -1)]
+    return _Packed(words, scales, zeros, constants.reshape(batches, -1))
 
 
 def _stored_bytes(weights: Weights, coding: Coding) -> np.ndarray:

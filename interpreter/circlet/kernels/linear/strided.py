@@ -85,33 +85,36 @@ def multiply_thin(
 
     `sizes` has the depth and the number of columns to use, if each run chooses them.
     """
-    code, (depth, columns), has_addend = (
-        instruction_set().code,
-        right.shape[-2:],
-        addend is not None,
-    )
+    (depth, columns), has_addend = right.shape[-2:], addend is not None
     left = with_contiguous_rows(recorder, left)
     addend = left if addend is None else with_contiguous_rows(recorder, addend)
     is_by_column = depth > 1 and has_contiguous_rows(right.mT)
     right = right if is_by_column else with_contiguous_rows(recorder, right)
     matrices, rows = find_offsets(recorder, [target, left, addend], [right])
-    routine: ThinProduct
-    if is_by_column:
-        routine, stride = RowsByColumns(has_addend), right.strides[-1]
-        piece = max(min(_PIECE, LARGEST_ITEM // (len(rows) * depth)) & -code.lanes, code.lanes)
-    else:
-        vectors = min(math.ceil(columns / code.lanes), 4)
-        height = min(len(rows), (code.registers - vectors - 1) // vectors, 4)
-        routine, stride = RowsByRows(has_addend, height, vectors), right.strides[-2]
-        piece = vectors * code.lanes
+    choose = _by_columns if is_by_column else _by_rows
+    routine, piece = choose(has_addend, len(rows), right)
     pieces = math.ceil(columns / piece)
     record = ThinProduct.Record(
         *(target, left, addend, right, matrices, rows, len(rows)),
         sizes=np.array([depth, columns], np.int64) if sizes is None else sizes,
-        stride=stride,
+        stride=right.strides[-1 if is_by_column else -2],
         piece=piece,
         piece_count=pieces,
         scale=scale,
     )
-    cost = len(matrices) * len(rows) * math.ceil(columns / code.lanes) * (depth + 32)
+    vectors = math.ceil(columns / instruction_set().code.lanes)
+    cost = len(matrices) * len(rows) * vectors * (depth + 32)
     recorder.launch(Call(routine, record, len(matrices) * pieces, cost))
+
+
+def _by_columns(has_addend: bool, rows: int, right: np.ndarray) -> tuple[ThinProduct, int]:
+    """The routine, and the columns in a piece."""
+    lanes, most = instruction_set().code.lanes, LARGEST_ITEM // (rows * right.shape[-2])
+    return RowsByColumns(has_addend), max(min(_PIECE, most) & -lanes, lanes)
+
+
+def _by_rows(has_addend: bool, rows: int, right: np.ndarray) -> tuple[ThinProduct, int]:
+    code = instruction_set().code
+    vectors = min(math.ceil(right.shape[-1] / code.lanes), 4)
+    height = min(rows, (code.registers - vectors - 1) // vectors, 4)
+    return RowsByRows(has_addend, height, vectors), vectors * code.lanes

@@ -24,10 +24,8 @@ def configure_kernel_transpose_conv(op: Node, context: Context) -> None:
     options, layout = op.options, WeightLayout(weights, bias, weights.shape)
     layer = describe_layer(op, context, source, layout, options.fused_activation_function)
     strides = options.stride_h, options.stride_w
-    op.prepared = (
-        layer,
-        configure_transposed(op, context, channels, (height, width), strides, (1, 1)),
-    )
+    axes = configure_transposed(op, context, channels, (height, width), strides, (1, 1))
+    op.prepared = layer, axes
 
 
 def execute_kernel_transpose_conv(op: Node, recorder: Recorder) -> None:

@@ -12,9 +12,9 @@ import numpy as np
 
 from circlet.errors import DeclarationError
 from circlet.kernels.recurrent.cell import Cell
+from circlet.native.memory import pack_rows
 from circlet.native.rounding import INT32_MAX
 from circlet.native.routine import Call, Routine
-from circlet.native.routines.epilogue import pack_rows
 from circlet.native.routines.integer_gates import FloatNorm, GateSum, IntegerNorm
 from circlet.native.routines.rescale import uniform_constants
 from circlet.runtime import Tensor

@@ -11,9 +11,8 @@ from circlet.kernels.linear.formats import quantized_scaling
 from circlet.kernels.recurrent.cell import Cell, Gates, require_types
 from circlet.kernels.recurrent.products import INT16_LIMITS, check_weights, row_scales, stacked
 from circlet.kernels.recurrent.time_loop import Recurrence, lstm_states, rows_of
-from circlet.native.memory import aligned
+from circlet.native.memory import aligned, pack_rows
 from circlet.native.routine import Call
-from circlet.native.routines.epilogue import pack_rows
 from circlet.native.routines.integer_lstm import IntegerLstm
 from circlet.native.routines.rescale import uniform_constants
 from circlet.runtime import Node, Recorder, Tensor

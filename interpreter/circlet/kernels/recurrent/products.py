@@ -78,7 +78,7 @@ def multiply_floats(
         multiply(op, recorder, source, target, weights, float_scaling())
     else:
         scales, is_asymmetric = row_scales(matrices), op.options.asymmetric_quantize_inputs
-        multiply_hybrid(op, recorder, source, target, weights, scales, "NONE", is_asymmetric)
+        multiply_hybrid(op, recorder, source, target, weights, scales, is_asymmetric)
 
 
 def _signed(weights: Tensor) -> np.ndarray:

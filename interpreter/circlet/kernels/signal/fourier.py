@@ -5,7 +5,7 @@ in both directions, as KISS FFT does. Floats of any length are transformed in fl
 LiteRT's, so that a loud tone leaves the weak bins accurate.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,15 +85,12 @@ class Fourier(NamedTuple):
         buffers = [self.recorder.scratch(rows.shape, rows.dtype) for _ in stages[:2]]
         for number, radix in enumerate(stages):
             spacing //= radix
-            tables = self._tables(length, radix, spacing, rows.dtype, is_inverse)
+            self.recorder.budget.check_temporary("working memory", (length, 2), np.float64)
+            tables = fft.butterfly_tables(length, radix, spacing, rows.dtype, is_inverse)
             target = buffers[number % 2]
             self.recorder.launch(fft.butterflies_call(target, rows, tables, spacing, is_inverse))
             rows = target
         return rows.reshape(source.shape)
-
-    def _tables(self, *stage: Any) -> tuple[np.ndarray, np.ndarray]:
-        self.recorder.budget.check_temporary("working memory", (stage[0], 2), np.float64)
-        return fft.butterfly_tables(*stage)
 
     def _untangle(self, packed: np.ndarray, spectrum: np.ndarray, is_inverse: bool) -> None:
         table = fft.untangling_table(packed.shape[1], packed.dtype, is_inverse)

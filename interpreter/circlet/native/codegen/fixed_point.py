@@ -32,8 +32,8 @@ def exp_of_negative(value: np.ndarray, integer_bits: int, bits: int = 31) -> np.
     rest = (value & (2**quarter_bit - 1)) - 2**quarter_bit
     result = _exp_in_last_quarter(rest << integer_bits, bits)
     for bit, power in enumerate(_POWERS[: integer_bits + 2], quarter_bit):
-        smaller = multiply_high(result, shift_away(power, 31 - bits), bits)
-        result = np.where(((rest - value) >> bit) & 1, smaller, result)
+        shrunk = multiply_high(result, shift_away(power, 31 - bits), bits)
+        result = np.where(((rest - value) >> bit) & 1, shrunk, result)
     return np.select([value == 0, value < -128 << quarter_bit], [2**bits - 1, 0], result)
 
 

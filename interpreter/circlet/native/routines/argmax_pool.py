@@ -48,7 +48,8 @@ class ArgmaxPool(Routine):
                     def tap(y: Value, x: Value) -> tuple[Value, Value]:
                         offset = (y * across.size + x) * channels + channel
                         place = (y - y_origin) * across.taps + x - x_origin if is_tap else offset
-                        return code.load(image + offset, lanes, count), _wide(place, lanes)
+                        values = code.load(image + offset, lanes, count)
+                        return values, place.to(np.int32).spread(lanes)
 
                     best, place = map(code.variable, tap(top, left))
                     with code.loop(top, bottom) as y, code.loop(left, right) as x:
@@ -69,10 +70,6 @@ class ArgmaxPool(Routine):
             return place.to(np.float32) + _FRACTION
         lanes = code.vector(range(place.lanes), self.place_dtype)
         return place.to(self.place_dtype) + lanes + image_start.to(self.place_dtype)
-
-
-def _wide(place: Value, lanes: int) -> Value:
-    return place.to(np.int32).spread(lanes)
 
 
 class _Axis:

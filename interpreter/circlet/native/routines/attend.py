@@ -135,11 +135,9 @@ class _TileWriter:
             start = row(number).of(np.float32)
             code.sweep(length, lanes, lambda i, n: widen(code.load(start + i, lanes, n), n))
         size = code.reduce(bits.value, code.at_least).view(np.float32)
-        return (
-            size
-            if is_size
-            else code.select(size.differs(size), size, code.reduce(top.value, code.at_least))
-        )
+        if is_size:
+            return size
+        return code.select(size.differs(size), size, code.reduce(top.value, code.at_least))
 
     def _score(self, keys: Pointer, count: Value) -> None:
         record, zeros = self.record, [self.code.constant(0, np.float32, self.code.lanes)]

@@ -1,7 +1,7 @@
 """Boxes and their overlaps. A box is its top, left, bottom and right, in float32."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,12 @@ class KeptBoxes(NamedTuple):
     code: Code
     memory: Pointer
     capacity: Value
+
+    @staticmethod
+    def of_image(code: Code, record: Any, image: Value) -> "KeptBoxes":
+        """From a record with the fields `kept` and `capacity`."""
+        memory = record.kept.of(np.int32) + image * COLUMNS * record.capacity
+        return KeptBoxes(code, memory, record.capacity)
 
     @property
     def numbers(self) -> Pointer:

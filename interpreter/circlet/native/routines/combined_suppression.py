@@ -3,14 +3,14 @@
 A candidate is a box in a class, numbered as its score is.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.boxes import COLUMNS, KeptBoxes
+from circlet.native.routines.boxes import KeptBoxes
 from circlet.native.routines.ranking import place_of
 from circlet.native.routines.suppression import Search, Suppress, sorted_corners
 
@@ -20,29 +20,20 @@ class SuppressByClass(Suppress):
 
     has_ordered_ties = False
 
-    class Record(NamedTuple):
+    class OwnRecord(NamedTuple):
         corners: Address
         sharing: Integer  # how many candidates in turn have the same corners
         class_count: Integer
         most_overlap: Address
         per_class: Integer
-        heaps: Address
-        counts: Address
-        candidates: Integer
-        kept: Address
-        capacity: Integer
-        most: Integer
-        visit_cost: Integer
-        start: Integer = 0
-        stop: Integer = 0
 
-    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+    def emit(self, code: Code, record: Any, begin: Value, end: Value) -> None:
         limit = record.most_overlap.of(np.float32)[0]
         with code.when(((limit >= 0) & (limit <= 1)) ^ 1):
             code.finish(1)
         super().emit(code, record, begin, end)
 
-    def visit(self, code: Code, record: Record, search: Search, key: Value) -> None:
+    def visit(self, code: Code, record: Any, search: Search, key: Value) -> None:
         number = place_of(key)
         place = (search.item * record.candidates + number) // record.sharing
         box, label = sorted_corners(code, record.corners, place), number % record.class_count
@@ -75,8 +66,7 @@ class WriteCombined(Routine):
             boxes[4 * item] = code.constant(0, np.float32, 4)
             classes[item] = scores[item] = code.constant(0, np.float32)
             with code.when(row < record.counts.of(np.int32)[2 * image + 1].to(np.int64)):
-                memory = record.kept.of(np.int32) + image * COLUMNS * record.capacity
-                kept = KeptBoxes(code, memory, record.capacity)
+                kept = KeptBoxes.of_image(code, record, image)
                 number = image * record.candidates + kept.numbers[row].to(np.int64)
                 corners = record.corners.of(np.float32) + 4 * (number // record.sharing)
                 boxes[4 * item] = code.clamp(corners.load(4), *limits)

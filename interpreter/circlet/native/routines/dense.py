@@ -6,7 +6,9 @@ neighbouring values as one lane multiplies at once. Weights are packed
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,30 +84,16 @@ class Dense(Routine):
         prefetch_bytes: Integer = 0  # in each step
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
-        rows = self.tile.rows
-        with code.loop(begin, end) as item:
-            block, first = item % record.block_count, item // record.block_count * record.chunk
-            stop = code.at_most(first + record.chunk, record.pixel_count)
-            with code.loop(first, stop, rows, once=True) as pixel:
-                # The last tile overlaps the one before it rather than being partial.
-                self._tile(
-                    code,
-                    record,
-                    block,
-                    code.at_most(pixel, record.pixel_count - rows),
-                    (pixel - first) // rows,
-                )
+        tiles = each_tile(code, record, record.pixel_count, self.tile.rows, begin, end)
+        with tiles as (block, pixel, number):
+            self._tile(code, record, block, pixel, number)
 
     def _tile(self, code: Code, record: Record, block: Value, pixel: Value, number: Value) -> None:
-        """`number` is the tile's place in its chunk."""
         tile, dtype = self.tile, self.products.sum_dtype
         epilogue = EpilogueWriter(code, self.epilogue, record.limits)
         width = tile.result_columns * code.lanes
-        constant_bytes = tile.result_columns * self.epilogue.constant_bytes(code.lanes)
-        constants = record.constants + block * constant_bytes
-
-        def biases() -> list[Value]:
-            return [epilogue.start(constants, c, dtype) for c in range(tile.result_columns)]
+        constants = epilogue.of_block(record.constants, block, tile.result_columns)
+        biases = partial(epilogue.biases, constants, tile.result_columns, dtype)
 
         if tile.fold == 1:
             sums = self._add_up(code, record, block, pixel, number, biases())
@@ -200,3 +188,19 @@ class Dense(Routine):
         for first in range(0, len(sums), self.tile.joined):
             vectors = [vector for row in sums[first : first + self.tile.joined] for vector in row]
             yield sum_neighbours(vectors, self.tile.fold)
+
+
+@contextmanager
+def each_tile(
+    code: Code, record: Any, row_count: Value, rows: int, begin: Value, end: Value
+) -> Iterator[tuple[Value, Value, Value]]:
+    """For items that are one of the record's `block_count` blocks for a `chunk` of rows.
+
+    Yields the block, a tile's first row, and the tile's place in its chunk.
+    """
+    with code.loop(begin, end) as item:
+        block, first = item % record.block_count, item // record.block_count * record.chunk
+        stop = code.at_most(first + record.chunk, row_count)
+        with code.loop(first, stop, rows, once=True) as row:
+            # The last tile overlaps the one before it rather than being partial.
+            yield block, code.at_most(row, row_count - rows), (row - first) // rows

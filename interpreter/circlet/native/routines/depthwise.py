@@ -21,6 +21,14 @@ from circlet.native.routines.epilogue import Epilogue, EpilogueWriter
 from circlet.native.routines.row_pieces import row_pieces
 
 
+class _Corner(NamedTuple):
+    """A place in the image or outside it, and the address that it would have."""
+
+    pixel: Pointer
+    y: Value
+    x: Value
+
+
 class Depthwise(Routine):
     """An item is a piece of an output row. The last block of channels overlaps the one before."""
 
@@ -69,14 +77,13 @@ class Depthwise(Routine):
                     self._tile(code, record, corner, row * record.target_width + x, block)
 
     def _tile(
-        self, code: Code, record: Record, corner: "_Corner", pixel: Value, block: Value
+        self, code: Code, record: Record, corner: _Corner, pixel: Value, block: Value
     ) -> None:
         epilogue = EpilogueWriter(code, self.epilogue, record.limits)
         width = self.columns * code.lanes
         channel = code.clamp(record.channel_count - width, 0, block * width)
-        constant_bytes = self.columns * self.epilogue.constant_bytes(code.lanes)
-        constants = record.constants + block * constant_bytes
-        biases = [epilogue.start(constants, c, self.sum_dtype) for c in range(self.columns)]
+        constants = epilogue.of_block(record.constants, block, self.columns)
+        biases = epilogue.biases(constants, self.columns, self.sum_dtype)
         sums = [[code.variable(bias) for bias in biases] for _ in range(self.rows)]
         weights = record.weights.of(self.sum_dtype)
         first = (corner.pixel.of(self.source_dtype) + channel).of(np.uint8)
@@ -98,7 +105,7 @@ class Depthwise(Routine):
             code.constant(0),
         )
 
-    def _row(self, code: Code, record: Record, corner: "_Corner") -> Callable[[int], Pointer]:
+    def _row(self, code: Code, record: Record, corner: _Corner) -> Callable[[int], Pointer]:
         """Gives a function for the row's nth pixel from the corner, or the padding in its place."""
         # As unsigned numbers, places before the image lie past it too.
         is_inside = corner.y.view(np.uint64) < record.height.view(np.uint64)
@@ -158,11 +165,3 @@ class Depthwise(Routine):
         if self.sum_dtype == "int32":
             return code.dot_pairs(total, values, weights)
         return code.multiply_add(values, weights, total)
-
-
-class _Corner(NamedTuple):
-    """A place in the image or outside it, and the address that it would have."""
-
-    pixel: Pointer
-    y: Value
-    x: Value

@@ -7,10 +7,15 @@ import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.memory import aligned
+from circlet.native.memory import pack_rows
 from circlet.native.rounding import multiply_high, wide_factors
 from circlet.native.routines.elementwise import Function
-from circlet.native.routines.rescale import CONSTANT_ROWS, Rescaler, rescale_constants
+from circlet.native.routines.rescale import (
+    CONSTANT_ROWS,
+    Rescaler,
+    rescale_constants,
+    round_to_int32,
+)
 
 # Vectors of 32-bit lanes that a rule's constants take for one vector of channels, bias included.
 _ROWS = {"float": 1, "raw": 2, "wide": 6, "real": 3} | {
@@ -72,11 +77,6 @@ def pack_limits(limits: np.ndarray, parameters: np.ndarray | None) -> np.ndarray
     return np.frombuffer(limits.tobytes() + rest, np.uint8)
 
 
-def pack_rows(rows: list[np.ndarray]) -> np.ndarray:
-    """Arrays of shape [vectors, any], joined as bytes."""
-    return aligned(np.concatenate([np.ascontiguousarray(row).view(np.uint8) for row in rows], 1))
-
-
 class EpilogueWriter:
     """`limits` holds low and high as float32, or zero point, low and high as int32."""
 
@@ -85,12 +85,17 @@ class EpilogueWriter:
         self.epilogue = epilogue
         self.limits = limits.of(np.float32 if epilogue.rule == "float" else np.int32)
 
-    def start(self, constants: Pointer, column: int, dtype: str) -> Value:
-        """What the sums of a column begin with: its bias, unless that needs 64 bits."""
-        if self.epilogue.bias_dtype == "int64":
-            return self.code.constant(0, dtype, self.code.lanes)
-        bias = self._column(constants, column).of(self.epilogue.bias_dtype)
-        return bias.load(self.code.lanes).to(dtype)
+    def of_block(self, constants: Pointer, block: Value, columns: int) -> Pointer:
+        """The constants of one block, which is so many vectors of channels."""
+        return constants + block * (columns * self.epilogue.constant_bytes(self.code.lanes))
+
+    def biases(self, constants: Pointer, columns: int, dtype: str) -> list[Value]:
+        """What the sums of each column begin with. A bias of 64 bits is left to `store`."""
+        lanes, bias_dtype = self.code.lanes, self.epilogue.bias_dtype
+        if bias_dtype == "int64":
+            return [self.code.constant(0, dtype, lanes) for _ in range(columns)]
+        places = (self._column(constants, column) for column in range(columns))
+        return [place.of(bias_dtype).load(lanes).to(dtype) for place in places]
 
     def store(
         self,
@@ -150,12 +155,8 @@ class EpilogueWriter:
         residuals: list[Pointer],
         count: Value | None,
     ) -> Iterator[tuple[int, int, Value]]:
-        code, lanes, epilogue, function = (
-            self.code,
-            self.code.lanes,
-            self.epilogue,
-            self._function(),
-        )
+        code, lanes, epilogue = self.code, self.code.lanes, self.epilogue
+        function = self._function()
         limits = [self.limits[i] for i in range(2 * (epilogue.rule == "float" and epilogue.clamps))]
         for row, values in enumerate(rows):
             for column, value in enumerate(values):
@@ -185,17 +186,3 @@ class EpilogueWriter:
                     piece = narrow.part(row * width * lanes, width * lanes)
                     yield first + row, column * lanes, piece
             column += width
-
-
-def round_to_int32(code: Code, real: Value) -> Value:
-    """Halves away from zero. Saturates, and NaN becomes the lowest value."""
-    limit = 2.0**31 - 128  # the largest float32 that fits
-    return round_small(code, code.select(real > -(2.0**31), code.at_most(real, limit), -(2.0**31)))
-
-
-def round_small(code: Code, real: Value) -> Value:
-    """Halves away from zero, for values that fit int32."""
-    # The float just below one half: a whole half would push 0.49999997 over.
-    almost_half = 0.5 - 2.0 ** (-25 if real.dtype == np.float32 else -54)
-    half = code.apply("copysign", code.constant(almost_half, real.dtype, real.lanes), real)
-    return (real + half).to(np.int32)

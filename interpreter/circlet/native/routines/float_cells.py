@@ -81,22 +81,24 @@ class FloatLstm(Routine):
 
 
 class _Row:
-    def __init__(self, form: FloatLstm, code: Code, record: FloatLstm.Record, row: Value) -> None:
-        self.form, self.code, self.units = form, code, record.units
+    def __init__(
+        self, routine: FloatLstm, code: Code, record: FloatLstm.Record, row: Value
+    ) -> None:
+        self.routine, self.code, self.units = routine, code, record.units
         self.clip = record.clip.to(np.float32)
         self.vectors = record.vectors.of(np.float32)
         start = row * record.units
-        self.driven = record.driven.of(np.float32) + start * len(form.gates)
-        self.recurrent = record.recurrent.of(np.float32) + start * len(form.gates)
+        self.driven = record.driven.of(np.float32) + start * len(routine.gates)
+        self.recurrent = record.recurrent.of(np.float32) + start * len(routine.gates)
         self.cell = record.cell.of(np.float32) + start
         self.output = record.output.of(np.float32) + start
 
     def emit(self) -> None:
-        if not self.form.is_normalized:
+        if not self.routine.is_normalized:
             self._sweep(lambda *part: self._put_out(self._update(*part), *part))
             return
         # The output gate peeps at the new cell, so all of that comes before its normalisation.
-        for gate in self.form.gates.replace("o", ""):
+        for gate in self.routine.gates.replace("o", ""):
             self._normalize(gate)
         self._sweep(self._update)
         self._normalize("o")
@@ -105,29 +107,29 @@ class _Row:
     def _update(self, start: Value, count: Value | None) -> Value:
         code, cell = self.code, self._load(self.cell, start, count)
         kept = logistic(code, self._gate("f", cell, start, count))
-        if "i" in self.form.gates:
+        if "i" in self.routine.gates:
             admitted = logistic(code, self._gate("i", cell, start, count))
         else:
             admitted = 1.0 - kept
-        candidate = ACTIVATIONS[self.form.activation](code, self._gate("g", cell, start, count))
+        candidate = ACTIVATIONS[self.routine.activation](code, self._gate("g", cell, start, count))
         cell = code.clamp(kept * cell + admitted * candidate, -self.clip, self.clip)
         code.store(self.cell + start, cell, count)
         return cell
 
     def _put_out(self, cell: Value, start: Value, count: Value | None) -> None:
         shown = logistic(self.code, self._gate("o", cell, start, count))
-        output = shown * ACTIVATIONS[self.form.activation](self.code, cell)
+        output = shown * ACTIVATIONS[self.routine.activation](self.code, cell)
         self.code.store(self.output + start, output, count)
 
     def _gate(self, gate: str, cell: Value, start: Value, count: Value | None) -> Value:
-        if self.form.is_normalized:
+        if self.routine.is_normalized:
             return self._load(self.recurrent + self._place(gate), start, count)
         return self._sum(gate, cell, start, count)
 
     def _sum(self, gate: str, cell: Value, start: Value, count: Value | None) -> Value:
         place = self._place(gate) + start
         total = self._load(self.driven, place, count) + self._load(self.recurrent, place, count)
-        if self.form.has_peepholes and gate != "g":
+        if self.routine.has_peepholes and gate != "g":
             return total + cell * self._vector(gate, PEEPHOLE, start, count)
         return total
 
@@ -162,7 +164,7 @@ class _Row:
         return self.code.reduce(total.value, Value.__add__) / self.units.to(np.float32)
 
     def _place(self, gate: str) -> Value:
-        return self.units * self.form.gates.index(gate)
+        return self.units * self.routine.gates.index(gate)
 
     def _vector(self, gate: str, kind: int, start: Value, count: Value | None) -> Value:
         return self._load(self.vectors + 3 * self._place(gate) + kind * self.units, start, count)

@@ -43,7 +43,7 @@ def exp(code: Code, x: Value) -> Value:
     rounded = code.multiply_add(x, _LOG2_E, rounder)
     power = rounded - rounder
     rest = code.multiply_add(power, -_LN2_LOW, code.multiply_add(power, -_LN2_HIGH, x))
-    series = polynomial(code, rest, _EXP_FIT)
+    series = _polynomial(code, rest, _EXP_FIT)
     # 2**power in two factors, since it may lie outside the normal floats.
     both = rounded.view(np.int32)
     first = (both >> 1) << 23
@@ -53,27 +53,25 @@ def exp(code: Code, x: Value) -> Value:
 def decay(code: Code, x: Value) -> Value:
     """A cheaper `exp` for x <= 0, as if x were a unit off. It underflows to zero early."""
     power = _exp2(code, exponent := x * _LOG2_E)
+    if not code.has_scale:
+        return power
     # Subnormal numbers would slow whatever multiplies by them.
-    return (
-        code.select(exponent < -126.0, code.constant(0, x.dtype), power)
-        if code.has_scale
-        else power
-    )
+    return code.select(exponent < -126.0, code.constant(0, x.dtype), power)
 
 
 def _exp2(code: Code, x: Value, may_overflow: bool = False) -> Value:
     if x.dtype == np.float64:
-        return call_library(code, "exp2", x)
+        return _call_library(code, "exp2", x)
     if code.has_scale and x.lanes == code.lanes:
-        return code.scale(polynomial(code, code.fraction(x), _FRACTION_FIT), x)
+        return code.scale(_polynomial(code, code.fraction(x), _FRACTION_FIT), x)
     x = code.clamp(x, -127.0, 128.0) if may_overflow else code.at_least(x, -127.0)
     rounder = _ROUNDER + 127  # the low bits are then the exponent field of a power of two
     rounded = x + rounder
     power = (rounded.view(np.int32) << 23).view(np.float32)
-    return polynomial(code, x - (rounded - rounder), _EXP2_FIT) * power
+    return _polynomial(code, x - (rounded - rounder), _EXP2_FIT) * power
 
 
-def polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:
+def _polynomial(code: Code, x: Value, coefficients: list[float]) -> Value:
     """Coefficients run from the constant term upwards."""
     result = code.constant(coefficients[-1], x.dtype, x.lanes)
     for coefficient in reversed(coefficients[:-1]):
@@ -88,7 +86,7 @@ def logistic(code: Code, x: Value) -> Value:
 def tanh(code: Code, x: Value) -> Value:
     x = code.clamp(x, -9.0, 9.0)  # where the ratio has passed 1
     square = x * x
-    ratio = polynomial(code, square, _TANH_ABOVE) / polynomial(code, square, _TANH_BELOW)
+    ratio = _polynomial(code, square, _TANH_ABOVE) / _polynomial(code, square, _TANH_BELOW)
     return code.clamp(x * ratio, -1.0, 1.0)
 
 
@@ -100,16 +98,16 @@ def _wave(code: Code, x: Value, name: str) -> Value:
     for part in _PI_PARTS:
         angle = code.multiply_add(turns, -part, angle)
     rest = angle.to(np.float32)
-    sine = rest * polynomial(code, rest * rest, _SINE_FIT)
+    sine = rest * _polynomial(code, rest * rest, _SINE_FIT)
     sign = rounded.view(np.int64).to(np.int32) << 31
     result = code.variable(code.clamp((sine.view(np.int32) ^ sign).view(np.float32), -1.0, 1.0))
     is_large = code.apply("fabs", x) > 2.0**20
     with code.when(code.reduce(is_large.to(np.int32), operator.or_).differs(0)):
-        result.value = code.select(is_large, call_library(code, name, x), result.value)
+        result.value = code.select(is_large, _call_library(code, name, x), result.value)
     return code.select(x.equals(0), x, result.value) if name == "sin" else result.value
 
 
-def call_library(code: Code, name: str, *values: Value) -> Value:
+def _call_library(code: Code, name: str, *values: Value) -> Value:
     """One of C's functions, lane by lane."""
     lanes, dtype = values[0].lanes, values[0].dtype
     slots = [code.stack(dtype, lanes) for _ in values]
@@ -129,27 +127,27 @@ def log(code: Code, x: Value) -> Value:
     fraction = (bits - (exponent << 23)).view(np.float32)
     power = code.select(is_subnormal, exponent - 23, exponent).to(np.float32)
     ratio = (fraction - 1.0) / (fraction + 1.0)
-    series = ratio * polynomial(code, ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
+    series = ratio * _polynomial(code, ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
     result = code.multiply_add(power, _LN2_HIGH, code.multiply_add(power, _LN2_LOW, series))
     result = code.select(x < math.inf, result, x)
     return code.select(x.differs(0), code.select(x > 0, result, math.nan), -math.inf)
 
 
 def _elu(code: Code, x: Value) -> Value:
-    series = x * polynomial(code, x, [1 / math.factorial(n) for n in range(1, 8)])
+    series = x * _polynomial(code, x, [1 / math.factorial(n) for n in range(1, 8)])
     below = code.select(x > -0.25, series, exp(code, code.at_most(x, 0.0)) - 1.0)
     return code.select(x < 0, below, x)
 
 
 def _gelu(code: Code, x: Value) -> Value:
-    tail = _exp2(code, polynomial(code, code.apply("fabs", x), _TAIL_FIT))
+    tail = _exp2(code, _polynomial(code, code.apply("fabs", x), _TAIL_FIT))
     return x * code.select(x < 0, tail, 1.0 - tail)
 
 
 def _erf(code: Code, x: Value) -> Value:
     size = code.at_most(code.apply("fabs", x), 4.0)  # from where it rounds to 1
-    far = 1.0 - decay(code, polynomial(code, size, _ERF_TAIL_FIT))
-    near = size * polynomial(code, size * size, _ERF_FIT)
+    far = 1.0 - decay(code, _polynomial(code, size, _ERF_TAIL_FIT))
+    near = size * _polynomial(code, size * size, _ERF_FIT)
     return code.apply("copysign", code.select(size >= 1, far, near), x)
 
 
@@ -168,9 +166,13 @@ def _sign(code: Code, x: Value) -> Value:
     return code.select(x > 0, one, code.select(x < 0, -one, code.apply("fabs", x)))
 
 
+def _floor_divide(code: Code, x: Value, y: Value) -> Value:
+    return code.apply("floor", x.to(np.float64) / y.to(np.float64)).to(x.dtype)
+
+
 def _remainder(code: Code, x: Value, y: Value) -> Value:
     """With the divisor's sign."""
-    rest = call_library(code, "fmod", x, y)
+    rest = _call_library(code, "fmod", x, y)
     moved = code.select((rest < 0) ^ (y < 0), rest + y, rest)
     return code.select(rest.equals(0), code.apply("copysign", rest, y), moved)
 
@@ -191,7 +193,7 @@ def _hypot(code: Code, x: Value, y: Value) -> Value:
 
 
 def _library(name: str) -> Callable[..., Value]:
-    return lambda code, *values: call_library(code, name, *values)
+    return lambda code, *values: _call_library(code, name, *values)
 
 
 FORMULAS: dict[str, Callable[..., Value]] = {
@@ -221,9 +223,7 @@ FORMULAS: dict[str, Callable[..., Value]] = {
     "subtract": lambda code, x, y: x - y,
     "multiply": lambda code, x, y: x * y,
     "divide": lambda code, x, y: x / y,
-    "floor_divide": lambda code, x, y: code.apply("floor", x.to(np.float64) / y.to(np.float64)).to(
-        x.dtype
-    ),
+    "floor_divide": _floor_divide,
     "remainder": _remainder,
     "squared_difference": lambda code, x, y: (x - y) * (x - y),
     "maximum": Code.maximum,
@@ -237,8 +237,8 @@ FORMULAS: dict[str, Callable[..., Value]] = {
 _IN_DOUBLE: dict[str, Callable[..., Value]] = {
     "hypot": _library("hypot"),
     **{name: _library(name) for name in ("exp", "log", "sin", "cos", "tanh", "erf")},
-    "elu": lambda code, x: code.select(x < 0, call_library(code, "expm1", x), x),
-    "gelu": lambda code, x: 0.5 * x * call_library(code, "erfc", x * -math.sqrt(0.5)),
+    "elu": lambda code, x: code.select(x < 0, _call_library(code, "expm1", x), x),
+    "gelu": lambda code, x: 0.5 * x * _call_library(code, "erfc", x * -math.sqrt(0.5)),
 }
 _COSTS = {
     **dict.fromkeys((*_IN_DOUBLE, "gelu_by_tanh", "logistic"), 24),

@@ -11,8 +11,8 @@ import numpy as np
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value, concatenate
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.epilogue import round_small, round_to_int32
 from circlet.native.routines.narrow_product import STRETCH, Fields
+from circlet.native.routines.rescale import round_small, round_to_int32
 
 
 class _Grid(NamedTuple):

@@ -109,10 +109,8 @@ class Indexed(Routine):
             return lambda index: self._offset(code, self._number(index), dimension, step)
 
         def locate(index: Pointer) -> tuple[Value, Value]:
-            total, is_inside = (
-                code.variable(code.constant(0)),
-                code.variable(code.constant(1, bool)),
-            )
+            total = code.variable(code.constant(0))
+            is_inside = code.variable(code.constant(1, bool))
             with code.loop(0, record.depth) as place:
                 own = components + 3 * place
                 number = self._number(index + place * record.component_step) + coordinates[own[2]]

@@ -11,9 +11,8 @@ from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Operand, Pointer, Value
 from circlet.native.rounding import multiply_high
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.integer_gates import saturate_16
 from circlet.native.routines.pieces import sweep_pieces
-from circlet.native.routines.rescale import load_rescalers
+from circlet.native.routines.rescale import load_rescalers, saturate_16
 
 
 class CellState(Routine):

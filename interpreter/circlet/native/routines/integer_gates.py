@@ -12,12 +12,7 @@ from circlet.native.codegen.fixed_point import inverse_square_root
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import multiply_high, shift_away
 from circlet.native.routine import Address, Integer, Real, Routine
-from circlet.native.routines.epilogue import round_to_int32
-from circlet.native.routines.rescale import load_rescalers
-
-
-def saturate_16(code: Code, value: Value) -> Value:
-    return code.clamp(value, -32768, 32767)
+from circlet.native.routines.rescale import load_rescalers, round_to_int32, saturate_16
 
 
 class GateSum(Routine):

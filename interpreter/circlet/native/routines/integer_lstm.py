@@ -7,7 +7,7 @@ import numpy as np
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.rescale import Rescaler, load_rescalers
+from circlet.native.routines.rescale import Rescaler, load_rescalers, saturate_16
 
 
 class IntegerLstm(Routine):
@@ -61,7 +61,7 @@ class IntegerLstm(Routine):
         cells = record.cell.of(np.int16) + place
         old = rescalers[0](kept * code.load(cells, code.lanes, count).to(np.int32))
         new = rescalers[1](admitted * _tanh(code, table, position(2)))
-        cell = old + code.clamp(new, -32768, 32767)
+        cell = old + saturate_16(code, new)
         cell = code.clamp(cell, record.clip_low.to(np.int32), record.clip_high.to(np.int32))
         code.store(cells, cell.to(np.int16), count)
         output = rescalers[2](shown * _tanh(code, table, _cell_position(code, record, cell)))

@@ -16,13 +16,14 @@ from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.flow import Variable
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Routine
+from circlet.native.routines.dense import each_tile
 from circlet.native.routines.epilogue import Epilogue, EpilogueWriter
 
 STRETCH = 32  # values; rows are whole stretches, and so are the blocks that share a scale
 _CHAINS = 8  # independent sums that keep the multipliers busy
 _PREFETCH_BYTES = 2048
 
-Tile = list[list[Variable]]
+_Sums = list[list[Variable]]
 
 
 class Fields(NamedTuple):
@@ -84,21 +85,21 @@ class NarrowProduct(Routine):
         residual: Address = None
 
     def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
-        with code.loop(begin, end) as item:
-            block, first = item % record.block_count, item // record.block_count * record.chunk
-            stop = code.at_most(first + record.chunk, record.row_count)
-            with code.loop(first, stop, self.rows, once=True) as row:
-                # The last tile overlaps the one before it rather than being partial.
-                start = code.at_most(row, record.row_count - self.rows)
-                _TileWriter(self, code, record, block, start).write()
+        with each_tile(code, record, record.row_count, self.rows, begin, end) as (block, first, _):
+            _TileWriter(self, code, record, block, first).write()
 
 
 class _TileWriter:
     def __init__(
-        self, routine: NarrowProduct, code: Code, record: NarrowProduct.Record, *corner: Value
+        self,
+        routine: NarrowProduct,
+        code: Code,
+        record: NarrowProduct.Record,
+        block: Value,
+        first: Value,
     ) -> None:
         self.routine, self.code, self.record, self.fields = routine, code, record, routine.fields
-        self.block, first = corner
+        self.block = block
         self.rows = [first + row for row in range(routine.rows)]
         self.width = routine.columns * code.lanes
         self.words = record.group_count * record.group_words
@@ -107,15 +108,14 @@ class _TileWriter:
         self.has_short_sums = self.fields.operand == "int8" and not code.dot_dtype
 
     def write(self) -> None:
-        code, record, kind = self.code, self.record, self.routine.epilogue
+        record, columns = self.record, self.routine.columns
         if self.fields.operand == "float32":
             sums = self._floats()
         else:
             sums = self._by_stretch() if self.routine.is_blockwise else self._by_row()
-        epilogue = EpilogueWriter(code, kind, record.limits)
-        constant_bytes = self.routine.columns * kind.constant_bytes(code.lanes)
-        constants = record.constants + self.block * constant_bytes
-        biases = [epilogue.start(constants, column, "float32") for column in range(len(sums[0]))]
+        epilogue = EpilogueWriter(self.code, self.routine.epilogue, record.limits)
+        constants = epilogue.of_block(record.constants, self.block, columns)
+        biases = epilogue.biases(constants, columns, "float32")
         target = record.target + self.block * (4 * self.width)
         epilogue.store(
             [[bias + total for bias, total in zip(biases, row, strict=True)] for row in sums],
@@ -174,7 +174,7 @@ class _TileWriter:
                         total.value = code.scheduling_barrier(added)
         return _merged([totals])
 
-    def _add_words(self, tiles: list[Tile], first: Value, count: int) -> None:
+    def _add_words(self, tiles: list[_Sums], first: Value, count: int) -> None:
         """The products of a stretch of narrow fields fit 16 bits, and are widened only once."""
         code = self.code
         sums = self._tiles(np.int32, 1) if self.has_short_sums else tiles
@@ -200,7 +200,7 @@ class _TileWriter:
             for place, vectors in enumerate(zip(*columns, strict=True), word * fields.per_element):
                 yield list(vectors), [row + place for row in operands]
 
-    def _accumulate(self, tile: Tile, weights: list[Value], operands: list[Pointer]) -> None:
+    def _accumulate(self, tile: _Sums, weights: list[Value], operands: list[Pointer]) -> None:
         for row, pointer in zip(tile, operands, strict=True):
             operand = pointer.of(weights[0].dtype).load().spread(self.code.lanes)
             for total, vector in zip(row, weights, strict=True):
@@ -217,7 +217,7 @@ class _TileWriter:
             return (total.view(np.int16) + code.byte_pairs(weights, operand)).view(np.int32)
         return code.dot_bytes(total, weights, operand)
 
-    def _tiles(self, dtype: type, most: int) -> list[Tile]:
+    def _tiles(self, dtype: type, most: int) -> list[_Sums]:
         """Zeros. Small tiles come in several copies, which take turns."""
         zero, columns = self.code.constant(0, dtype, self.code.lanes), self.routine.columns
         copies = max(min(_CHAINS // (len(self.rows) * columns), most), 1)
@@ -236,7 +236,7 @@ class _TileWriter:
         return [(array + start).load(lanes) for start in range(0, self.width, lanes)]
 
 
-def _merged(tiles: list[Tile]) -> list[list[Value]]:
+def _merged(tiles: list[_Sums]) -> list[list[Value]]:
     return [
         [reduce(add, [part.value for part in parts]) for parts in zip(*rows, strict=True)]
         for rows in zip(*tiles, strict=True)

@@ -16,7 +16,7 @@ def count_pieces(length: Any) -> Any:
 
 
 @contextmanager
-def each_piece(
+def _each_piece(
     code: Code, length: Value, begin: Value, end: Value
 ) -> Iterator[tuple[Value, Value, Value]]:
     """A loop over the items `begin..end`, which yields the row, start and size of each."""
@@ -32,7 +32,7 @@ def each_whole_vector(
 ) -> Iterator[tuple[Value, Value]]:
     """Yields a row and a start. A row has at least one vector; its last overlaps the one before."""
     with (
-        each_piece(code, length, begin, end) as (row, first, size),
+        _each_piece(code, length, begin, end) as (row, first, size),
         code.loop(first, first + size, lanes, once=True) as start,
     ):
         yield row, code.at_most(start, length - lanes)
@@ -42,5 +42,5 @@ def sweep_pieces(
     code: Code, length: Value, begin: Value, end: Value, body: Callable[[Value, Value | None], Any]
 ) -> None:
     """`code.sweep` over some items of a single row."""
-    with each_piece(code, length, begin, end) as (_, first, size):
+    with _each_piece(code, length, begin, end) as (_, first, size):
         code.sweep(size, code.lanes, lambda start, count: body(first + start, count))

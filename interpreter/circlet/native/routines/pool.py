@@ -57,9 +57,8 @@ class Pool(Routine):
                 target = record.target.of(self.dtype) + pixel * record.channel_count
                 with code.loop(0, record.channel_count, self.lanes, once=True) as start:
                     channel = code.at_most(start, last)  # the last vector overlaps, and so is whole
-                    place = (
-                        pixel * ((record.channel_count + (self.lanes - 1)) & -self.lanes) + start
-                    )
+                    padded = (record.channel_count + (self.lanes - 1)) & -self.lanes
+                    place = pixel * padded + start
                     result = self._window(code, record, image + channel, window, place)
                     target[channel] = code.clamp(result, *limits)
 

@@ -13,11 +13,13 @@ from circlet.native.codegen.fixed_point import (
     one_over_one_plus,
 )
 from circlet.native.codegen.values import Pointer, Value, concatenate
+from circlet.native.memory import pack_rows
 from circlet.native.rounding import multiply_high, shift_away
 from circlet.native.routines.elementwise import Formula, Function
-from circlet.native.routines.epilogue import pack_rows, round_to_int32
 from circlet.native.routines.rescale import (
     load_rescalers,
+    round_to_int32,
+    saturate_16,
     uniform_constants,
 )
 
@@ -47,7 +49,7 @@ class Interpolate(Function):
 
     def prepare(self, code: Code, parameters: Pointer) -> Callable[..., Value]:
         def interpolate(value: Value) -> Value:
-            short = code.clamp(value, -32768, 32767).to(np.int32)
+            short = saturate_16(code, value).to(np.int32)
             pair = code.gather_as(np.dtype(np.int32), parameters.of(np.int16), 256 + (short >> 7))
             low, high = pair << 16 >> 16, pair >> 16
             return (low + (((high - low) * (short & 127) + 64) >> 7)).to(np.int64)

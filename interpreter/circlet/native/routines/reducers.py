@@ -8,9 +8,9 @@ from circlet.native.codegen.backends import instruction_set
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.half import from_stored, to_stored
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.routines.epilogue import pack_rows, round_to_int32
+from circlet.native.memory import pack_rows
 from circlet.native.routines.ranking import merit
-from circlet.native.routines.rescale import Rescaler, rescale_constants
+from circlet.native.routines.rescale import Rescaler, rescale_constants, round_to_int32
 from circlet.native.variant import Variant
 
 _HEADER_WORDS = 16  # keeps the vectors after it aligned

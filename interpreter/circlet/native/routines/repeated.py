@@ -1,11 +1,10 @@
 """Any vector routine, run on arrays that lie at even distances: the batches of one call."""
 
-import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
-from circlet.native.routine import Call, Integer, Routine
+from circlet.native.routine import Call, Integer, Routine, extended_record
 
 
 class Repeated(Routine):
@@ -17,7 +16,8 @@ class Repeated(Routine):
     @property
     def Record(self) -> Any:
         """The routine's fields, then the items of a round, then each stride in bytes."""
-        return _extended(self.routine.Record, self.moving)
+        added = [(f"round_{name}", Integer) for name in ("items", *self.moving)]
+        return extended_record(self.routine.Record, *added)
 
     def emit(self, code: Code, record: Any, begin: Value, end: Value) -> None:
         count = len(self.routine.Record._fields)
@@ -30,12 +30,6 @@ class Repeated(Routine):
             done = number * items
             own = code.at_least(begin - done, 0), code.at_most(end - done, items)
             self.routine.emit(code, first._replace(**moved), *own)
-
-
-@functools.cache
-def _extended(record: Any, moving: tuple[str, ...]) -> Any:
-    added = [(f"round_{name}", Integer) for name in ("items", *moving)]
-    return NamedTuple("Record", [*record.__annotations__.items(), *added])
 
 
 def repeat(call: Call, rounds: int, **strides: int) -> Call:

@@ -1,6 +1,6 @@
-"""`rounding.rescale_twice` in vectors.
+"""The rules of `rounding.py` in vectors.
 
-Both of its roundings fold into one 64-bit sum. For a right shift s >= 1 the result is
+Both roundings of `rescale_twice` fold into one 64-bit sum. For a right shift s >= 1 it gives
 `(value * multiplier + 2**30 + 2**(30 + s) - [value < 0] * 2**31) >> (31 + s)`.
 The forms, cheapest first:
 
@@ -109,3 +109,21 @@ def _interleave(halves: list[Value], word: int) -> Value:
     even, odd = (half.view(np.int32) for half in halves)
     order = [(lane & ~1) + word + (lane & 1) * even.lanes for lane in range(even.lanes)]
     return even.shuffle(order, odd)
+
+
+def round_to_int32(code: Code, real: Value) -> Value:
+    """Halves away from zero. Saturates, and NaN becomes the lowest value."""
+    limit = 2.0**31 - 128  # the largest float32 that fits
+    return round_small(code, code.select(real > -(2.0**31), code.at_most(real, limit), -(2.0**31)))
+
+
+def round_small(code: Code, real: Value) -> Value:
+    """Halves away from zero, for values that fit int32."""
+    # The float just below one half: a whole half would push 0.49999997 over.
+    almost_half = 0.5 - 2.0 ** (-25 if real.dtype == np.float32 else -54)
+    half = code.apply("copysign", code.constant(almost_half, real.dtype, real.lanes), real)
+    return (real + half).to(np.int32)
+
+
+def saturate_16(code: Code, value: Value) -> Value:
+    return code.clamp(value, -32768, 32767)

@@ -10,8 +10,8 @@ from circlet.native.codegen.fixed_point import one_over_one_plus
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.rounding import INT32_MAX
 from circlet.native.routine import Address, Integer, Real, Routine
-from circlet.native.routines.epilogue import round_small
 from circlet.native.routines.float_functions import decay
+from circlet.native.routines.rescale import round_small
 
 LONG_ROW = 96  # bytes, at least, that pay for a table; no vector is wider
 _PEAK_LANES = 16

@@ -1,13 +1,13 @@
 """The routines of an SSD's post-processing, around those of `suppression.py`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Pointer, Value
 from circlet.native.routine import Address, Integer, Real, Routine
-from circlet.native.routines.boxes import COLUMNS, KeptBoxes
+from circlet.native.routines.boxes import KeptBoxes
 from circlet.native.routines.ranking import place_of
 from circlet.native.routines.suppression import Search, Suppress
 
@@ -43,7 +43,7 @@ class SuppressAnchors(Suppress):
     encoding_dtype: str
     anchor_dtype: str
 
-    class Record(NamedTuple):
+    class OwnRecord(NamedTuple):
         encodings: Address  # [images, anchors, width]
         encoding_quantization: Address
         width: Integer
@@ -53,23 +53,14 @@ class SuppressAnchors(Suppress):
         scales: Address  # float64: y, x, height, width
         most_overlap: Real
         per_class: Integer
-        heaps: Address
-        counts: Address
-        candidates: Integer
-        kept: Address
-        capacity: Integer
-        most: Integer
-        visit_cost: Integer
-        start: Integer = 0
-        stop: Integer = 0
 
-    def visit(self, code: Code, record: Record, search: Search, key: Value) -> None:
+    def visit(self, code: Code, record: Any, search: Search, key: Value) -> None:
         label, anchor = place_of(key) // record.anchor_count, place_of(key) % record.anchor_count
         box = self._decode(code, record, search.item, anchor)
         limits = record.most_overlap.to(np.float32), record.per_class
         self.keep_in_class(code, search, box, anchor, label, *limits)
 
-    def _decode(self, code: Code, record: Record, item: Value, anchor: Value) -> list[Value]:
+    def _decode(self, code: Code, record: Any, item: Value, anchor: Value) -> list[Value]:
         """In float64, as the peers do."""
         row = item * record.anchor_count + anchor
         encoding = record.encodings.of(self.encoding_dtype) + row * record.width
@@ -118,8 +109,7 @@ class WriteDetections(Routine):
             boxes[4 * item] = code.constant(0, np.float32, 4)
             classes[item] = scores[item] = code.constant(0, np.float32)
             with code.when((place < count) & (rank < record.labels)):
-                memory = record.kept.of(np.int32) + image * COLUMNS * record.capacity
-                kept = KeptBoxes(code, memory, record.capacity)
+                kept = KeptBoxes.of_image(code, record, image)
                 for side, pointer in enumerate(kept.sides(place)):
                     boxes[4 * item + side] = pointer.load()
                 best = record.best.of(np.int32) + image * record.best_step

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circlet.budget import Budget
-from circlet.native.memory import grid_offsets, merge_axes
+from circlet.native.memory import byte_runs, grid_offsets
 from circlet.native.routine import Address, Call, Integer, ScalarRoutine
 
 _LONG_RUN = 2048  # bytes from which the C library's memcpy is the fastest
@@ -74,12 +74,7 @@ class StridedCopy(ScalarRoutine):
 
 def copy_call(budget: Budget, target: np.ndarray, source: np.ndarray) -> Call:
     """For views of one shape and element size that do not overlap."""
-    with_bytes = (*target.shape, target.itemsize)
-    counts, steps = merge_axes(with_bytes, (*target.strides, 1), (*source.strides, 1))
-    run = 1
-    if counts and steps[0][-1] == steps[1][-1] == 1:
-        run = counts.pop()
-        steps = [step[:-1] for step in steps]
+    counts, steps, run = byte_runs(target, source)
     axis = _inner_axis(counts)
     count = counts.pop(axis) if counts else 1
     target_step, source_step = (step.pop(axis) if step else 0 for step in steps)

@@ -1,15 +1,15 @@
 """Non-max suppression: candidates wait in a heap, and each is held against the boxes kept."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.flow import Variable
 from circlet.native.codegen.values import Pointer, Value
-from circlet.native.routine import Address, Integer, Routine
-from circlet.native.routines.boxes import COLUMNS, KeptBoxes, count_lanes
+from circlet.native.routine import Address, Integer, Routine, extended_record
+from circlet.native.routines.boxes import KeptBoxes, count_lanes
 from circlet.native.routines.ranking import Heap, heap_cost, merit, place_of, ranked_key
 
 _VISIT_COST = 128  # of a candidate, besides the heap and the comparisons
@@ -46,13 +46,26 @@ class Rank(Routine):
             counts = record.counts.of(np.int32) + 2 * item
             size = code.variable(code.select(record.start > 0, counts[0], 0).to(np.int64))
             with code.loop(record.start, record.stop) as place:
-                score = record.scores.of(self.dtype)[item * record.candidates + place].to(
-                    np.float32
-                )
+                stored = record.scores.of(self.dtype)[item * record.candidates + place]
+                score = stored.to(np.float32)
                 with code.when(score >= threshold if self.is_ssd else score > threshold):
                     heap.push(size.value, ranked_key(merit(code, score), place))
                     size.value += 1
             counts[0], counts[1] = size.value.to(np.int32), code.constant(0, np.int32)
+
+
+class Ranking(NamedTuple):
+    """The fields with which the record of every `Suppress` ends."""
+
+    heaps: Address  # these three are Rank's
+    counts: Address
+    candidates: Integer
+    kept: Address  # the KeptBoxes of each image
+    capacity: Integer
+    most: Integer  # boxes to keep
+    visit_cost: Integer
+    start: Integer = 0
+    stop: Integer = 0
 
 
 class Search(NamedTuple):
@@ -67,13 +80,14 @@ class Search(NamedTuple):
 
 
 class Suppress(Routine):
-    """An item is an image. A turn is a unit of cost, since the scores decide what the work is.
+    """An item is an image. A turn is a unit of cost, since the scores decide what the work is."""
 
-    A subclass's record has `heaps`, `counts` and `candidates` as in Rank, then `kept`, `capacity`,
-    `most`, `visit_cost`, `start` and `stop`.
-    """
-
+    OwnRecord: ClassVar[Any]  # a subclass's fields
     has_ordered_ties = True
+
+    @property
+    def Record(self) -> Any:
+        return extended_record(self.OwnRecord, *Ranking.__annotations__.items())
 
     @staticmethod
     def visit_cost(candidates: int) -> int:
@@ -82,11 +96,10 @@ class Suppress(Routine):
     def emit(self, code: Code, record: Any, begin: Value, end: Value) -> None:
         with code.loop(begin, end) as item:
             counts = record.counts.of(np.int32) + 2 * item
-            memory = record.kept.of(np.int32) + item * COLUMNS * record.capacity
+            kept = KeptBoxes.of_image(code, record, item)
             waiting, count = (code.variable(counts[place].to(np.int64)) for place in (0, 1))
             spent = code.variable(record.start)
             heap = _heap_of(code, record, item, self.has_ordered_ties)
-            kept = KeptBoxes(code, memory, record.capacity)
             search = Search(item, heap, waiting, kept, count, spent)
             with code.forever() as leave_if:
                 leave_if(waiting.value.equals(0) | count.value.equals(record.most))
@@ -125,10 +138,9 @@ class Suppress(Routine):
             kept.classes[count] = label
             search.taken.value += 1
 
-    @classmethod
-    def hard_cost(cls, candidates: int, most: int) -> int:
-        """The most that an image can take, if no score is lowered."""
-        return (candidates + most) * cls.visit_cost(candidates) + candidates * most * _HARD_COST
+    def most_cost(self, candidates: int, most: int) -> int:
+        """The most that an image can take."""
+        return (candidates + most) * self.visit_cost(candidates) + candidates * most * _HARD_COST
 
     def charge(self, search: Search, comparisons: Value) -> None:
         search.spent.value += comparisons * _HARD_COST
@@ -140,7 +152,7 @@ class SuppressCorners(Suppress):
     is_soft: bool
     has_ordered_ties = False
 
-    class Record(NamedTuple):
+    class OwnRecord(NamedTuple):
         corners: Address
         overlap_limit: Address
         score_limit: Address
@@ -148,28 +160,19 @@ class SuppressCorners(Suppress):
         compared: Address  # int32, at first 0: how many kept boxes each has met, or -1 once kept
         indices: Address  # of the kept boxes
         final_scores: Address
-        heaps: Address
-        counts: Address
-        candidates: Integer
-        kept: Address
-        capacity: Integer
-        most: Integer
-        visit_cost: Integer
-        start: Integer = 0
-        stop: Integer = 0
 
     def most_cost(self, candidates: int, most: int) -> int:
         """A lowered candidate can come back once for each box that is kept."""
         returns = candidates * most * (self.visit_cost(candidates) + _SOFT_COST)
-        return self.hard_cost(candidates, most) + returns * self.is_soft
+        return super().most_cost(candidates, most) + returns * self.is_soft
 
-    def emit(self, code: Code, record: Record, begin: Value, end: Value) -> None:
+    def emit(self, code: Code, record: Any, begin: Value, end: Value) -> None:
         if self.is_soft:
             with code.when(record.sigma.of(np.float32)[0] < 0):
                 code.finish(1)
         super().emit(code, record, begin, end)
 
-    def visit(self, code: Code, record: Record, search: Search, key: Value) -> None:
+    def visit(self, code: Code, record: Any, search: Search, key: Value) -> None:
         number, compared = place_of(key), record.compared.of(np.int32)
         first, box = compared[number].to(np.int64), sorted_corners(code, record.corners, number)
         worth = (key >> 32).to(np.int32)
@@ -199,7 +202,7 @@ class SuppressCorners(Suppress):
     def _lower(
         self,
         code: Code,
-        record: Record,
+        record: Any,
         search: Search,
         box: Sequence[Value],
         first: Value,

@@ -8,7 +8,7 @@ import numpy as np
 from circlet.budget import Budget
 from circlet.native.codegen.backends.portable import Code
 from circlet.native.codegen.values import Value
-from circlet.native.memory import grid_offsets, merge_axes
+from circlet.native.memory import byte_runs, grid_offsets
 from circlet.native.routine import Address, Call, Integer, Routine
 
 # A position out of range is clamped, or fails, or first counts from the end if it is negative.
@@ -70,11 +70,7 @@ def window_call(
         (0, -1) if axis is None else (whole.strides[axis], whole.shape[axis] - piece.shape[axis])
         for axis in (range(positions.size) if axes is None else axes)
     ]
-    with_bytes = (*piece.shape, piece.itemsize)
-    counts, steps = merge_axes(with_bytes, (*whole.strides, 1), (*piece.strides, 1))
-    run = 1
-    if counts and steps[0][-1] == steps[1][-1] == 1:
-        run, steps = counts.pop(), [step[:-1] for step in steps]
+    counts, steps, run = byte_runs(whole, piece)
     starts = np.stack([grid_offsets(budget, tuple(counts), tuple(step)) for step in steps], 1)
     record = WindowCopy.Record(
         whole, piece, positions, np.array(table, np.int64), len(table), starts, run

@@ -145,11 +145,8 @@ class Winograd(Routine):
         return sums + tile * (self.positions * self.sum_pitch(code.lanes))
 
     def _transform_inputs(self, code: Code, record: Record, patch: _Patch, number: Value) -> None:
-        lanes, rows, dtype = (
-            self.source_lanes,
-            self.dense.tile.rows,
-            self.dense.products.source_dtype,
-        )
+        lanes, rows = self.source_lanes, self.dense.tile.rows
+        dtype = self.dense.products.source_dtype
         pixels = list(self._pixels(code, record, patch, self.down.size, self.across.size))
         first = self._operands(record, number // rows) + number % rows * lanes
         with code.loop(0, record.depth, lanes, once=True) as start:
@@ -172,9 +169,8 @@ class Winograd(Routine):
                 operands = self._operands(record, tile) + position * self.operand_pitch
                 sums = self._zeros(code, dense.tile.rows)
                 with code.loop(0, record.step_count, once=True) as step:
-                    first = (operands.of(np.uint8) + record.steps.of(np.int32)[step]).of(
-                        operands.dtype
-                    )
+                    offset = record.steps.of(np.int32)[step]
+                    first = (operands.of(np.uint8) + offset).of(operands.dtype)
                     sources = [first + row * self.source_lanes for row in range(dense.tile.rows)]
                     dense.step(code, sums, sources, weights + step * step_size)
                 _store(sums, self._sums(code, record, tile) + position * self.sum_pitch(lanes))
@@ -237,20 +233,15 @@ class Winograd(Routine):
         dense, lanes, pixels = self.dense, code.lanes, self.across.outputs
         width = dense.tile.columns * lanes
         epilogue = EpilogueWriter(code, dense.epilogue, record.limits)
-        constants = record.constants + block * (
-            dense.tile.columns * dense.epilogue.constant_bytes(lanes)
-        )
+        constants = epilogue.of_block(record.constants, block, dense.tile.columns)
         target = (record.target.of(dense.epilogue.dtype) + block * width).of(np.uint8)
         # At the right edge, the last pixel takes the place of those past it.
         places = [code.at_most(record.target_width - patch.x - 1, x) for x in range(pixels)]
         height = code.at_most(record.target_height - patch.y, self.down.outputs)
         with code.loop(0, height, once=True) as y:
-            first = (
-                patch.image * record.target_height + patch.y + y
-            ) * record.target_width + patch.x
-            biases = [
-                epilogue.start(constants, c, results.dtype.name) for c in range(dense.tile.columns)
-            ]
+            row = patch.image * record.target_height + patch.y + y
+            first = row * record.target_width + patch.x
+            biases = epilogue.biases(constants, dense.tile.columns, results.dtype.name)
             sources = [results + (y * pixels + x) * width for x in places]
             epilogue.store(
                 [[(s + c * lanes).load(lanes) + b for c, b in enumerate(biases)] for s in sources],

@@ -141,11 +141,8 @@ class Avx512(AvxVnni):
         return self._unmasked("scalef", value, exponent.ir)
 
     def _unmasked(self, instruction: str, value: Value, operand: ir.Value) -> Value:
-        name, all_lanes, usual_rounding = (
-            f"x86.avx512.mask.{instruction}.ps.512",
-            ir.IntType(16)(-1),
-            ir.IntType(32)(4),
-        )
+        name = f"x86.avx512.mask.{instruction}.ps.512"
+        all_lanes, usual_rounding = ir.IntType(16)(-1), ir.IntType(32)(4)
         arguments = value.ir, operand, value.ir, all_lanes, usual_rounding
         return value.like(self.intrinsic(name, value.ir.type, *arguments))
 
