@@ -66,6 +66,12 @@ def test_doubtful_classes_are_refused(judge, header, row, numbers, message):
     assert message in judge("{}.npy", "--classes", table(header, row, numbers), status=1)
 
 
+def test_the_table_may_lie_among_the_samples(judge):
+    Path("data").mkdir()
+    classes = Path(table("id,label", "{k},{name}")).rename("data/y.csv")
+    assert judge("{}.npy", "--classes", classes)["accuracy"]["correct"] == 12
+
+
 def test_answers_without_names_go_by_position(judge):
     np.save("y.npy", np.eye(3)[np.array(NUMBERS) % 3])
     classes = table("index,label", "{k},{number}", NUMBERS)

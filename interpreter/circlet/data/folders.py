@@ -16,7 +16,7 @@ from circlet.data.formats.literals import is_typed
 from circlet.data.options import InputOptions, check_options_apply
 from circlet.data.raw_samples import are_raw, open_raw_samples
 from circlet.data.recordings import open_recordings
-from circlet.data.roles import DataSet, Keys, own_keys
+from circlet.data.roles import DataSet, Keys, is_file, own_keys
 from circlet.data.sources import format_of
 from circlet.errors import InputError
 from circlet.model import TensorSpec
@@ -25,10 +25,11 @@ from circlet.model import TensorSpec
 def open_folder(
     path: Path, inputs: Sequence[TensorSpec], keys: Keys, options: InputOptions
 ) -> DataSet:
-    first = next(list_files(path), None)
+    answers = _answers_inside(path, keys)
+    first = next((file for file in list_files(path) if file.name not in answers), None)
     is_readable = len(inputs) == 1 and first and format_of(first) == "bytes"  # and may have classes
     if first and first.parent == path and not is_readable and are_raw(first, inputs):
-        paths = list(list_files(path))
+        paths = [file for file in list_files(path) if file.name not in answers]
         names = [file.relative_to(path).as_posix() for file in paths]
         return replace(open_raw_samples(paths, inputs, options), files=names)
     if len(inputs) > 1:
@@ -38,7 +39,7 @@ def open_folder(
     masks = keys.masks
     if not masks and (path / "images").is_dir() and (path / "masks").is_dir():
         path, masks = path / "images", path / "masks"
-    files, classes = list_samples(path)
+    files, classes = list_samples(path, answers)
     check_options_apply(files, inputs, options)
     if not options.columns and inputs[0].dtype != object:
         check_column_order(path / name for name in files if format_of(name) == "table")
@@ -54,6 +55,12 @@ def open_folder(
         )
     source = "folders" if "/" in files[0] else "file names"
     return replace(data, classes=listed_column(source, np.array(classes))) if classes else data
+
+
+def _answers_inside(folder: Path, keys: Keys) -> set[str]:
+    """The names of the files of classes or expected values that lie among the samples."""
+    files = [Path(key) for key in (keys.classes, *keys.expected) if key and is_file(key)]
+    return {file.name for file in files if file.parent.resolve() == folder.resolve()}
 
 
 def _files_column(name: str, folder: Path, files: Sequence[str]) -> Column:

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from circlet.errors import InputError
@@ -18,9 +18,10 @@ def list_files(folder: Path) -> Iterator[Path]:
     return (folder / name for name in _walk(folder, frozenset()))
 
 
-def list_samples(folder: Path) -> tuple[list[str], list[str] | None]:
+def list_samples(folder: Path, without: Collection[str] = ()) -> tuple[list[str], list[str] | None]:
     """The files' names below `folder`, and the class of each if its subfolder or name tells it."""
-    files = list(_walk(folder, frozenset()))  # as paths, they would take many times the memory
+    # As paths, they would take many times the memory.
+    files = [name for name in _walk(folder, frozenset()) if name not in without]
     if not files:
         raise InputError(f"{folder}: it is a folder with no sample in it")
     loose = [name for name in files if "/" not in name]
