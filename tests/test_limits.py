@@ -358,3 +358,23 @@ def test_after_an_error_state_keeps_what_the_run_had_written(length, index, erro
     assert_results(net.run([2], [1]), [floats(2)])
     net.reset()
     assert_results(net.run([2], [1]), [floats(1)])
+
+
+@pytest.mark.parametrize("name", ["RESHAPE", "BROADCAST_TO", "FILL", "SCATTER_ND"])
+def test_a_shape_is_counted_before_its_lengths_are_multiplied(name):
+    shape, one = Constant(np.full(2**20, 2**31 - 1, np.int32)), Input(zeros(1))
+    inputs = {
+        "FILL": [shape, Input(zeros())],
+        "SCATTER_ND": [Input(zeros(1, 1, dtype=np.int32)), one, shape],
+    }.get(name, [one, shape])
+    with pytest.raises(circlet.UnsupportedError, match="has 1,048,576 axes; the limit rank is 32"):
+        circlet.Interpreter(single_operator(name, inputs, [Output()]))
+
+
+def test_so_is_a_shape_among_the_options():
+    lengths = [2**31 - 1] * 1000
+    model = single_operator(
+        "RESHAPE", [Input(zeros(1))], [Output()], "ReshapeOptions", new_shape=lengths
+    )
+    with exceeds("rank"):
+        circlet.Interpreter(model)

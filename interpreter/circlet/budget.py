@@ -141,11 +141,11 @@ class Budget:
         return self.hold(np.full(shape, b"", object) if dtype.hasobject else np.zeros(shape, dtype))
 
     def check_array(self, what: object, shape: tuple[int, ...], dtype: np.dtype) -> None:
-        count = math.prod(shape)
-        if 0 < count * dtype.itemsize <= self._surely_allowed and len(shape) <= self.limits.rank:
-            return
         if len(shape) > self.limits.rank:
             raise self.limits.refusal("rank", f"{what} would have rank {len(shape)}")
+        count = math.prod(shape)
+        if 0 < count * dtype.itemsize <= self._surely_allowed:
+            return
         # An empty array's other dimensions must be countable too.
         size = (count or math.prod(filter(None, shape))) * dtype.itemsize
         if size > self.limits.array_bytes:

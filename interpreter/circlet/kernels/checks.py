@@ -75,6 +75,12 @@ def integers_of(context: Context, tensor: Tensor) -> list[int]:
     return context.value_of(tensor).ravel().tolist()
 
 
+def shape_in(context: Context, tensor: Tensor) -> list[int]:
+    """Counted first, since the product of a million lengths takes minutes."""
+    context.settings.limits.check("rank", tensor.size, "the new shape has {} axes")
+    return integers_of(context, tensor)
+
+
 def integer_of(context: Context, tensor: Tensor) -> int:
     require_one_value(tensor)
     return integers_of(context, tensor)[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circlet.kernels.checks import integers_of, require_rank, require_same_type
+from circlet.kernels.checks import require_rank, require_same_type, shape_in
 from circlet.kernels.element_types import ANY, FIXED_SIZE
 from circlet.kernels.movement.views import fill, require_filler
 from circlet.runtime import Context, Node, Recorder, register
@@ -12,7 +12,7 @@ def configure_kernel_fill(op: Node, context: Context) -> None:
     shape, value = op.inputs
     require_rank(shape, 1)
     require_filler(value, op.output)
-    op.output.shape = integers_of(context, shape)
+    op.output.shape = shape_in(context, shape)
 
 
 def execute_kernel_fill(op: Node, recorder: Recorder) -> None:

@@ -12,11 +12,11 @@ from circlet.errors import DeclarationError, UnsupportedError
 from circlet.graph import Graph
 from circlet.kernels.checks import (
     integer_of,
-    integers_of,
     require,
     require_least_rank,
     require_rank,
     require_type,
+    shape_in,
 )
 from circlet.kernels.control.subgraphs import result_shapes
 from circlet.kernels.delegation import configure_builtin, stand_in
@@ -218,7 +218,7 @@ def _is_blank(items: Tensor) -> bool:
 def _stated_shape(context: Context, stated: Tensor) -> Shape | None:
     """None if it is open: -1 stands for any size, and as a scalar for any rank."""
     require_rank(stated, 0, 1)
-    sizes = integers_of(context, stated)
+    sizes = shape_in(context, stated)
     return tuple(sizes) if stated.rank and min(sizes, default=0) >= 0 else None
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from circlet.kernels.checks import (
-    integers_of,
     require,
     require_least_rank,
     require_rank,
     require_same_type,
     require_shape,
     require_type,
+    shape_in,
 )
 from circlet.kernels.element_types import FIXED_SIZE, FLOAT32, INDICES, QUANTIZED
 from circlet.kernels.elementwise.mapping import launch_map
@@ -61,7 +61,7 @@ def configure_kernel_embedding_lookup_sparse(op: Node, context: Context) -> None
     require(dense_shape.size, f"{dense_shape} is empty, expected an axis to combine")
     require_shape(indices, (ids.size, dense_shape.size))
     require_shape(weights, ids.shape)
-    op.prepared = tuple(integers_of(context, dense_shape)[:-1])
+    op.prepared = tuple(shape_in(context, dense_shape)[:-1])
     op.output.shape = (*op.prepared, *table.shape[1:])
 
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from circlet.kernels.checks import (
-    integers_of,
     require,
     require_rank,
     require_same_type,
     require_shape,
     require_type,
+    shape_in,
 )
 from circlet.kernels.element_types import ANY, COMPLEX, INDICES, INTEGERS
 from circlet.kernels.indexing.indices import scatter_slices
@@ -66,7 +66,7 @@ def _configure_output(op: Node, context: Context, shape: Tensor, values: Tensor)
     require_type(op.inputs[0], INDICES)
     require_same_type(values, op.output)
     require_rank(shape, 1)
-    op.output.shape = integers_of(context, shape)
+    op.output.shape = shape_in(context, shape)
 
 
 register(

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.budget import PLANNING_WORK, STEP_WORK, Budget
-from circlet.kernels.checks import integers_of, require
-from circlet.kernels.linear.hybrid import Hybrid
+from circlet.kernels.checks import require, shape_in
+from circlet.kernels.linear.layer import Hybrid
 from circlet.kernels.linear.weighted_sum import Layer, apply_layer
 from circlet.kernels.window import Window, pointwise, slide
 from circlet.runtime import Context, Node, Recorder
@@ -46,7 +46,7 @@ def configure_transposed(
         wanted.shape == (source.rank,),
         f"{wanted} has shape {list(wanted.shape)}, expected [{source.rank}]",
     )
-    shape = integers_of(context, wanted)
+    shape = shape_in(context, wanted)
     require(
         (shape[0], shape[-1]) == (source.shape[0], channels),
         f"the output shape is {shape}, expected a batch of {source.shape[0]} "

@@ -2,7 +2,7 @@
 
 import math
 
-from circlet.kernels.checks import integer_of, integers_of, normalize_axis, require
+from circlet.kernels.checks import integer_of, normalize_axis, require, shape_in
 from circlet.kernels.element_types import ANY, FIXED_SIZE, INDICES
 from circlet.kernels.movement.views import configure_new_shape, execute_kernel_view
 from circlet.runtime import Context, Node, register
@@ -48,10 +48,11 @@ def configure_kernel_copy(op: Node, context: Context) -> None:
 def _wanted_shape(op: Node, context: Context) -> list[int]:
     tensor = op.optional_input(1)
     if tensor is not None and tensor.rank == 1 and tensor.type in INDICES:
-        return integers_of(context, tensor)
+        return shape_in(context, tensor)
     if op.operator.options is None:
         return list(op.output.spec.shape)
     wanted = list(op.options.new_shape)
+    context.settings.limits.check("rank", len(wanted), "the new shape has {} axes")
     return [] if wanted == [0] and op.inputs[0].size else wanted  # old files spell a scalar [0]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circlet.kernels.checks import integers_of, require, require_rank
+from circlet.kernels.checks import integers_of, require, require_rank, shape_in
 from circlet.kernels.element_types import ANY
 from circlet.kernels.movement.views import configure_view, execute_kernel_view
 from circlet.runtime import Context, Node, register
@@ -28,7 +28,7 @@ def configure_kernel_tile(op: Node, context: Context) -> None:
 def configure_kernel_broadcast_to(op: Node, context: Context) -> None:
     source, shape_tensor = op.inputs
     require_rank(shape_tensor, 1)
-    shape = integers_of(context, shape_tensor)
+    shape = shape_in(context, shape_tensor)
     pairs = zip(source.shape[::-1], shape[::-1], strict=False)
     require(
         source.rank <= len(shape) and all(length in (1, wanted) for length, wanted in pairs),

@@ -5,7 +5,13 @@ from functools import partial
 import numpy as np
 
 from circlet.kernels.carried import carried
-from circlet.kernels.checks import integer_of, integers_of, require, require_rank, require_type
+from circlet.kernels.checks import (
+    integer_of,
+    require,
+    require_rank,
+    require_type,
+    shape_in,
+)
 from circlet.kernels.element_types import FLOAT32, INDICES
 from circlet.kernels.random.generators import blocks_for, draw
 from circlet.native.rounding import wrap_32
@@ -22,7 +28,7 @@ _FUNCTION_COST = 32  # of the C library's exp, log, sin and cos
 def configure_kernel_random(op: Node, context: Context) -> None:
     (shape,) = op.inputs
     require_rank(shape, 1)
-    op.output.shape = integers_of(context, shape)
+    op.output.shape = shape_in(context, shape)
 
 
 def execute_kernel_random_uniform(op: Node, recorder: Recorder) -> None:
