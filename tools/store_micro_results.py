@@ -24,10 +24,9 @@ _LARGEST_CASE = 4_000  # bytes
 
 
 def name_of(model: Model) -> str:
-    operators = {operator.name for graph in model.subgraphs for operator in graph.operators}
     main = model.subgraphs[0]
     types = [main.tensors[index].type for index in (*main.inputs[:1], *main.outputs[:1])]
-    return "-".join([*sorted(operators), *dict.fromkeys(types)])
+    return "-".join([*sorted(model.operator_names), *dict.fromkeys(types)])
 
 
 def size_of(model: Model, runs: list[Run]) -> int:

@@ -15,7 +15,7 @@ from circlet.graph.calls import entry_points
 from circlet.graph.state import ResizableCell
 from circlet.kernels import find_kernels, internal_kernel
 from circlet.model import Shape, TensorSpec, load_model
-from circlet.passes import LOAD_PASSES, PLAN_PASSES
+from circlet.passes import find_passes
 from circlet.runtime.executor import Executor, Library
 from circlet.runtime.observers import Observer
 from circlet.runtime.stopwatch import Stopwatch
@@ -52,7 +52,7 @@ class Interpreter:
         self.outputs = [main.tensors[index] for index in main.outputs]
         kernels = find_kernels(self.model) | custom_kernels(custom_operators or {})
         self._custom_operators = dict(custom_operators or {})
-        library = Library(kernels, internal_kernel, LOAD_PASSES, PLAN_PASSES)
+        library = Library(kernels, internal_kernel, *find_passes(self.model.operator_names))
         self._executor = _reporting_memory(Executor, self.model, library, self._settings)
         self._axes = {i: FixedAxes(self.model.subgraphs[i]) for i in entry_points(self.model)}
         self._observers: tuple[Observer, ...] = ()

@@ -50,7 +50,6 @@ def families(operators):
 def test_stored_results_cover_each_family_that_tflite_micro_has(stored):
     cases = map(read_case, [*stored, *find_cases([FIXTURES])])
     models = [load_model(case.model) for case in cases if "micro" in case.details["oracle"]]
-    graphs = [graph for model in models for graph in model.subgraphs]
-    covered = families(operator.name for graph in graphs for operator in graph.operators)
+    covered = families(name for model in models for name in model.operator_names)
     target = find_target("tflite-micro")
     assert not families([*target.builtins, *target.customs]) - covered

@@ -22,8 +22,7 @@ def seeds():
 
 
 def test_the_seeds_cover_every_operator(seeds):
-    graphs = [graph for seed in seeds for graph in load_model(seed.content).subgraphs]
-    covered = {operator.name for graph in graphs for operator in graph.operators}
+    covered = {name for seed in seeds for name in load_model(seed.content).operator_names}
     assert all_kernels().keys() - covered == set(), "run tools/fuzzing/seeds.py"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import circlet
-from circlet import interpreter
+from circlet import passes
 from circlet.graph.printing import graph_text
 from circlet.passes import operands, tables
 from fuzzing.jobs import Job, run_job
@@ -137,8 +137,8 @@ def test_the_networks_are_rewritten_by_each_pass(monkeypatch, type, own):
 
         return watch
 
-    for name in "LOAD_PASSES", "PLAN_PASSES":
-        monkeypatch.setattr(interpreter, name, tuple(map(watched, getattr(interpreter, name))))
+    find = passes._import
+    monkeypatch.setattr(passes, "_import", lambda name: watched(find(name)))
     for seed in range(100):
         with pytest.raises(Rewritten):
             circlet.Interpreter(random_network(seed, type))

@@ -29,8 +29,9 @@ def printed(model, *passes):
     """After these passes alone, besides the dropping of what inference has finished."""
     with pytest.MonkeyPatch.context() as patch:
         for name in "LOAD_PASSES", "PLAN_PASSES":
-            every, kept = getattr(circlet.interpreter, name), {*passes, "drop_finished"}
-            patch.setattr(circlet.interpreter, name, [p for p in every if p.__name__ in kept])
+            every, kept = getattr(circlet.passes, name), {*passes, "drop_finished"}
+            chosen = {key: needs for key, needs in every.items() if key.split(".")[1] in kept}
+            patch.setattr(circlet.passes, name, chosen)
         return circlet.Interpreter(model).optimized_graph()
 
 

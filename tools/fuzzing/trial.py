@@ -54,8 +54,7 @@ def try_model(seed: Seed, random: Random, witnesses: Witnesses, tally: Counter) 
     again = run_each(net, runs[:1])
     if all(isinstance(result, str) for result in results):
         return "loaded"
-    names = [operator.name for graph in net.model.subgraphs for operator in graph.operators]
-    if not any(map(_DRAWS_AT_RANDOM.search, names)):
+    if not any(map(_DRAWS_AT_RANDOM.search, net.model.operator_names)):
         job = Job(net.model.content, options, runs)
         opinions = _opinions(net.model, job, results, random, witnesses)
         judge = Judge(job)

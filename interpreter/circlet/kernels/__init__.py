@@ -17,8 +17,7 @@ def all_kernels() -> dict[str, Kernel]:
 
 def find_kernels(model: Model) -> dict[str, Kernel]:
     """The registry, with at least the model's operators. Importing all would slow start-up."""
-    names = {operator.name for subgraph in model.subgraphs for operator in subgraph.operators}
-    _import(MODULES[name] for name in names - KERNELS.keys() if name in MODULES)
+    _import(MODULES[name] for name in model.operator_names - KERNELS.keys() if name in MODULES)
     return KERNELS
 
 

@@ -194,6 +194,10 @@ class Model:
     content: bytes  # the whole file
     limits: Limits  # under which it was read
 
+    @property
+    def operator_names(self) -> set[str]:
+        return {operator.name for graph in self.subgraphs for operator in graph.operators}
+
     def __repr__(self) -> str:
         operators = sum(len(graph.operators) for graph in self.subgraphs)
         return f"<Model: {self.format}, {operators} operators, {len(self.content):,} bytes>"

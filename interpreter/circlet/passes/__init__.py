@@ -1,33 +1,46 @@
 """The rewrites of a graph, in the order in which they run. Each is `rewrite(graph, context)`.
 
 None changes an integer. Observed runs skip them all, and so are what they are tested against.
+Like a kernel, a pass is imported only when a model needs it.
 """
 
-from circlet.passes.attention import fuse_attention
-from circlet.passes.chains import join_chains
-from circlet.passes.epilogues import absorb_epilogues
-from circlet.passes.folding import fold_constants
-from circlet.passes.hoisting import hoist_invariants
-from circlet.passes.inlining import inline_composites
-from circlet.passes.list_shapes import size_lists_before_loops
-from circlet.passes.lists import update_lists_in_place
-from circlet.passes.padding import absorb_padding
-from circlet.passes.products import fold_views_into_products
-from circlet.passes.pruning import drop_finished
-from circlet.passes.tables import tabulate_chains
-from circlet.passes.views import share_memory
+import importlib
+from collections.abc import Set
 
+from circlet.native.forking import unforked
+from circlet.runtime.planner import Pass
+
+# Each has the operators of which it needs one; none if it may serve any model.
 # Once, on each subgraph without shapes; on a callee before its callers.
-LOAD_PASSES = (inline_composites, fold_constants, update_lists_in_place, size_lists_before_loops)
+LOAD_PASSES = {
+    "inlining.inline_composites": ["STABLEHLO_COMPOSITE"],
+    "folding.fold_constants": [],
+    "lists.update_lists_in_place": ["WHILE"],
+    "list_shapes.size_lists_before_loops": ["WHILE"],
+}
 # For each plan, on nodes that are configured; on a region before the graph around it.
-PLAN_PASSES = (
-    drop_finished,
-    hoist_invariants,
-    fuse_attention,
-    fold_views_into_products,
-    absorb_padding,
-    tabulate_chains,
-    absorb_epilogues,
-    join_chains,
-    share_memory,  # last, since it depends on when each tensor is read
-)
+PLAN_PASSES = {
+    "pruning.drop_finished": [],
+    "hoisting.hoist_invariants": ["WHILE"],
+    "attention.fuse_attention": ["BATCH_MATMUL"],
+    "products.fold_views_into_products": ["BATCH_MATMUL"],
+    "padding.absorb_padding": ["PAD", "PADV2"],
+    "tables.tabulate_chains": [],
+    "epilogues.absorb_epilogues": [],
+    "chains.join_chains": [],
+    "views.share_memory": [],  # last, since it depends on when each tensor is read
+}
+
+
+def find_passes(operators: Set[str]) -> list[list[Pass]]:
+    """Those for loading, and those for planning, a model with these operators."""
+    return [
+        [_import(name) for name, needs in each.items() if not needs or operators & set(needs)]
+        for each in (LOAD_PASSES, PLAN_PASSES)
+    ]
+
+
+def _import(name: str) -> Pass:
+    module, function = name.split(".")
+    with unforked:
+        return getattr(importlib.import_module(f"{__name__}.{module}"), function)

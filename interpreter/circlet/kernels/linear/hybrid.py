@@ -1,14 +1,13 @@
 """Float activations with int8 weights: each run quantises its input and multiplies integers."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from circlet.kernels.activation import float_limits
 from circlet.kernels.linear.convolve import convolve
 from circlet.kernels.linear.formats import float_scaling, raw_scaling
-from circlet.kernels.linear.layer import Coding, Weights
+from circlet.kernels.linear.layer import Coding, Hybrid, Weights, row_grid
 from circlet.kernels.linear.narrow import multiply_narrow
 from circlet.kernels.window import Window
 from circlet.native.codegen.backends import instruction_set
@@ -16,14 +15,6 @@ from circlet.native.memory import aligned
 from circlet.native.routine import Call
 from circlet.native.routines.hybrid import DequantizeSums, QuantizeImages
 from circlet.runtime import Node, Recorder
-
-
-class Hybrid(NamedTuple):
-    """What takes the place of a Scaling."""
-
-    scales: np.ndarray  # of the weights: one, or one for each output channel
-    activation: str
-    is_asymmetric: bool
 
 
 def multiply_hybrid(
@@ -43,10 +34,6 @@ def multiply_hybrid(
     coding = Coding(8, np.resize(scales, weights.shape[0]), row_grid(is_asymmetric))
     narrow = weights._replace(coding=coding)
     multiply_narrow(op, recorder, source, target, narrow, float_scaling())
-
-
-def row_grid(is_asymmetric: bool) -> str:
-    return "asymmetric" if is_asymmetric else "symmetric"
 
 
 def convolve_hybrid(

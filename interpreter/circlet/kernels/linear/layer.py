@@ -20,6 +20,10 @@ class Coding(NamedTuple):
     packed: np.ndarray | None = None  # the file's bytes, if they are in the order of the values
 
 
+def row_grid(is_asymmetric: bool) -> str:
+    return "asymmetric" if is_asymmetric else "symmetric"
+
+
 class Weights(NamedTuple):
     """Values are read late: when they are packed, and in each run if `tensors` are not constant."""
 
@@ -67,3 +71,11 @@ class Scaling(NamedTuple):
     def needs_64_bits(self) -> bool:
         """Other sums wrap in 32 bits, as on the device."""
         return self.epilogue.rule == "wide" or self.epilogue.dtype == "int64"
+
+
+class Hybrid(NamedTuple):
+    """What takes the place of a Scaling."""
+
+    scales: np.ndarray  # of the weights: one, or one for each output channel
+    activation: str
+    is_asymmetric: bool

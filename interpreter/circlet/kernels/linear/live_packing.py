@@ -2,22 +2,13 @@
 
 import numpy as np
 
-from circlet.kernels.linear.layer import Scaling, Weights
+from circlet.kernels.linear.layer import Scaling
 from circlet.kernels.linear.strided import find_offsets, with_contiguous_rows
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.routine import Call
 from circlet.native.routines.dense import Products
 from circlet.native.routines.pack_integers import PackIntegers
 from circlet.runtime import Recorder
-
-
-def live_matrices(weights: Weights, groups: int) -> np.ndarray | None:
-    """A view [*groups, depth, channel], if the weights allow it."""
-    if weights.view is None or weights.shape[1:3] != (1, 1):
-        return None
-    view, matrix = weights.view(), (weights.shape[0] // groups, weights.shape[3])
-    values = view if view.shape[-2:] == matrix else view.reshape(groups, *matrix)
-    return values.mT if np.may_share_memory(values, view) else None
 
 
 def pack_floats(recorder: Recorder, matrices: np.ndarray, width: int) -> np.ndarray:

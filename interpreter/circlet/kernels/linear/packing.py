@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from circlet.kernels.linear.layer import Scaling, Weights
-from circlet.kernels.linear.live_packing import live_matrices, pack_floats, pack_integers
 from circlet.kernels.linear.products import weights_for
 from circlet.native.codegen.backends import instruction_set
 from circlet.native.memory import aligned_zeros
@@ -46,7 +45,7 @@ def pack(
     op: Node, recorder: Recorder, packing: Packing, weights: Weights, scaling: Scaling
 ) -> Sequence[np.ndarray]:
     """Weights and constants, each with a first axis of groups."""
-    if (matrices := live_matrices(weights, packing.groups)) is not None:
+    if (matrices := _live_matrices(weights, packing.groups)) is not None:
         return _pack_live(recorder, packing, matrices, weights, scaling)
     return recorder.derive(
         op,
@@ -85,9 +84,20 @@ def _in_whole_steps(packing: Packing, values: np.ndarray) -> np.ndarray:
     return np.insert(runs, [place] * (-run % step_size), 0, axis=2)
 
 
+def _live_matrices(weights: Weights, groups: int) -> np.ndarray | None:
+    """A view [*groups, depth, channel], if the weights allow it."""
+    if weights.view is None or weights.shape[1:3] != (1, 1):
+        return None
+    view, matrix = weights.view(), (weights.shape[0] // groups, weights.shape[3])
+    values = view if view.shape[-2:] == matrix else view.reshape(groups, *matrix)
+    return values.mT if np.may_share_memory(values, view) else None
+
+
 def _pack_live(
     recorder: Recorder, packing: Packing, matrices: np.ndarray, weights: Weights, scaling: Scaling
 ) -> Sequence[np.ndarray]:
+    from circlet.kernels.linear.live_packing import pack_floats, pack_integers  # slow to import
+
     constants = pack_constants(packing._replace(zero_point=0), weights, scaling)
     if matrices.dtype.kind == "f":
         return pack_floats(recorder, matrices, packing.width), constants

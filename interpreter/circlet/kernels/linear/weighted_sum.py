@@ -1,4 +1,7 @@
-"""A layer in any number format: from an operator's tensors to the planner that suits it."""
+"""A layer in any number format: from an operator's tensors to the planner that suits it.
+
+The planners for integer weights on floats are slow to import, so they wait until they are needed.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,12 +19,9 @@ from circlet.kernels.linear.formats import (
     is_by_channel,
     layer_scaling,
 )
-from circlet.kernels.linear.hybrid import Hybrid, convolve_hybrid, row_grid
-from circlet.kernels.linear.layer import Coding, Scaling, Weights
-from circlet.kernels.linear.narrow import multiply_narrow
+from circlet.kernels.linear.layer import Coding, Hybrid, Scaling, Weights, row_grid
 from circlet.kernels.window import Window
 from circlet.model.element_types import PACKED_BITS
-from circlet.native.routines.narrow_product import STRETCH
 from circlet.runtime import Context, Node, Recorder, Tensor
 
 _FLOAT32 = np.dtype(np.float32)
@@ -96,6 +96,8 @@ def _coding(
     quantization, is_in_order = tensor.quantization, layout.arrange is np.asarray
     scales, zero_points = quantization.scales, quantization.zero_points
     if quantization.block_size:
+        from circlet.native.routines.narrow_product import STRETCH
+
         is_plain = tensor.shape == tensor.spec.shape and layout.axis == tensor.rank - 2
         if quantization.block_size % STRETCH or not (is_plain and is_in_order):
             return None
@@ -147,9 +149,12 @@ def apply_to_rows(
     weights, scaling = _for_source(layer, source)
     if source.dtype == np.float16:
         _in_float32(recorder, source, target, partial(apply_to_rows, op, recorder, layer=layer))
+    elif weights.coding is None:
+        multiply(op, recorder, source, target, weights, cast(Scaling, scaling))
     else:
-        plan = multiply if weights.coding is None else multiply_narrow
-        plan(op, recorder, source, target, weights, cast(Scaling, scaling))
+        from circlet.kernels.linear.narrow import multiply_narrow
+
+        multiply_narrow(op, recorder, source, target, weights, cast(Scaling, scaling))
 
 
 def apply_layer(
@@ -176,6 +181,8 @@ def apply_layer(
     is_depthwise = weights.shape[3] == 1 < source.shape[3] and source.size > 0
     plan = convolve_depthwise if is_depthwise else convolve
     if isinstance(scaling, Hybrid):
+        from circlet.kernels.linear.hybrid import convolve_hybrid
+
         convolve_hybrid(op, recorder, source, target, weights, scaling, (down, across), plan)
     else:
         plan(op, recorder, source, target, weights, scaling, (down, across))

@@ -62,7 +62,7 @@ def render(project: Project) -> dict[str, str]:
 
 
 def operator_names(model: Model) -> list[str]:
-    return sorted({operator.name for each in model.subgraphs for operator in each.operators})
+    return sorted(model.operator_names)
 
 
 def resolver_method(operator: str) -> str:
