@@ -19,7 +19,7 @@ def fits_signature(shape: Shape, signature: Shape) -> bool:
     return len(shape) == len(signature) and all(wanted in (-1, got) for got, wanted in pairs)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Quantization:
     """real = scale * (stored - zero point), for a whole tensor, by channel or by block."""
 
@@ -100,7 +100,7 @@ class RawMetadata(NamedTuple):
     sparsity: Sparsity | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TensorSpec:
     """A tensor as the file declares it."""
 
@@ -117,10 +117,10 @@ class TensorSpec:
     # A variable has it only if the file stores its first values.
     read: Callable[[], np.ndarray] | None = None
     # For a dense constant of 4 or 2 bits: the file's bytes, lowest bits first.
-    packed: np.ndarray | None = field(default=None, repr=False)
-    stored: Stored | None = field(default=None, repr=False)  # if it has bytes in the file
-    raw: RawMetadata = field(default=RawMetadata(), repr=False)
-    fault: str = field(default="", repr=False)  # only in a model that was loaded to be looked at
+    packed: np.ndarray | None = None
+    stored: Stored | None = None  # if it has bytes in the file
+    raw: RawMetadata = field(default=RawMetadata())
+    fault: str = ""  # only in a model that was loaded to be looked at
 
     def __repr__(self) -> str:
         grid = f",{repr(self.quantization).partition(':')[2][:-1]}" if self.quantization else ""
@@ -144,7 +144,7 @@ class Options:
         raise AttributeError("options are read-only")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Operator:
     index: int
     name: str  # "CONV_2D", or a custom operator's own name
@@ -160,7 +160,7 @@ class Operator:
         return f"<Operator {self.index} {self.name}: {list(self.inputs)} -> {list(self.outputs)}>"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Subgraph:
     index: int
     name: str
@@ -184,7 +184,7 @@ class Signature:
     outputs: Mapping[str, int]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     format: str  # "circle" or "tflite"
     subgraphs: tuple[Subgraph, ...]
