@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,23 @@ from circlet.workbench.stream import Stream
 
 Numbers = tuple[float, ...]
 
+
+class Number(click.FloatRange):
+    """NaN is in every range, and would pass any check that it is the bound of."""
+
+    def convert(self, value: Any, parameter: click.Parameter | None, context: Any) -> float:
+        if math.isnan(number := super().convert(value, parameter, context)):
+            self.fail(f"{value!r} is not a number.", parameter, context)
+        return number
+
+
 PATH = click.Path(path_type=Path, readable=False)  # the readers have their own messages
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 each_option = click.option(
     "--each", is_flag=True, help="Take the file as a data set, with a sample in each row."
 )
 atol_option = click.option(
-    "--atol", type=click.FloatRange(0), metavar="X", help="How far a stored output may stray."
+    "--atol", type=Number(0), metavar="X", help="How far a stored output may stray."
 )
 resizable_option = click.option(
     "--resizable", is_flag=True, help="Allow other sizes on axes that the model fixes."

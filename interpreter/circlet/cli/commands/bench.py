@@ -5,6 +5,7 @@ import click
 from circlet.cli.data_options import data_files
 from circlet.cli.options import (
     PATH,
+    Number,
     TakesNumbers,
     each_option,
     input_options,
@@ -30,7 +31,7 @@ from circlet.workbench.pages.bench import summary, tables, write_benchmark_page
 @click.option("--threads", type=click.IntRange(1), default=1, metavar="N", help="Default 1.")
 @click.option(
     "--seconds",
-    type=click.FloatRange(0, min_open=True),
+    type=Number(0, min_open=True),
     default=2.0,
     metavar="S",
     help="Roughly how long to measure (default 2).",

@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from circlet.cli.data_options import data_files, data_options
-from circlet.cli.options import PATH, TakesNumbers, input_options, json_option, target_option
+from circlet.cli.options import (
+    PATH,
+    Number,
+    TakesNumbers,
+    input_options,
+    json_option,
+    target_option,
+)
 from circlet.cli.progress import progress_bar
 from circlet.cli.reports import check_page, html_option, print_report
 from circlet.data.formats.labels import read_labels
@@ -19,7 +26,7 @@ from circlet.workbench.quality.evaluate import evaluate
 
 def _gate(name: str, figure: str) -> Callable[[Any], Any]:
     told = f"Exit with status 1 if the {figure} is below X."
-    return click.option(f"--min-{name}", type=click.FloatRange(0, 1), metavar="X", help=told)
+    return click.option(f"--min-{name}", type=Number(0, 1), metavar="X", help=told)
 
 
 @click.command("eval", cls=TakesNumbers)
