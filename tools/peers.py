@@ -8,6 +8,7 @@ takes the process with it. An emulated Python borrows the peers of the one that 
 import functools
 import importlib
 import os
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,6 +63,11 @@ def run_litert(model: bytes, runs: Runs, kernels: str = "BUILTIN_REF") -> list[l
     interpreter = _open_litert(model, kernels, 1)
     arrays = [list(map(np.asarray, inputs)) for inputs in runs]
     return [_litert_for_shapes(interpreter, inputs)(*inputs) for inputs in arrays]
+
+
+@_borrowable
+def are_peers_on_x86() -> bool:
+    return platform.machine() in ("x86_64", "AMD64")
 
 
 def micro_runner(model: bytes) -> Runner:

@@ -18,6 +18,7 @@ from elementwise_cases import (
 )
 from flex_models import flex_model
 from peer_checks import PEERS
+from peers import are_peers_on_x86, run_litert
 
 FUNCTIONS = {
     "ABS": np.abs,
@@ -76,6 +77,14 @@ def test_bfloat16_results_are_rounded():
     assert_is(case, np.float32([1 + 2**-6, 9]), 0)
 
 
+def assert_like_litert_table(model, inputs):
+    if inputs[0].dtype != np.int16 or are_peers_on_x86():
+        assert_like_litert(model, inputs)
+    else:  # a few of its entries are rounded the other way there
+        [[expected]] = run_litert(model, [inputs])
+        np.testing.assert_allclose(circlet.Interpreter(model).run(*inputs)[0], expected, 0, 1)
+
+
 @pytest.mark.parametrize("approximate", [False, True])
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16"])
 def test_gelu(dtype, approximate):
@@ -85,7 +94,8 @@ def test_gelu(dtype, approximate):
     else:
         x = every_value(dtype, **any_quantization(rng, dtype))
     output = any_quantization(rng, dtype)
-    assert_like_litert(*elementwise("GELU", [x], output, "GeluOptions", approximate=approximate))
+    case = elementwise("GELU", [x], output, "GeluOptions", approximate=approximate)
+    assert_like_litert_table(*case)
 
 
 @pytest.mark.parametrize(
@@ -95,9 +105,10 @@ def test_gelu(dtype, approximate):
 )
 def test_quantized(name, dtype, peer):
     rng = np.random.default_rng(2)
+    check = assert_like_litert_table if peer == "litert" else PEERS[peer]
     for _ in range(5):
         x = every_value(dtype, **any_quantization(rng, dtype))
-        PEERS[peer](*elementwise(name, [x], any_quantization(rng, dtype)))
+        check(*elementwise(name, [x], any_quantization(rng, dtype)))
 
 
 @pytest.mark.parametrize(
