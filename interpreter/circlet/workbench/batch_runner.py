@@ -12,8 +12,8 @@ from circlet.data.fits import FitTotals
 from circlet.data.roles import Batch, DataSet
 from circlet.interpreter import Interpreter
 from circlet.units import Fit
+from circlet.workbench.parallel.workers import map_batches
 from circlet.workbench.progress import Report
-from circlet.workbench.quality.workers import map_batches
 
 logger = logging.getLogger("circlet.data")
 

@@ -1,4 +1,4 @@
-"""What passes between a pass and its workers. It travels as bytes, which any carrier can hold."""
+"""What passes between a job and its workers. It travels as bytes, which any carrier can hold."""
 
 import functools
 import hashlib

@@ -10,7 +10,7 @@ from typing import Any
 
 from circlet.data.formats.extras import import_extra
 from circlet.errors import CircletError, ExecutionError
-from circlet.workbench.quality.tasks import Crew, Job, Outcome, pack_job, unpack_reply, version
+from circlet.workbench.parallel.tasks import Crew, Job, Outcome, pack_job, unpack_reply, version
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 30  # to wait for a first worker, or for one to replace the last
@@ -50,7 +50,7 @@ def _portable_work(wanted: tuple[str, str], token: str) -> Callable[[bytes, byte
 
     def circlet_task(packed_job: bytes, task: bytes) -> bytes | str:
         try:
-            from circlet.workbench.quality import tasks
+            from circlet.workbench.parallel import tasks
         except ImportError as error:
             return f"cannot import it ({error})"
         found = tasks.version()

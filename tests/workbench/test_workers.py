@@ -11,7 +11,7 @@ import pytest
 
 from circlet import ExecutionError, InputError, Interpreter
 from circlet.workbench import diff_models, evaluate
-from circlet.workbench.quality import workers
+from circlet.workbench.parallel import workers
 from graph_samples import accumulator_model, apply
 from locations import ROOT, skip_clusters_under_wine
 from model_builder import ModelBuilder
@@ -91,7 +91,7 @@ def test_a_worker_that_dies_is_an_error():
 
 SLEEPERS = """
 import multiprocessing, time
-from circlet.workbench.quality.workers import map_batches
+from circlet.workbench.parallel.workers import map_batches
 
 def naps():
     yield from (0, 0, 600, 600)

@@ -14,8 +14,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from circlet.errors import ExecutionError, InputError
-from circlet.workbench.quality.cluster import cluster_crew
-from circlet.workbench.quality.tasks import Crew, Job, Outcome, pack_job, unpack_reply, work
+from circlet.workbench.parallel.cluster import cluster_crew
+from circlet.workbench.parallel.tasks import Crew, Job, Outcome, pack_job, unpack_reply, work
 
 _TASK_SECONDS = 0.1  # long enough to pay for the trip, short enough to stop at once
 _TASK_BATCHES = 64

@@ -10,7 +10,7 @@ from distributed import Client
 
 from circlet import ExecutionError, Interpreter
 from circlet.workbench import evaluate
-from circlet.workbench.quality import cluster
+from circlet.workbench.parallel import cluster
 from locations import ROOT, skip_clusters_under_wine
 from quality_samples import HELD_OUT, INT8, ON_LOOPBACK, micro_confusion
 
@@ -72,9 +72,9 @@ def test_the_only_worker_is_replaced(client):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        ("patch.dict(sys.modules, {'circlet.workbench.quality': None})", "cannot import it"),
-        ("patch('circlet.workbench.quality.tasks.version', lambda: ('9.9', ''))", r"has 9\.9"),
-        ("patch('circlet.workbench.quality.tasks.version', lambda: ('', 'other'))", "has  other"),
+        ("patch.dict(sys.modules, {'circlet.workbench.parallel': None})", "cannot import it"),
+        ("patch('circlet.workbench.parallel.tasks.version', lambda: ('9.9', ''))", r"has 9\.9"),
+        ("patch('circlet.workbench.parallel.tasks.version', lambda: ('', 'other'))", "has  other"),
     ],
 )
 def test_a_worker_without_this_circlet(client, spoil, message):
