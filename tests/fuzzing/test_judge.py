@@ -109,6 +109,18 @@ def test_a_factor_that_overflows_may_be_applied_later():
         small.check("it", [[np.float32([[1.5e38]])]])
 
 
+def test_a_long_sum_may_be_added_up_in_any_order():
+    graph, terms = ModelBuilder(), np.random.default_rng(0).normal(size=2**20).astype(np.float32)
+    total = graph.tensor([])
+    graph.operator("SUM", [graph.input(terms.shape), graph.constant([0])], [total])
+    graph.outputs(total)
+    judge = Judge(Job(graph.build(), {}, [[terms]]))
+    for order in terms, terms[::-1], terms[np.argsort(np.abs(terms))]:
+        assert judge.check("it", [[np.cumsum(order)[-1, ...]]])
+    with pytest.raises(Disagreement):
+        judge.check("it", [[np.array(terms.sum() * 1.1, np.float32)]])
+
+
 class Rewritten(Exception):
     pass
 

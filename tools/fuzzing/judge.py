@@ -19,7 +19,8 @@ from circlet.runtime.observers import ReportingRecorder
 from fuzzing.jobs import Job, Results, run_job
 
 _LAST_BITS = 2.0**-20  # of a float result itself: eight steps of float32
-_NOISE = 2.0**-18  # above docs/numerics.md's bound for curves, and the rounding of 1,000 terms
+_NOISE = 2.0**-18  # above docs/numerics.md's bound for curves, and the rounding of usual sums
+_USUAL_TERMS = 1000  # a longer sum gets more noise
 # They stop once all is explained. Behind several roundings to integers, a value may seldom move.
 _MOST_NOISY_RUNS = 128
 _NOISY_RUNS_FOR_FORM = 16
@@ -146,8 +147,10 @@ def _floats(tensors: Sequence[Tensor]) -> Iterator[np.ndarray]:
 
 def _size_of_terms(node: Node, result: np.ndarray) -> float:
     sizes = [_largest(values) for values in _floats(node.inputs)]
-    is_product = any(word in node.name for word in _PRODUCTS) and len(sizes) > 1
-    return max(_largest(result), *([sizes[0] * sizes[1], *sizes[2:]] if is_product else sizes), 0)
+    if any(word in node.name for word in _PRODUCTS) and len(sizes) > 1:
+        sizes[:2] = [sizes[0] * sizes[1]]
+    count = max((each.size for each in node.inputs), default=0) / result.size
+    return max(_largest(result), *sizes, 0) * max(count / _USUAL_TERMS, 1)
 
 
 def _largest(values: np.ndarray) -> float:
