@@ -33,7 +33,7 @@ PLACES = {
     "numpy": PARTS,
     "circlet_schema": {"model"},
     "flatbuffers": {"model"},
-    "llvmlite": {"native"},
+    "llvmlite": {"native", "__init__"},
     "numba": {"native"},
     "click": {"cli"},
     "rich": {"cli"},

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -18,12 +18,14 @@ from circlet.model import Shape, TensorSpec, load_model
 from circlet.passes import find_passes
 from circlet.runtime.executor import Executor, Library
 from circlet.runtime.observers import Observer
-from circlet.runtime.stopwatch import Stopwatch
 from circlet.settings import DEFAULT_LIMITS, DEFAULT_TARGET, Limits, Settings
 from circlet.signatures import Signature
 from circlet.targets import check_target
 from circlet.tracing import TensorKey, Tracer
 from circlet.values import as_state, dequantize, quantize, to_stored, to_type
+
+if TYPE_CHECKING:
+    from circlet.runtime.stopwatch import Stopwatch
 
 Result = TypeVar("Result")
 
@@ -188,7 +190,7 @@ class Interpreter:
         return self._exclusively(run)
 
     def profile(
-        self, stopwatch: Stopwatch, *inputs: Any, runs: int = 1, signature: str | None = None
+        self, stopwatch: "Stopwatch", *inputs: Any, runs: int = 1, signature: str | None = None
     ) -> None:
         """Run so many times, with the same plans as `run`, and have `stopwatch` time each step."""
         subgraph, ordered = self._choose_start(signature, inputs)
@@ -260,7 +262,7 @@ class Interpreter:
         subgraph: int,
         arrays: Sequence[np.ndarray],
         *tracers: Tracer,
-        stopwatch: Stopwatch | None = None,
+        stopwatch: "Stopwatch | None" = None,
     ) -> list[np.ndarray]:
         observers = self._observers + tracers
         run = partial(self._executor.run, subgraph, arrays, observers, stopwatch)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -23,8 +23,7 @@ _MAX_ELEMENTS = 1 << 58  # the size in bytes fits 63 bits in every type
 _NO_DATA = memoryview(b"")
 
 
-@dataclass(frozen=True)
-class Buffers:
+class Buffers(NamedTuple):
     """The file's buffers, as one subgraph sees them."""
 
     buffers: Sequence[memoryview]

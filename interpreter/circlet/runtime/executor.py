@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,11 @@ from circlet.runtime.observers import Observer, ReportingRecorder
 from circlet.runtime.planner import MakeRecorder, Pass, Planner
 from circlet.runtime.plans import Plan
 from circlet.runtime.run import Run
-from circlet.runtime.stopwatch import Stopwatch
 from circlet.runtime.support import find_refusals, refusal
 from circlet.settings import Settings
+
+if TYPE_CHECKING:
+    from circlet.runtime.stopwatch import Stopwatch
 
 
 class Library(NamedTuple):
@@ -89,7 +91,7 @@ class Executor:
         subgraph: int,
         inputs: Sequence[np.ndarray],
         observers: Sequence[Observer] = (),
-        stopwatch: Stopwatch | None = None,
+        stopwatch: "Stopwatch | None" = None,
     ) -> list[np.ndarray]:
         """The results belong to the caller."""
         self.require_runnable(subgraph)

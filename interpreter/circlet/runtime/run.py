@@ -1,6 +1,7 @@
 """One run, as a chain of plans. Each ends where data decides a shape."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from circlet.native.memory import assign
 from circlet.runtime.observers import Observer
 from circlet.runtime.planner import Planner
 from circlet.runtime.plans import Arrays, Plan
-from circlet.runtime.stopwatch import Stopwatch
+
+if TYPE_CHECKING:
+    from circlet.runtime.stopwatch import Stopwatch
 
 
 class Run:
     def __init__(
-        self, planner: Planner, observers: Sequence[Observer], stopwatch: Stopwatch | None
+        self, planner: Planner, observers: Sequence[Observer], stopwatch: "Stopwatch | None"
     ) -> None:
         self.observers = observers
         self.plans: dict[int, list[Plan]] = {}  # of the last call of each subgraph

@@ -1,4 +1,7 @@
-"""What the operators that normalise along the last axis share."""
+"""What the operators that normalise along the last axis share.
+
+The element-wise kernels are imported late, since most models' SOFTMAX does without them.
+"""
 
 import math
 from collections.abc import Callable
@@ -8,8 +11,6 @@ from numpy.typing import DTypeLike
 
 from circlet.kernels.checks import require_least_rank
 from circlet.kernels.element_types import QUANTIZED
-from circlet.kernels.elementwise.mapping import launch_rows
-from circlet.kernels.elementwise.stored_values import dequantizer, quantizer
 from circlet.kernels.elementwise.terms import (
     cast,
     loaded,
@@ -37,6 +38,8 @@ def is_quantized_as(tensor: Tensor, scale: float, zero_point: int) -> bool:
 
 def execute_kernel_rows(op: Node, recorder: Recorder) -> None:
     """For the formula that configure has left in `op.prepared`. Later inputs lie along a row."""
+    from circlet.kernels.elementwise.mapping import launch_rows
+
     source, *others = (tensor.array for tensor in op.inputs)
     operands = [source, *(array.reshape(-1) for array in others)]
     launch_rows(recorder, op.prepared, op.output.array, operands)
@@ -62,6 +65,8 @@ def in_reals(op: Node, build: Callable[..., Term], dtype: DTypeLike = np.float64
     """For floats, and for quantisations that no device kernel accepts. `build` works in `dtype`."""
     source, output = op.inputs[0], op.output
     if source.type in QUANTIZED:
+        from circlet.kernels.elementwise.stored_values import dequantizer, quantizer
+
         result = cast(build(cast(Term(dequantizer(source), 0), dtype)), np.float32)
         return compose(Term(quantizer(output, output.scale, output.zero_point), result), 1)
     result = build(*(cast(loaded(x, position), dtype) for position, x in enumerate(op.inputs)))
