@@ -1,7 +1,6 @@
 """Where the tests find their files, and how they start circlet in a new process."""
 
 import contextlib
-import ctypes
 import os
 import subprocess
 import sys
@@ -34,8 +33,3 @@ def make_link(link, target):
         Path(link).symlink_to(target)
     if os.name == "nt" and not os.path.islink(link):
         pytest.skip("symbolic links cannot be made here")
-
-
-def skip_clusters_under_wine():
-    if os.name == "nt" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
-        pytest.skip("a test with a dask cluster never ends under wine 8")

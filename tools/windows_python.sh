@@ -23,6 +23,8 @@ if [ ! -f "$windows/installed" ]; then
     # wine 8 aborts in both of these, and Python does without them.
     rm "$python/DLLs/_wmi.pyd"
     echo 'import _winapi; del _winapi.CopyFile2' >"$packages/sitecustomize.py"
+    # dask waits to read the same time five times, so the clock must tick as Windows' does.
+    echo 'import time; time.time = lambda now=time.time: int(now() * 64) / 64' >>"$packages/sitecustomize.py"
     wine wineboot --init >/dev/null 2>&1
     wine winecfg -v win10 >/dev/null 2>&1
     touch "$windows/installed"

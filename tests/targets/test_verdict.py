@@ -13,6 +13,7 @@ from comparison import Constant, Input, Output, assert_results, single_operator
 from graph_samples import apply
 from micro_child import try_in_micro
 from model_builder import ModelBuilder
+from peers import import_micro
 from random_operators import MAKERS, random_trials
 
 DRAWS = 6  # for each operator
@@ -35,6 +36,7 @@ def int8(*shape, **details):
 
 def test_random_operators():
     """Where no difference is listed, there is none."""
+    import_micro()  # before the slow part, in case it is missing
     trials = [(name, *trial) for name in MAKERS for trial in random_trials(name, DRAWS)]
     assert {name for name, *_ in trials} == set(MAKERS)
     results = try_in_micro([(model, inputs) for _, model, inputs, _ in trials])
@@ -47,6 +49,7 @@ def test_random_operators():
 
 
 def test_shared_cases(shared):
+    import_micro()
     paths = [
         path
         for pattern in ("cases/*/*/model.tflite", "reported/*/model.tflite")

@@ -11,7 +11,6 @@ from circlet.workbench import InputOptions, Normalization, calibrate
 from circlet.workbench.calibration import MovingAverage, Percentiles
 from circlet_schema import objects as schema
 from graph_samples import accumulator_model, affine_model, apply, counted_loop, multiply
-from locations import skip_clusters_under_wine
 from model_builder import ModelBuilder
 from peers import import_litert, run_litert
 from quality_samples import FLOAT, HELD_OUT, INT8, ON_LOOPBACK, difference_model, held_out, save
@@ -109,7 +108,6 @@ def test_raw_samples_of_one(tmp_path, source):
 def test_workers_give_the_same_ranges():
     alone = written(FLOAT, HELD_OUT, options=UNIT, mode=MovingAverage())
     assert written(FLOAT, HELD_OUT, options=UNIT, mode=MovingAverage(), jobs=2) == alone
-    skip_clusters_under_wine()
     with LocalCluster(n_workers=1, processes=False, protocol="tcp://", **ON_LOOPBACK) as cluster:
         assert (
             written(

@@ -11,7 +11,7 @@ from distributed import Client
 from circlet import ExecutionError, Interpreter
 from circlet.workbench import evaluate
 from circlet.workbench.parallel import cluster
-from locations import ROOT, skip_clusters_under_wine
+from locations import ROOT
 from quality_samples import HELD_OUT, INT8, ON_LOOPBACK, micro_confusion
 
 # The scheduler can never import circlet. Its one worker, a process under a nanny, can.
@@ -28,7 +28,6 @@ with LocalCluster(n_workers=1, threads_per_worker=1, **{ON_LOOPBACK}) as started
 
 @contextmanager
 def started_cluster():
-    skip_clusters_under_wine()
     sources = os.pathsep.join(str(ROOT / name) for name in ("interpreter", "generated"))
     with (
         subprocess.Popen(
@@ -77,7 +76,8 @@ def test_the_only_worker_is_replaced(client):
         ("patch('circlet.workbench.parallel.tasks.version', lambda: ('', 'other'))", "has  other"),
     ],
 )
-def test_a_worker_without_this_circlet(client, spoil, message):
+def test_a_worker_without_this_circlet(client, spoil, message, monkeypatch):
+    monkeypatch.setattr(cluster, "version", lambda: ("1.0", "ours"))  # even if not installed
     client.run(exec, f"import sys; from unittest.mock import patch; {spoil}.start()", {})
     try:
         with pytest.raises(ExecutionError, match=f"workers need circlet .*, but one {message}"):

@@ -13,7 +13,7 @@ from circlet import ExecutionError, InputError, Interpreter
 from circlet.workbench import diff_models, evaluate
 from circlet.workbench.parallel import workers
 from graph_samples import accumulator_model, apply
-from locations import ROOT, skip_clusters_under_wine
+from locations import ROOT
 from model_builder import ModelBuilder
 from quality_samples import FLOAT, HELD_OUT, INT8, ON_LOOPBACK, echo, save, save_pictures
 
@@ -22,7 +22,6 @@ from quality_samples import FLOAT, HELD_OUT, INT8, ON_LOOPBACK, echo, save, save
 def cluster():
     from distributed import LocalCluster
 
-    skip_clusters_under_wine()
     with LocalCluster(n_workers=2, threads_per_worker=2, **ON_LOOPBACK) as started:
         yield started.scheduler_address
 
