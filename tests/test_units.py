@@ -24,6 +24,12 @@ def test_pixels_are_refused_with_the_range_and_the_way_out(dtype):
         unit_echo(PIXELS.shape).predict(PIXELS.astype(dtype))
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_largest_scales_do_not_overflow():
+    net = echo([2], "int8", scale=[3e38, 1], zero_point=[0, 0])
+    assert net.predict(np.float32([3e38, 128]))[0].tolist() == [np.float32(3e38), 127]
+
+
 def test_a_signature_refuses_too():
     graph = ModelBuilder()
     graph.outputs(x := graph.input([2], "int8", scale=0.5))

@@ -29,6 +29,7 @@ class Fit:
     @classmethod
     def of(cls, real: np.ndarray, spec: TensorSpec) -> "Fit":
         scales, zero_points = cast(Quantization, spec.quantization).broadcast(real.shape)
+        scales = scales.astype(np.float64)  # the largest would overflow
         low, high = (scales * (float(end) - zero_points) for end in integer_range(spec.type))
         fit = cls(spec.name, (float(low.min()), float(high.max())), real.size)
         if not real.size:

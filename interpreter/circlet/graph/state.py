@@ -9,6 +9,7 @@ import numpy as np
 from circlet.budget import Budget
 from circlet.errors import InputError
 from circlet.model import Shape, TensorSpec
+from circlet.model.element_types import integer_range
 from circlet.native.memory import aligned
 
 _LATE = "@"  # marks the name of a cell that only a run creates
@@ -86,7 +87,8 @@ def initial_value(spec: TensorSpec) -> np.ndarray:
         return spec.read()
     zero: Any = b"" if spec.dtype == object else 0
     if spec.quantization is not None and spec.type in ("int8", "uint8"):
-        zero = spec.quantization.zero_point
+        # A resource variable may be declared by a constant, whose zero point can be out of range.
+        zero = np.clip(spec.quantization.zero_point, *integer_range(spec.type))
     return np.broadcast_to(np.array(zero, spec.dtype), spec.shape)
 
 

@@ -152,3 +152,12 @@ def test_a_table_is_no_variable():
     graph.outputs(read(graph, table, [1]))
     with pytest.raises(circlet.ModelError, match="is no variable's handle"):
         circlet.Interpreter(graph.build())
+
+
+def test_a_constant_with_a_stray_zero_point_may_declare_it():
+    graph = ModelBuilder()
+    variable, result = handle(graph), graph.tensor([2], "uint8", scale=1.0)
+    assign(graph, variable, graph.constant([3, 4], "uint8", scale=1.0, zero_point=-18))
+    graph.operator("READ_VARIABLE", [variable], [result])
+    graph.outputs(result)
+    assert circlet.Interpreter(graph.build()).run()[0].tolist() == [3, 4]
