@@ -10,6 +10,7 @@ import circlet
 from circlet import passes
 from circlet.graph.printing import graph_text
 from circlet.passes import operands, tables
+from comparison import Input, Output, feed, single_operator
 from fuzzing.jobs import Job, run_job
 from fuzzing.judge import Disagreement, Judge
 from fuzzing.networks import random_network
@@ -17,6 +18,7 @@ from fuzzing.seeds import Seed
 from fuzzing.trial import Witnesses, try_model
 from graph_samples import apply, multiply
 from model_builder import ModelBuilder
+from recurrent_models import float_inputs
 from sketches import Sketch
 
 ALONE = Witnesses()
@@ -119,6 +121,28 @@ def test_a_long_sum_may_be_added_up_in_any_order():
         assert judge.check("it", [[np.cumsum(order)[-1, ...]]])
     with pytest.raises(Disagreement):
         judge.check("it", [[np.array(terms.sum() * 1.1, np.float32)]])
+
+
+def test_a_bfloat16_result_may_be_one_step_off():
+    x = Input(np.float32([1]), "bfloat16")
+    judge = Judge(Job(single_operator("TANH", [x], [Output([1], "bfloat16")]), {}, [[x.values]]))
+    assert judge.check("it", [[np.float32([194 / 256])]])  # tanh(1) is 194.97 steps
+    with pytest.raises(Disagreement):
+        judge.check("it", [[np.float32([180 / 256])]])
+
+
+def test_a_layer_norm_on_equal_sums_is_at_the_mercy_of_rounding():
+    def judged(is_flat):
+        inputs = float_inputs(np.random.default_rng(0), [1, 24], 1, 23, normalizes=True)
+        for weights in inputs[1:5] if is_flat else ():
+            weights.values = np.full((23, 24), -22.7, np.float32)
+        model = single_operator("LSTM", inputs, [Output([1, 23])], "LSTMOptions")
+        judge = Judge(Job(model, {}, [feed(inputs)]))
+        return judge.check("it", [[judge.expected[0][0] + np.float32(1e-3)]])
+
+    assert judged(is_flat=True)
+    with pytest.raises(Disagreement):
+        judged(is_flat=False)
 
 
 class Rewritten(Exception):

@@ -20,6 +20,7 @@ from fuzzing.jobs import Job, Results, run_job
 
 _LAST_BITS = 2.0**-20  # of a float result itself: eight steps of float32
 _NOISE = 2.0**-18  # above docs/numerics.md's bound for curves, and the rounding of usual sums
+_STEPS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}  # which are coarser than that
 _USUAL_TERMS = 1000  # a longer sum gets more noise
 # They stop once all is explained. Behind several roundings to integers, a value may seldom move.
 _MOST_NOISY_RUNS = 128
@@ -115,8 +116,11 @@ class _Noise:
         execute, evaluate = ReportingRecorder._execute, _Evaluator.run
 
         def execute_with_noise(recorder: ReportingRecorder, node: Node) -> None:
+            if "LSTM" in node.name:
+                self._disturb_weights(node)
             execute(recorder, node)
             varying = [each for each in node.outputs if not each.is_constant]
+            varying += [each for each in node.inputs if each.is_state and not node.kernel.is_pure]
             recorder.steer(lambda run: self._disturb(node, varying))
 
         def evaluate_with_noise(evaluator: _Evaluator) -> None:
@@ -130,13 +134,22 @@ class _Noise:
             return run_job(job, is_observed=True)
 
     @np.errstate(all="ignore")
+    def _disturb_weights(self, node: Node) -> None:
+        """A layer norm inside the cell can make much of its sums' last bits."""
+        for tensor in node.inputs:
+            if tensor.is_constant and tensor.dtype.kind == "f":
+                factors = 1 + _NOISE * self._rng.uniform(-1, 1, tensor.shape)
+                tensor.make_constant(np.asarray(tensor.array * factors, tensor.dtype))
+                tensor.identity = object()  # or an earlier plan's packed weights would serve
+
+    @np.errstate(all="ignore")
     def _disturb(self, node: Node, outputs: Sequence[Tensor]) -> None:
         if node.name in _FACTORS:
             self.is_near_overflow |= any(_largest(each) > _HUGE for each in _floats(node.inputs))
         for values in _floats(() if node.name in _EXACT else outputs):
             size = np.abs(values) if node.name in _CURVES else _size_of_terms(node, values)
             self.is_near_overflow |= node.name not in _CURVES and size > _HUGE
-            amplitude = max(_NOISE, np.finfo(values.dtype).eps) * size + _TINY
+            amplitude = max(_NOISE, *(_STEPS.get(each.type, 0) for each in outputs)) * size + _TINY
             moved = values + amplitude * self._rng.uniform(-1, 1, values.shape)
             np.copyto(values, moved, "unsafe", where=np.isfinite(values))
 
