@@ -52,9 +52,9 @@ def _named_rows(path: Path, files: Sequence[str]) -> "NamedRows | None":
         first, second = (re.split(r"(\d+)", name) for name in pair)
         if first[::2] == second[::2] and [*map(int, first[1::2])] > [*map(int, second[1::2])]:
             raise InputError(
-                f"{path}: its order is in doubt, since {pair[0]!r} comes before {pair[1]!r} as "
-                "text, but after it by number. Give a table with the columns 'file' and 'label', "
-                "or a list of the files in place of the folder"
+                f"{path}: it names none of the folder's files, and their order is in doubt: "
+                f"{pair[0]!r} comes before {pair[1]!r} as text, but after it by number. Give a "
+                "table with the columns 'file' and 'label', or the files in place of the folder"
             )
     return None
 
