@@ -72,6 +72,7 @@ class Executor:
         self._planner = Planner(self.environment, library.plan_passes, pool, self.lock, observing)
         self._latest: dict[int, list[Plan]] = {}  # of each subgraph that the last run called
         self._last_entry: tuple[int, Entry | Choice] | None = None
+        self._resized = 0  # variables, when it was planned; it holds the memory of the others
         self.budget.when_short_of_memory(self._forget_plans)
         with np.errstate(all="ignore"):
             self._graphs = self._optimized_graphs(library.load_passes)
@@ -84,7 +85,7 @@ class Executor:
     @property
     def entry(self) -> tuple[int, Entry | Choice] | None:
         """The last run's subgraph, and what can repeat that run for arrays of the same shapes."""
-        return None if self._planner.is_stale else self._last_entry
+        return self._last_entry if self._resized == len(self.state.resized) else None
 
     def run(
         self,
@@ -96,12 +97,11 @@ class Executor:
         """The results belong to the caller."""
         self.require_runnable(subgraph)
         self.budget.begin()
-        previous = self.entry
         graph = (self._graphs_as_written if observers else self._graphs)[subgraph]
         if not (observers or stopwatch) and (results := self._enter(graph, inputs)) is not None:
             return results
         run = Run(self._planner, observers, stopwatch)
-        results = run.call(graph, inputs)
+        results, previous = run.call(graph, inputs), self.entry
         self._note(subgraph, run.plans)
         if not observers:
             self._offer_choice(subgraph, inputs, previous)
@@ -186,6 +186,7 @@ class Executor:
         self._latest |= plans
         entry = plans[subgraph][0].entry
         self._last_entry = (subgraph, entry) if entry else None
+        self._resized = self._planner.resized
 
     def _offer_choice(
         self, subgraph: int, inputs: Sequence[np.ndarray], previous: tuple[int, object] | None

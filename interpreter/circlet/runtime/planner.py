@@ -55,24 +55,24 @@ class Planner:
         self.environment, budget = environment, environment.budget
         self._passes, self._pool, self._lock, self._observing = passes, pool, lock, observing
         self._cache = PlanCache(environment.settings.limits.plan_bytes)
-        self._resized = 0  # how many variables had changed shape when the kept plans were made
+        self.resized = 0  # how many variables had changed shape when the kept plans were made
         self._scratch = SharedBlock(budget, "working memory")
         self._arenas: dict[Start, SharedBlock] = defaultdict(
             partial(SharedBlock, budget, "the activations")
         )
 
     @property
-    def is_stale(self) -> bool:
+    def _is_stale(self) -> bool:
         """Whether a plan may hold a variable's memory of another shape."""
-        return self._resized != len(self.environment.state.resized)
+        return self.resized != len(self.environment.state.resized)
 
     def forget_plans(self) -> None:
         self._cache.clear()
-        self._resized = len(self.environment.state.resized)
+        self.resized = len(self.environment.state.resized)
 
     def plan_for(self, start: Start, arrays: Arrays, is_observed: bool) -> Plan:
         """`arrays` are all that the nodes from there on may read, or the caller needs."""
-        if self.is_stale:
+        if self._is_stale:
             self.forget_plans()
         shapes = tuple([array.shape for array in arrays.values()])
         if plan := self._cache.find(start, shapes, arrays):
@@ -120,7 +120,7 @@ class Planner:
         unchecked: set[int] | None = None,
     ) -> Stretch:
         while True:  # a variable that turns out to change shape must be read as such throughout
-            if self.is_stale:
+            if self._is_stale:
                 self.forget_plans()
             inference = Inference(
                 self.environment,
@@ -130,7 +130,7 @@ class Planner:
                 unchecked=unchecked,
             )
             nodes = inference.stretch(*start, arrays)
-            if not self.is_stale:
+            if not self._is_stale:
                 return _as_graph(start, nodes, inference)
 
     def rewrite(self, graph: Graph) -> None:

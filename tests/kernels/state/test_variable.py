@@ -161,3 +161,34 @@ def test_a_constant_with_a_stray_zero_point_may_declare_it():
     graph.operator("READ_VARIABLE", [variable], [result])
     graph.outputs(result)
     assert circlet.Interpreter(graph.build()).run()[0].tolist() == [3, 4]
+
+
+def picking_delay_model():
+    """Gives the vector of the run before, and one value of this one, which can fail."""
+    graph = ModelBuilder()
+    x, index = graph.input([2], signature=[-1]), graph.input([], "int32")
+    variable, total = handle(graph), graph.tensor([2], signature=[-1])
+    graph.operator("READ_VARIABLE", [variable], [total])
+    assign(graph, variable, x)
+    graph.outputs(total, apply(graph, "GATHER", [x, index], [], "float32", "GatherOptions"))
+    return graph.build()
+
+
+def fail_on_another_length(net):
+    with pytest.raises(circlet.ExecutionError):
+        net.run(floats(1, 2, 3), np.array(7, np.int32))
+
+
+def restore_another_length(net):
+    net.restore_state({"total": floats(1, 2, 3)})
+    net.optimized_graph()
+
+
+@pytest.mark.parametrize("resize", [fail_on_another_length, restore_another_length])
+def test_no_run_uses_the_memory_that_a_variable_had_before_it_was_resized(resize):
+    net, first = circlet.Interpreter(picking_delay_model()), np.array(0, np.int32)
+    net.run(floats(5, 6), first)
+    resize(net)
+    net.reset()
+    assert net.run(floats(7, 8), first)[0].tolist() == [0, 0]
+    assert net.save_state()["total"].tolist() == [7, 8]
