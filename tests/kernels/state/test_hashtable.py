@@ -80,3 +80,9 @@ def test_wrong_tables_are_refused(source, message):
     graph.outputs(find(graph, source(graph), graph.input([1], "string")))
     with pytest.raises(circlet.ModelError, match=message):
         circlet.Interpreter(graph.build())
+
+
+def test_a_handle_among_the_outputs_is_the_tables_name():
+    graph = ModelBuilder()
+    graph.outputs(table(graph))
+    assert circlet.Interpreter(graph.build()).run()[0].tolist() == [b"table 5"]

@@ -36,9 +36,8 @@ class _Column(ArrayCell):
 
 
 class _Table:
-    def __init__(self, state: State, number: int, key_type: str, value_type: str) -> None:
-        self.name = f"table {number}"
-        self.key_type, self.value_type = key_type, value_type
+    def __init__(self, state: State, name: str, key_type: str, value_type: str) -> None:
+        self.name, self.key_type, self.value_type = name, key_type, value_type
         self._keys = self._cell(state, _Column, "keys", np.empty(0, numpy_dtype(key_type)))
         self._values = self._cell(state, _Column, "values", np.empty(0, numpy_dtype(value_type)))
         self._is_filled = self._cell(state, ArrayCell, "is filled", np.array(False)).array
@@ -79,20 +78,21 @@ class _Table:
 
 
 def configure_kernel_hashtable(op: Node, context: Context) -> None:
-    memo, number = context.environment.memo, op.options.table_id
+    tables, name = _tables(context), b"table %d" % op.options.table_id
     types = op.options.key_dtype, op.options.value_dtype
     if types[0] not in _KEY_TYPES or types[1] not in _VALUE_TYPES:
         raise DeclarationError(
             f"it maps {' to '.join(types)}, expected keys of {' or '.join(_KEY_TYPES)} "
             f"and values of {' or '.join(_VALUE_TYPES)}"
         )
-    table = memo.remember((_Table, number), lambda: _Table(context.state, number, *types))
+    if (table := tables.get(name)) is None:
+        table = tables[name] = _Table(context.state, name.decode(), *types)
     if types != (table.key_type, table.value_type):
         raise DeclarationError(
             f"it maps {' to '.join(types)}, but elsewhere {table.name} "
             f"maps {table.key_type} to {table.value_type}"
         )
-    op.output.make_constant(np.array([table], object))
+    op.output.make_constant(np.array([name], object))  # a caller may get to see it
 
 
 def configure_kernel_hashtable_import(op: Node, context: Context) -> None:
@@ -135,9 +135,13 @@ def _find_table(op: Node, context: Context) -> _Table:
     handle = op.inputs[0]
     require_type(handle, ["resource"])
     require_one_value(handle)
-    table = context.value_of(handle).item()
-    require(isinstance(table, _Table), f"{handle} is no hash table's handle")
-    return table
+    tables, name = _tables(context), context.value_of(handle).item()
+    require(name in tables, f"{handle} is no hash table's handle")
+    return tables[name]
+
+
+def _tables(context: Context) -> dict[bytes, _Table]:
+    return context.environment.memo.remember(_Table, dict)
 
 
 register(
